@@ -1,0 +1,38 @@
+"""What every benchmark shares: how to time, and how to state a figure."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@dataclass(frozen=True)
+class Figure:
+    work: str
+    measured: str
+    target: str = ""
+    met: bool = True
+
+
+def best_of(function: Callable[[], object], repeats: int = 5) -> float:
+    """The least seconds of several calls. With more than one, compilation drops out."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def yardstick() -> float:
+    """Seconds for scikit-learn's 10-fold `cross_val_score` of 1-NN on 754 x 6."""
+    from sklearn.model_selection import cross_val_score
+    from sklearn.neighbors import KNeighborsClassifier
+
+    rng = np.random.default_rng(0)
+    X, y = rng.random((754, 6)), rng.integers(2, size=754)
+    return best_of(lambda: cross_val_score(KNeighborsClassifier(1), X, y, cv=10), 15)

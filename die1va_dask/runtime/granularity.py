@@ -1,0 +1,41 @@
+"""How much work one task covers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import dask
+
+from die1va_dask.errors import InputError
+
+GRANULARITY = "die1va.granularity"
+"""The Dask setting that holds a `Granularity`."""
+
+Granularity = Literal["auto", "fold", "search", "candidates"]
+
+LONGEST_TASK_SECONDS = 20.0
+"""A fit that takes longer is split, so that a killed run loses little."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """Which parts of a fit become tasks of their own, and for how many workers."""
+
+    searches: bool = False
+    candidates: bool = False
+    workers: int = 1
+
+
+def choose_split(*, costly: bool, fits: int, fit_seconds: float, workers: int) -> Split:
+    """The granularity that is set or, for `auto`, the coarsest that keeps every worker busy."""
+    granularity = dask.config.get(GRANULARITY, "auto")
+    if granularity not in Granularity.__args__:  # type: ignore[attr-defined]
+        raise InputError(f"granularity must be auto, fold, search or candidates: {granularity!r}")
+    if granularity == "auto":
+        workers_idle = workers > 1 and fits < 4 * workers and fit_seconds > 0.1
+        if costly:
+            granularity = "candidates"
+        elif workers_idle or fit_seconds > LONGEST_TASK_SECONDS:
+            granularity = "search"
+        else:
+            granularity = "fold"
+    return Split(granularity != "fold", granularity == "candidates", workers)

@@ -1,0 +1,75 @@
+"""Making a scheduler the active one. Nothing started here listens beyond loopback."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import dask
+from dask.system import CPU_COUNT
+
+from die1va_dask.errors import InputError
+from die1va_dask.runtime.events import ClusterStarted, emit
+from die1va_dask.runtime.granularity import GRANULARITY
+
+EXPECTED_WORKERS = "die1va.expected-workers"
+"""The Dask setting that says how far an adaptive cluster can grow."""
+
+LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def local_cluster(workers: int) -> Iterator[Any]:
+    """A client of single-threaded worker processes on this machine."""
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",  # Dask's default is every interface
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def _connect(address: str) -> Any:
+    from distributed import Client
+
+    if ":" not in address:
+        raise InputError(f"the scheduler must be threads, processes or an address: {address!r}")
+    try:
+        return Client(address, timeout=15)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+
+
+@contextmanager
+def use_scheduler(
+    scheduler: str = "threads",
+    workers: int | None = None,
+    granularity: str = "auto",
+    cluster: Path | None = None,
+) -> Iterator[None]:
+    """Run what follows on threads, local processes, the scheduler at an address, or a queue."""
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set({GRANULARITY: granularity}))
+        client = None
+        if cluster is not None:
+            from die1va_dask.runtime.queues import queue_cluster
+
+            client = stack.enter_context(queue_cluster(cluster, workers))
+        elif scheduler == "threads":
+            stack.enter_context(dask.config.set(scheduler="threads", num_workers=workers))
+        elif scheduler == "processes":
+            client = stack.enter_context(local_cluster(workers or CPU_COUNT))
+        else:
+            client = stack.enter_context(_connect(scheduler))
+        if client is not None:
+            emit(ClusterStarted(client.dashboard_link))
+        yield
