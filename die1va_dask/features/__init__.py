@@ -1,0 +1,1 @@
+"""The catalogue of structural features, one module per family."""

@@ -1,0 +1,1 @@
+"""Cylinder models of trees: reading them, measuring them and simulating them."""

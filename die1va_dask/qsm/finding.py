@@ -1,0 +1,57 @@
+"""Expand files, folders and glob patterns into a list of files."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from die1va_dask.errors import InputError
+
+_ZARR_MARKERS = {"zarr.json", ".zgroup", ".zarray"}
+
+
+def find_files(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Every file once, sorted. Folders are searched in depth, without hidden files or stores."""
+    found: dict[Path, Path] = {}
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path = Path(given).expanduser()
+        files = [file for match in _matches(path) for file in _files_in(match)]
+        if not files:
+            problem = "holds no files to read" if path.is_dir() else "matches no file or folder"
+            raise InputError(f"{given} {problem}")
+        for file in files:
+            found.setdefault(file.resolve(), file)
+    return sorted(found.values())
+
+
+def _matches(path: Path) -> list[Path]:
+    """Whatever exists under its literal name, such as `plot [1]`, is not taken as a pattern."""
+    literal = next((each for each in (path, *path.parents) if os.path.lexists(each)), None)
+    if literal in (path, None):
+        return [path]
+    assert literal is not None
+    names = glob.glob(str(path.relative_to(literal)), root_dir=literal, recursive=True)  # noqa: PTH207
+    return [
+        literal / name
+        for name in sorted(names)
+        if not any(_is_store(literal / folder) for folder in Path(name).parents)
+    ]
+
+
+def _is_store(folder: Path) -> bool:
+    return any((folder / marker).exists() for marker in _ZARR_MARKERS)
+
+
+def _files_in(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    visited = set()
+    for name, folders, files in os.walk(path, followlinks=True):
+        folder = Path(name)
+        if folder.resolve() in visited or _is_store(folder):
+            folders.clear()
+            continue
+        visited.add(folder.resolve())
+        folders[:] = sorted(each for each in folders if not each.startswith("."))
+        visible = (folder / each for each in sorted(files) if not each.startswith("."))
+        yield from filter(Path.is_file, visible)
