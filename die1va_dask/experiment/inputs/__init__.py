@@ -1,0 +1,1 @@
+"""From QSM files, tables and stores to one labelled feature Dataset."""

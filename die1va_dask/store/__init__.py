@@ -1,0 +1,1 @@
+"""Tables in, and the declared stores out."""

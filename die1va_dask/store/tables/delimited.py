@@ -1,0 +1,73 @@
+"""CSV and its relatives, gzipped or not."""
+
+import csv
+import gzip
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, cast
+
+from charset_normalizer import from_bytes
+
+from die1va_dask.errors import InputError
+from die1va_dask.store.tables.grid import filled_rows, table_from_rows
+from die1va_dask.store.tables.table import NotATable, Table, Wanted, check_size
+
+_SAMPLE_CHARACTERS = 2**16
+
+
+def read_delimited(path: Path, wanted: Wanted, *, gzipped: bool = False) -> Table:
+    with cast(IO[bytes], (gzip.open if gzipped else open)(path, "rb")) as raw:
+        text = io.TextIOWrapper(raw, _encoding(path, raw), newline="")
+        text.seek(0)
+        sample = text.readlines(_SAMPLE_CHARACTERS) + text.readlines(1)
+        if sample and "\0" in sample[0]:
+            raise NotATable(f"{path} is not a text table, workbook, Parquet or MATLAB file")
+        delimiter = _delimiter(sample)
+        if sample and not gzipped:
+            per_character = (sample[-1].count(delimiter) + 1) / max(len(sample[-1]), 1)
+            check_size(path, per_character * path.stat().st_size)
+        text.seek(0)
+        return table_from_rows(path, filled_rows(_checked(path, text, delimiter)), wanted)
+
+
+def _encoding(path: Path, raw: IO[bytes]) -> str:
+    # Blocks of plain ASCII say nothing about the encoding, and a wide table is little else.
+    telling = b"".join(block for block in iter(partial(raw.read, 4096), b"") if not block.isascii())
+    match = from_bytes(telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None:
+        raise NotATable(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
+    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The delimiter that cuts most lines into equally many cells.
+
+    `csv.Sniffer` is misled by titles and decimal commas. Spaces count only if nothing else does.
+    """
+
+    def agreeing_lines(delimiter: str) -> int:
+        try:
+            rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        except csv.Error:
+            return 0
+
+    counts = {delimiter: agreeing_lines(delimiter) for delimiter in "\t;,|"}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else " "
+
+
+def _checked(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """Rows of cells. An unclosed quote would swallow the rows after it, so it is refused."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 0
+    try:
+        for row in reader:
+            line = reader.line_num
+            yield row
+    except csv.Error as error:
+        raise InputError(
+            f"{path}: check the quotation marks from line {line + 1} on ({error})"
+        ) from error

@@ -1,0 +1,118 @@
+"""From rows of text, as in a CSV file or a sheet, to a Table."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from die1va_dask.store.tables.cells import EMPTY, NUMBER, TEXT, parse_cells
+from die1va_dask.store.tables.table import NotATable, Table, Wanted, check_size, header_key
+from die1va_dask.store.tables.text import counted, tidy
+
+Row = tuple[int, list[str]]  # its number in the file, and its cells
+
+_HEAD_ROWS = 100
+_BATCH_CELLS = 250_000
+
+
+def filled_rows(rows: Iterable[list[str]]) -> Iterator[Row]:
+    return (row for row in enumerate(rows, 1) if any(map(str.strip, row[1])))
+
+
+def take_head(rows: Iterator[Row]) -> list[Row]:
+    """The first rows: enough to find the header among them."""
+    head: list[Row] = []
+    cells = 0
+    for row in rows:
+        head.append(row)
+        cells += len(row[1])
+        if len(head) == _HEAD_ROWS or cells > _BATCH_CELLS:
+            break
+    return head
+
+
+def find_header(head: list[Row], wanted: Wanted) -> tuple[int, int]:
+    """Which row of `head` is the header, and how many wanted names it holds.
+
+    Titles and export details are narrower than the table, or name fewer of its columns.
+    """
+    keys = set(map(header_key, wanted.names + wanted.features))
+    filled = [list(filter(str.strip, cells)) for _, cells in head]
+    widest = max(map(len, filled))
+    scores = [
+        (len(keys.intersection(map(header_key, map(tidy, cells)))), 2 * len(cells) > widest)
+        if len(cells) >= min(2, widest)
+        else (0, False)
+        for cells in filled
+    ]
+    best = scores.index(max(scores))
+    return best, scores[best][0]
+
+
+def table_from_rows(path: Path, rows: Iterator[Row], wanted: Wanted) -> Table:
+    head = take_head(rows)
+    if not head:
+        raise NotATable(f"{path} is empty")
+    start, matches = find_header(head, wanted)
+    header_row, header = head[start]
+    body = head[start + 1 :] or take_head(rows)
+    if not body:
+        raise NotATable(f"{path} has no rows below its header")
+    if not matches and (parse_cells(pa.array(header))[1] >= NUMBER).all():
+        raise NotATable(f"{path} has no header: row {header_row} holds numbers, not column names")
+
+    names = [tidy(cell) for cell in header]
+    notes = []
+    if start:
+        notes.append(f"passed over {counted(start, 'row')} above the header in row {header_row}")
+    if _has_unnamed_row_numbers(header, body):
+        names.insert(0, "")
+        notes.append("every row starts with a row number that has no place in the header")
+    parts, texts = _parse_rows(path, chain(body, rows), wanted.text_columns(names))
+    values, kinds, numbers, widths = parts
+    notes = [f"{path.name}: {note}" for note in notes]
+    return Table(path, names, values, kinds, numbers, widths, texts, notes)
+
+
+def _has_unnamed_row_numbers(header: list[str], body: list[Row]) -> bool:
+    """R's `write.table` leaves the column of row numbers out of the header."""
+    return all(
+        len(cells) == len(header) + 1 and cells[0] == str(count) and cells[-1]
+        for count, (_, cells) in enumerate(body, 1)
+    )
+
+
+def _parse_rows(
+    path: Path, rows: Iterator[Row], keep_text: np.ndarray
+) -> tuple[list[np.ndarray], dict[int, dict[int, str]]]:
+    """Values, kinds, row numbers and widths; and the text worth keeping."""
+    width = len(keep_text)
+    values, kinds = bytearray(), bytearray()  # these grow in place, where joining would copy
+    numbers: list[int] = []
+    widths: list[int] = []
+    texts: dict[int, dict[int, str]] = defaultdict(dict)
+    while batch := list(islice(rows, max(1, _BATCH_CELLS // width))):
+        flat: list[str] = []
+        for number, cells in batch:
+            numbers.append(number)
+            overflows = any(map(str.strip, cells[width:]))
+            widths.append(len(cells) if overflows else min(len(cells), width))
+            flat += cells if len(cells) == width else (cells + [""] * width)[:width]
+        check_size(path, len(numbers) * width)
+        new_values, new_kinds = parse_cells(pa.array(flat, pa.string()))
+        values += new_values.data
+        kinds += new_kinds.data
+        grid = new_kinds.reshape(-1, width)
+        keep_text = keep_text | (grid == TEXT).any(axis=0)
+        for row, column in np.argwhere(keep_text & (grid != EMPTY)).tolist():
+            texts[column][batch[row][0]] = flat[row * width + column]
+    parts = [
+        np.frombuffer(values).reshape(-1, width),
+        np.frombuffer(kinds, np.int8).reshape(-1, width),
+        np.array(numbers),
+        np.array(widths),
+    ]
+    return parts, dict(texts)

@@ -1,0 +1,116 @@
+"""A table as read from any file, before its columns are given roles."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from die1va_dask.errors import InputError
+from die1va_dask.store.tables.text import fold, listing, tidy
+
+MAX_CELLS = 1_000_000_000
+
+
+class NotATable(InputError):
+    """The file is not the kind of table that was asked for, so it may be something else."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What a reader should look for."""
+
+    names: tuple[str, ...] = ()  # columns that mark the header and keep their exact text
+    features: tuple[str, ...] = ()  # more columns that mark the header
+    all_text: bool = False  # every column keeps its exact text
+    sheet: str | None = None
+
+    def text_columns(self, header: list[str]) -> np.ndarray:
+        keys = {"", *map(header_key, self.names)}
+        return np.array([self.all_text or header_key(name) in keys for name in header], bool)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as numbers, with their text kept only where it says more than the number."""
+
+    path: Path
+    names: list[str]  # "" for a column without a name
+    values: np.ndarray  # rows × columns; NaN where there is no number
+    kinds: np.ndarray  # rows × columns; see `cells`
+    rows: np.ndarray  # each row's number, as an editor shows it
+    widths: np.ndarray  # cells that each row had in the file
+    texts: dict[int, dict[int, str]]  # by column, then row number
+    notes: list[str] = field(default_factory=list)
+
+    def cell(self, row: int, column: int) -> str:
+        text = self.texts.get(column, {}).get(self.rows[row])
+        if text is not None:
+            return tidy(text)
+        value = self.values[row, column]
+        return "" if np.isnan(value) else number_text(value)
+
+    def text(self, column: int) -> list[str]:
+        return [self.cell(row, column) for row in range(len(self.rows))]
+
+    def quote(self, row: int, column: int) -> str:
+        """A cell and its place, for messages."""
+        text = self.cell(row, column)[:40]
+        return f"{text!r} in row {self.rows[row]}, column {self.names[column]!r}"
+
+    def without(self, rows: np.ndarray, note: str | None = None) -> "Table":
+        """The table less the rows in a mask, saying so if there is a `note`."""
+        if not rows.any():
+            return self
+        kept = np.flatnonzero(~rows)
+        # A slice saves copying a wide table for the sake of its first or last rows.
+        unbroken = len(kept) and kept[-1] - kept[0] + 1 == len(kept)
+        keep = slice(kept[0], kept[-1] + 1) if unbroken else kept
+        return replace(
+            self,
+            values=self.values[keep],
+            kinds=self.kinds[keep],
+            rows=self.rows[keep],
+            widths=self.widths[keep],
+            notes=[*self.notes, f"{self.path.name}: {note}"] if note else self.notes,
+        )
+
+    def find(self, names: Iterable[str]) -> int | None:
+        """The column of the first of `names` that is there. An exact match beats a loose one."""
+        for name in names:
+            for key in (str, fold, header_key):
+                sought = key(name)
+                found = [i for i, own in enumerate(self.names) if own and key(own) == sought]
+                if len(found) == 1:
+                    return found[0]
+                if found:
+                    rivals = listing(f"{self.names[i]!r} (column {i + 1})" for i in found)
+                    raise InputError(
+                        f"{self.path}: {name!r} could mean {rivals}: "
+                        "give the exact name, or rename one"
+                    )
+        return None
+
+    def require(self, names: Iterable[str], what: str) -> int:
+        column = self.find(names)
+        if column is None:
+            columns = listing(filter(None, self.names), 12)
+            raise NotATable(f"{self.path} has no column {what}; its columns are {columns}")
+        return column
+
+
+def header_key(name: str) -> str:
+    """Equal for `Tree ID`, `tree_id` and `TreeID`."""
+    return fold(name).replace(" ", "").replace("_", "").replace(".", "")
+
+
+def number_text(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
+
+
+def check_size(path: Path, cells: float) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"{path} has about {cells:,.0f} cells, and the limit is {MAX_CELLS:,}: "
+            "use fewer rows or columns"
+        )

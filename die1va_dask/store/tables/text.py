@@ -1,0 +1,64 @@
+"""Text in cells: comparing it, listing it, and shielding it from spreadsheets."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+_MONTH = (
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|[eo]?m?ber)?"
+)
+_REINTERPRETED = re.compile(
+    rf"""
+    (?!(0|[1-9]\d{{0,10}})\Z)                   # a short whole number survives as it is
+    '*(
+        [=+\-@\#\s＝＋－＠].* | .*\s             # formulas, error values, outer spaces
+      | [(.,$€£]*\d[\d\s.,:/%()$€£-]*(e[+-]?\d+|\s[ap]m?|[ap]m)?    # numbers, dates, times
+      | (\d+[\s./-]*)?{_MONTH}[\s.,/-]*\d[\d\s.,/-]* | \d+[\s./-]*{_MONTH}
+      | true | false
+    )
+    """,
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\ufeff"))
+
+
+def protect(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run, or read as a number or date."""
+    return f"'{text}" if _REINTERPRETED.fullmatch(text) else text
+
+
+def tidy(cell: str) -> str:
+    """What a cell says, without outer spaces, invisible characters or `protect`'s apostrophe."""
+    if cell.startswith("'") and _REINTERPRETED.fullmatch(cell):
+        return cell[1:]
+    if cell.isascii() and "\0" not in cell:
+        return cell.strip()
+    return unicodedata.normalize("NFC", cell).translate(_INVISIBLE).strip()
+
+
+def fold(text: str) -> str:
+    """A key that is equal for texts that differ only in case, spacing or character width."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def unify(texts: Iterable[str]) -> list[str]:
+    """Give texts that differ only in case, spaces or a final full stop their commonest spelling."""
+    spaced = [" ".join(text.split()) for text in texts]
+    counts = Counter(spaced)
+    keys = {text: fold(text).replace(" ", "").removesuffix(".") for text in counts}
+    spelling: dict[str, str] = {}
+    for text in sorted(counts, key=lambda t: (-counts[t], t != t.capitalize(), len(t), t)):
+        spelling.setdefault(keys[text], text)
+    return [spelling[keys[text]] for text in spaced]
+
+
+def listing(items: Iterable[object], limit: int = 6) -> str:
+    """The first few items on one line, and how many more there are."""
+    texts = list(map(str, items))
+    shown = ", ".join(" ".join(text.split()) for text in texts[:limit])
+    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
