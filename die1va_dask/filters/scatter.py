@@ -1,0 +1,129 @@
+"""Sums of squares between and within classes, and the scores that are built from them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from die1va_dask.compiled import kernel
+from die1va_dask.lanes import dot
+from die1va_dask.preparation.matrix import Matrix
+
+EXPLAINED = 1e-8
+"""A feature with less than this share of its variance left is explained by the others."""
+
+
+class Scatter:
+    """The scatter matrices' diagonals, and their rows on demand. Never the whole matrices."""
+
+    def __init__(self, matrix: Matrix, labels: np.ndarray) -> None:
+        self.matrix = matrix
+        labels = np.unique(labels, return_inverse=True)[1]
+        self.counts = np.bincount(labels)
+        step = len(matrix) if matrix.values.flags.f_contiguous else 32
+        means, self.class_squares = _class_moments(matrix.values.T, labels, self.counts, step)
+        self.within = self.class_squares.sum(axis=0)
+        means -= means[0].copy()
+        self.offsets = np.sqrt(self.counts)[:, None] * (means - self.counts @ means / len(labels))
+        """Classes by features; the between-class scatter is `offsets.T @ offsets`."""
+        self.between = np.einsum("cf,cf->f", self.offsets, self.offsets)
+        self.total = self.within + self.between
+
+    @classmethod
+    def of(cls, matrix: Matrix, labels: np.ndarray) -> "Scatter":
+        return matrix.remember(("scatter", labels.tobytes()), lambda: cls(matrix, labels))
+
+    def total_rows(self, features: Sequence[int]) -> np.ndarray:
+        rows = np.empty((len(features), len(self.matrix)))
+        for row, feature in zip(rows, features, strict=True):
+            row[:] = self.matrix.remember(("row", feature), lambda f=feature: self._products(f))  # type: ignore[misc]
+        return rows
+
+    def within_rows(self, features: Sequence[int]) -> np.ndarray:
+        return self.total_rows(features) - self.offsets[:, list(features)].T @ self.offsets
+
+    def _products(self, feature: int) -> np.ndarray:
+        centred = self._values[feature].astype(np.float64)
+        return _dot_each(self._values, (centred - centred.mean())[None])
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        values = self.matrix.values
+        if values.dtype == np.float32:
+            return values
+        return np.subtract(values, values.mean(axis=1, keepdims=True), order="C")
+
+
+def whiten(rows: np.ndarray, features: Sequence[int]) -> np.ndarray:
+    """W such that `W @ rows` holds each feature's coordinates in the span of `features`."""
+    block = rows[:, list(features)]
+    scale = 1 / np.sqrt(np.maximum(np.diag(block), np.finfo(float).tiny))
+    sizes, axes = np.linalg.eigh(block * scale * scale[:, None])
+    real = sizes > EXPLAINED
+    return (axes[:, real] / np.sqrt(sizes[real])).T * scale
+
+
+def quotient(top: np.ndarray, bottom: np.ndarray, undefined: float = 0.0) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where((top == 0) & (bottom == 0), undefined, top / bottom)
+
+
+def fisher_scores(scatter: Scatter) -> np.ndarray:
+    """Eq. 2.19 of the thesis."""
+    return quotient(scatter.between, scatter.within)
+
+
+def joint_fisher_gains(scatter: Scatter, chosen: Sequence[int]) -> np.ndarray:
+    """What each feature adds to the joint Fisher score (Eq. 2.16) of the chosen ones."""
+    left, offsets = scatter.total, scatter.offsets
+    if chosen:
+        rows = scatter.total_rows(chosen)
+        transform = whiten(rows, chosen)
+        coordinates = transform @ rows
+        left = left - np.einsum("kf,kf->f", coordinates, coordinates)
+        offsets = offsets - offsets[:, list(chosen)] @ transform.T @ coordinates
+    gains = quotient(np.einsum("cf,cf->f", offsets, offsets), left)
+    return np.where(left > EXPLAINED * scatter.total, gains, 0.0)
+
+
+def variance_ratios(scatter: Scatter) -> np.ndarray:
+    """The variance of all rows over the sum of the variances of the classes."""
+    variances = scatter.class_squares / np.maximum(scatter.counts - 1, 1)[:, None]
+    return quotient(scatter.total / (scatter.counts.sum() - 1), variances.sum(axis=0))
+
+
+@kernel
+def _class_moments(
+    X: np.ndarray, labels: np.ndarray, counts: np.ndarray, step: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Means and centred sums of squares, in one pass about each class's first row."""
+    rows, features = X.shape
+    origin = np.empty((len(counts), features))
+    sums, squares = np.zeros((len(counts), features)), np.zeros((len(counts), features))
+    for start in range(0, features, step):
+        span = range(np.uint64(start), np.uint64(min(start + step, features)))
+        seen = np.zeros(len(counts), np.bool_)
+        for row in range(rows):
+            label = labels[row]
+            if not seen[label]:
+                seen[label] = True
+                for feature in span:
+                    origin[label, feature] = X[row, feature]
+            for feature in span:
+                gap = X[row, feature] - origin[label, feature]
+                sums[label, feature] += gap
+                squares[label, feature] += gap * gap
+    for label in range(len(counts)):
+        for column in range(features):
+            shift = sums[label, column] / counts[label]
+            origin[label, column] += shift
+            squares[label, column] = max(squares[label, column] - shift * sums[label, column], 0.0)
+    return origin, squares
+
+
+@kernel
+def _dot_each(values: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    products = np.empty(len(values))
+    for feature in range(len(values)):
+        products[feature] = dot(values, feature, vector, 0)
+    return products

@@ -1,0 +1,64 @@
+"""Stratified folds that keep trees and groups whole."""
+
+import numpy as np
+
+from die1va_dask.compiled import kernel
+
+
+def deal_folds(
+    labels: np.ndarray, units: np.ndarray, folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A fold for each row. Rows of one unit share it, and each class is spread evenly."""
+    units = np.unique(units, return_inverse=True)[1]
+    counts = np.zeros((units.max() + 1, labels.max() + 1))
+    np.add.at(counts, (units, labels), 1)
+    shares = counts / np.maximum(counts.sum(axis=0), 1)
+    shuffled = rng.permutation(len(shares))
+    weightiest_first = shuffled[np.argsort(-shares.max(axis=1)[shuffled], kind="stable")]
+    return _deal(shares, counts.sum(axis=1), weightiest_first, folds)[units]
+
+
+@kernel
+def _deal(shares: np.ndarray, sizes: np.ndarray, order: np.ndarray, folds: int) -> np.ndarray:
+    """Give each unit to the fold that has least of its classes, and of those to the smallest."""
+    held = np.zeros((folds, shares.shape[1]))
+    fold_sizes = np.zeros(folds)
+    assigned = np.zeros(len(shares), np.int64)
+    for unit in order:
+        best, least = 0, np.inf
+        for fold in range(folds):
+            overlap = 0.0
+            for label in range(shares.shape[1]):
+                overlap += held[fold, label] * shares[unit, label]
+            if overlap < least or (overlap == least and fold_sizes[fold] < fold_sizes[best]):
+                best, least = fold, overlap
+        assigned[unit] = best
+        fold_sizes[best] += sizes[unit]
+        for label in range(shares.shape[1]):
+            held[best, label] += shares[unit, label]
+    return assigned
+
+
+def units_per_class(labels: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """For each class, the number of distinct trees or groups that hold it."""
+    stride = units.max() + 1
+    return np.bincount(np.unique(labels * stride + units) // stride)
+
+
+def inner_folds(labels: np.ndarray, units: np.ndarray, cv: int, seed: int) -> np.ndarray:
+    """`cv` folds, or fewer where a class has fewer units than that."""
+    spread = units_per_class(labels, units)
+    folds = max(2, min(cv, spread[spread > 0].min()))
+    return deal_folds(labels, units, folds, np.random.default_rng(seed))
+
+
+def whole_units(trees: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Codes of what must share a fold: a tree, a group, and groups that share a tree."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    grouped = groups >= 0
+    size = trees.max() + groups.max() + 2
+    ends = (trees[grouped], trees.max() + 1 + groups[grouped])
+    links = coo_array((np.ones(grouped.sum(), bool), ends), shape=(size, size))
+    return connected_components(links, directed=False)[1][trees].astype(np.int64)

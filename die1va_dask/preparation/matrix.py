@@ -1,0 +1,55 @@
+"""The feature values that filters and scorers read."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+GRID = 14_414_400.0
+"""Prepared values are stored as float32 multiples of this. It is below 2**24 and divisible by 1 to
+16 and by 100, so that evenly spaced values become whole numbers and their ties stay exact."""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    values: np.ndarray
+    """Features by rows, in multiples of `unit`."""
+    unit: float = 1.0
+
+    @classmethod
+    def of(cls, X: np.ndarray) -> "Matrix":
+        """Rows by features, as they are."""
+        return cls(np.asarray(X, dtype=np.float64).T)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, features: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Rows by the given features, as float64."""
+        return np.divide(self.values[np.asarray(features, dtype=int)].T, self.unit, dtype=float)
+
+    @cached_property
+    def grid(self) -> np.ndarray:
+        """float32 values for distances. One power of ten scales them all, so decimals tie exactly."""
+        if self.values.dtype == np.float32:
+            return self.values
+        shifted = self.values - self.values.min(axis=1, keepdims=True)
+        scale = 10.0 ** np.floor(np.log10(2**24 / (shifted.max() or 1.0)))
+        return (shifted * scale).astype(np.float32, order="C")
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute once what several searches on this matrix need."""
+        memory = vars(self).setdefault("_memory", {})
+        if key not in memory:
+            memory[key] = compute()
+        return memory[key]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Matrix, (self.values, self.unit)
+
+    def __sizeof__(self) -> int:
+        return self.values.nbytes

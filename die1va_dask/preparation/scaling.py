@@ -1,0 +1,31 @@
+"""The fitted part of preparation, which turns any raw row into what the voters read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MOST_MISSING = 0.1
+"""Features and training rows that miss more than this share are left out."""
+
+_FARTHEST = 1e6  # training ranges; keeps squared distances finite in float32
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """For the columns that a model uses: the training range, and the median on that scale."""
+
+    columns: np.ndarray
+    low: np.ndarray
+    span: np.ndarray
+    fill: np.ndarray
+
+    def apply(self, raw: np.ndarray) -> np.ndarray:
+        """`raw` holds this scaling's columns only."""
+        with np.errstate(over="ignore"):
+            scaled = np.clip((raw - self.low) / self.span, -_FARTHEST, _FARTHEST)
+        return np.where(np.isfinite(raw), scaled, self.fill)
+
+
+def many_undefined(raw: np.ndarray) -> np.ndarray:
+    """Which rows miss more than a training row may."""
+    return (~np.isfinite(raw)).sum(axis=1) > MOST_MISSING * raw.shape[1]

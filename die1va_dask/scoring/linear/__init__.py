@@ -1,0 +1,1 @@
+"""Linear members: a support vector machine and the linear discriminant."""

@@ -1,0 +1,173 @@
+"""The classic wrapper searches: forward, backward, floating, plus-minus, individual, exhaustive."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations, islice
+from typing import Literal
+
+import numpy as np
+
+from die1va_dask.errors import InputError
+from die1va_dask.search.trail import (
+    TIE,
+    Add,
+    Found,
+    Score,
+    Scored,
+    Search,
+    Subset,
+    Trail,
+    best_addition,
+    best_removal,
+    first_best,
+)
+
+Strategy = Literal["forward", "backward", "floating", "plus-minus", "individual", "exhaustive"]
+
+_SUBSETS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class Sequential:
+    """With a `size` the search goes there, unless `tolerance` or `max_ratio` stops it first."""
+
+    strategy: Strategy
+    free: Subset
+    forced: Subset = ()
+    size: int | None = None
+    tolerance: float | None = None
+    """The fall in loss that a feature must exceed to be added, or to stay."""
+    max_ratio: float | None = None
+    """Going backward, the loss may not exceed this times that of all features."""
+    plus: int = 2
+    minus: int = 1
+
+    def search(self) -> Search[Found]:
+        trail = Trail(ending="reached the size")
+        if self.strategy == "backward" or (
+            self.strategy == "plus-minus" and self.plus < self.minus
+        ):
+            best = yield from self._shrink(trail)
+        elif self.strategy == "individual":
+            best = yield from self._individual(trail)
+        elif self.strategy == "exhaustive":
+            best = yield from self._exhaustive(trail)
+        else:
+            best = yield from self._grow(trail)
+        return Found(best, trail)
+
+    def refuse_beyond(self, most: int) -> None:
+        if self.strategy != "exhaustive":
+            return
+        free, counts = len(self.free), self._counts()
+        count = 2**free - (not self.forced) if self.size is None else math.comb(free, counts[0])
+        if count > most:
+            shown = f"{count:,}" if count < 10**18 else f"about 10^{math.log10(count):.0f}"
+            raise InputError(
+                f"an exhaustive search would score {shown} subsets, and the limit is {most:,}: "
+                "lower n_features, filter first, or choose another strategy"
+            )
+
+    def _pays(self, gain: float) -> bool:
+        """Whether a feature that lowers the loss by `gain` earns its place."""
+        return gain > (self.tolerance or 0.0) + TIE
+
+    @property
+    def _stops_itself(self) -> bool:
+        return self.tolerance is not None or (self.size is None and self.max_ratio is None)
+
+    def _start(self, trail: Trail, features: Subset) -> Search[Scored]:
+        if not features:
+            return Scored((), np.inf)
+        return trail.note("start", None, (yield from trail.score(features)))
+
+    def _add(self, trail: Trail, current: Scored) -> Search[tuple[int, Scored]]:
+        return best_addition(trail, current.features, np.setdiff1d(self.free, current.features))
+
+    def _remove(
+        self, trail: Trail, current: Scored, spare: int | None = None
+    ) -> Search[tuple[int, Scored]]:
+        loose = tuple(sorted(set(current.features) - {*self.forced, spare}))
+        return best_removal(trail, current.features, loose)
+
+    def _grow(self, trail: Trail) -> Search[Scored]:
+        everything = len(self.free) + len(self.forced)
+        current = yield from self._start(trail, self.forced)
+        best = {len(current.features): current}
+        while (size := len(current.features)) < (self.size or everything):
+            feature, larger = yield from self._add(trail, current)
+            if self._stops_itself and not self._pays(current.loss - larger.loss):
+                trail.ending = "no feature lowered the loss by more than the tolerance"
+                break
+            current = trail.note("add", feature, larger)
+            if self.strategy == "plus-minus":
+                current = yield from self._plus_minus(trail, current, size)
+            if size + 1 not in best or current.loss < best[size + 1].loss - TIE:
+                best[len(current.features)] = current
+            while self.strategy == "floating" and len(current.features) > len(self.forced) + 2:
+                dropped, smaller = yield from self._remove(trail, current, spare=feature)
+                if smaller.loss >= min(current.loss, best[len(smaller.features)].loss) - TIE:
+                    break
+                current = best[len(smaller.features)] = trail.note("remove", dropped, smaller)
+        return best[len(current.features)]
+
+    def _plus_minus(self, trail: Trail, current: Scored, start: int) -> Search[Scored]:
+        """Finish a round that began at size `start` and has made its first move."""
+        everything, least = len(self.free) + len(self.forced), max(1, len(self.forced))
+        if self.plus > self.minus:
+            goal = min(start + self.plus - self.minus, self.size or everything)
+            turn = min(goal + self.minus, everything)
+        else:
+            goal = max(start + self.plus - self.minus, self.size or least)
+            turn = max(goal - self.plus, least)
+        for size in (turn, goal):
+            while len(current.features) != size:
+                adding = len(current.features) < size
+                feature, moved = yield from (self._add if adding else self._remove)(trail, current)
+                current = trail.note("add" if adding else "remove", feature, moved)
+        return current
+
+    def _shrink(self, trail: Trail) -> Search[Scored]:
+        current = yield from self._start(trail, tuple(sorted(self.free + self.forced)))
+        ceiling = np.inf if self.max_ratio is None else self.max_ratio * current.loss + TIE
+        while (size := len(current.features)) > (self.size or max(1, len(self.forced))):
+            feature, smaller = yield from self._remove(trail, current)
+            if smaller.loss > ceiling or (
+                self._stops_itself and self._pays(smaller.loss - current.loss)
+            ):
+                trail.ending = "every removal raised the loss by more than is allowed"
+                break
+            current = trail.note("remove", feature, smaller)
+            if self.strategy == "plus-minus":
+                current = yield from self._plus_minus(trail, current, size)
+        return current
+
+    def _individual(self, trail: Trail) -> Search[Scored]:
+        """The features that are best on their own, beside any forced ones."""
+        current = yield from self._start(trail, self.forced)
+        losses = yield from trail.ask(Add(self.forced, np.array(self.free, dtype=int)))
+        order = np.array(self.free)[np.argsort(losses.round(10), kind="stable")].tolist()
+        for feature in order[: self._counts()[-1]]:
+            larger = yield from trail.score((*current.features, feature))
+            if self._stops_itself and not self._pays(current.loss - larger.loss):
+                trail.ending = "the next feature did not lower the loss by more than the tolerance"
+                break
+            current = trail.note("add", feature, larger)
+        return current
+
+    def _counts(self) -> range:
+        """How many free features a result may hold."""
+        if self.size is None:
+            return range(not self.forced, len(self.free) + 1)
+        return range(self.size - len(self.forced), self.size - len(self.forced) + 1)
+
+    def _exhaustive(self, trail: Trail) -> Search[Scored]:
+        best = Scored((), np.inf)
+        for count in self._counts():
+            subsets = ((*self.forced, *picked) for picked in combinations(self.free, count))
+            while batch := list(islice(subsets, _SUBSETS_AT_ONCE)):
+                losses = yield from trail.ask(Score(batch, limit := best.loss - TIE))
+                if losses[place := first_best(losses)] < limit:
+                    best = trail.note("replace", None, Scored(batch[place], float(losses[place])))
+        trail.ending = "scored every subset"
+        return best
