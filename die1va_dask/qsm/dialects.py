@@ -1,0 +1,103 @@
+"""The cylinder tables that tools write, by their column names. A dialect is one row here."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The header of each column that is read; `|` parts other spellings. Vectors have three.
+
+    Rows with an `id` name their parent by it. Without, parents are row numbers, as in TreeQSM.
+    """
+
+    format: str
+    needed: dict[str, str]
+    optional: dict[str, str]
+    stem_order: int = 0
+
+
+def _vector(field: str, header: str) -> dict[str, str]:
+    return {f"{field}_{axis}": header.format(axis) for axis in "xyz"}
+
+
+def _same(*fields: str) -> dict[str, str]:
+    return {field: field for field in fields}
+
+
+_ENDS = _vector("start", "start_{}") | _vector("end", "end_{}") | _same("radius")
+_AXES = _vector("start", "start_{}") | _vector("axis", "axis_{}") | _same("radius", "length")
+_PLAIN_IDS = {"id": "id", "parent": "parent|parent_id"}
+_PLAIN_EXTRAS = _same("branch", "added") | {"order": "order|branch_order", "tree": "tree_id|tree"}
+_ARCHI = _ENDS | {"id": "cyl_ID", "parent": "parent_ID"}
+_ARCHI_EXTRAS = _same("length") | {"branch": "axis_ID", "order": "branching_order|branch_order"}
+
+# The first that fits is taken. SimpleTree's and SimpleForest's branch ids span several orders,
+# so they are not read.
+DIALECTS = (
+    Dialect(
+        "treeml",
+        _AXES | {"id": "cylinderID", "parent": "parentCyID|parentCylID"},
+        {"branch": "branchID", "order": "branchOrder", "added": "addedVirtual", "tree": "treeID"},
+    ),
+    Dialect(
+        "simpletree",
+        _ENDS | {"id": "cylinder_ID", "parent": "cylinder_parent_ID"},
+        _same("length") | {"order": "branch_order", "tree": "ID"},
+    ),
+    Dialect("archi", _ARCHI | {"radius": "radius_cyl"}, _ARCHI_EXTRAS, stem_order=1),
+    Dialect("arbor", _ARCHI, _ARCHI_EXTRAS, stem_order=1),
+    Dialect(
+        "simpleforest",
+        _ENDS | {"id": "ID", "parent": "parentID", "segment": "segmentID"},
+        _same("length") | {"order": "branchOrder", "tree": "treeID"},
+    ),
+    Dialect("cylinder-csv", _ENDS | _PLAIN_IDS, _PLAIN_EXTRAS | _same("length")),
+    Dialect("cylinder-csv", _AXES | _PLAIN_IDS, _PLAIN_EXTRAS),
+    Dialect("treeqsm-text", _AXES | _same("parent"), _PLAIN_EXTRAS | _same("extension")),
+)
+
+# TreeQSM's tables without a header, by their number of columns.
+_GEOMETRY = "radius length start_x start_y start_z axis_x axis_y axis_z parent extension"
+HEADERLESS = {
+    14: f"{_GEOMETRY} branch order position added".split(),
+    15: f"{_GEOMETRY} added unmodified_radius branch order position".split(),
+    17: f"{_GEOMETRY} branch order position mad coverage added unmodified_radius".split(),
+}
+# TreeQSM 2.4 writes one name over three columns.
+_SPANNING = {"startpoint": "start", "axisdirection": "axis"}
+
+
+def simplify(header: str) -> str:
+    """Case, spaces, punctuation and a unit of metres do not matter in a column's name."""
+    return re.sub(r"[(\[]m[)\]]|[\W_]", "", header.lower())
+
+
+def column_names(header: list[str]) -> list[str]:
+    """One simplified name for each column under the header."""
+    names = []
+    for name in map(simplify, header):
+        names += [_SPANNING[name] + axis for axis in "xyz"] if name in _SPANNING else [name]
+    return names
+
+
+@cache
+def _spellings(headers: str) -> frozenset[str]:
+    return frozenset(map(simplify, headers.split("|")))
+
+
+def columns_named(headers: str, names: list[str]) -> list[int]:
+    return [column for column, name in enumerate(names) if name in _spellings(headers)]
+
+
+def closest_dialect(names: list[str]) -> tuple[Dialect, list[str]]:
+    """The dialect that lacks the fewest columns, and the headers of those."""
+    present = set(names)
+
+    def lacking(dialect: Dialect) -> list[str]:
+        absent = (each for each in dialect.needed.values() if not _spellings(each) & present)
+        return [each.partition("|")[0] for each in absent]
+
+    dialect = min(DIALECTS, key=lambda each: len(lacking(each)))
+    return dialect, lacking(dialect)

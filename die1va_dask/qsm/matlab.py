@@ -1,0 +1,132 @@
+"""Find TreeQSM's models, of any generation, among the variables of a MATLAB file."""
+
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from die1va_dask.errors import InputError
+from die1va_dask.qsm import mat5
+from die1va_dask.qsm.assembly import from_matrix, from_numbered_rows, is_treeqsm_matrix
+from die1va_dask.qsm.dialects import HEADERLESS
+from die1va_dask.qsm.model import QSM, NotAModel
+
+Record = dict[str, Any]
+
+# Our field, then its name from TreeQSM 2.3 on and in TreeQSM 2.0. The first five are needed.
+_COLUMNS = (
+    ("radius", "radius", "Rad"),
+    ("length", "length", "Len"),
+    ("start", "start", "Sta"),
+    ("axis", "axis", "Axe"),
+    ("parent", "parent", "CPar"),
+    ("extension", "extension", "CExt"),
+    ("added", "added", "Added"),
+    ("branch", "branch", "BoC"),
+    ("order", "BranchOrder", "BoC"),
+)
+_CYLINDER_FIELDS = {name for names in _COLUMNS for name in names[1:]}
+_FIELDS = _CYLINDER_FIELDS | {"cylinder", "rundata", "inputs", "name", "tree"}
+
+
+def is_matlab(head: bytes) -> bool:
+    return head.startswith(b"MATLAB ") or head[124:128] in (b"\0\1IM", b"\1\0MI")
+
+
+def read_matlab(file: BinaryIO, head: bytes) -> list[QSM]:
+    variables = _read_variables(file, head)
+    models, origins = [], []
+    structs = (record for each in variables.values() if isinstance(each, list) for record in each)
+    # The variables are themselves a model's fields in TreeQSM 2.0, and after `save -struct`.
+    for record in (variables, *(each for each in structs if each is not _field(variables))):
+        cylinder = _field(record) or record
+        if "cylinder" in record and cylinder is record:
+            continue  # An empty place in an array of models
+        if cylinder is not record or {"radius", "axis"} <= record.keys() or "Rad" in record:
+            models.append(_from_fields(cylinder))
+            inputs = _field(_field(record, "rundata"), "inputs")
+            origins.append((_label(inputs.get("name")), _label(inputs.get("tree"))))
+    if not models:
+        for name, value in variables.items():
+            if isinstance(value, np.ndarray) and is_treeqsm_matrix(value):
+                models.append(from_matrix(value, "treeqsm-matrix"))
+                origins.append((name, ""))
+    if not models:
+        held = ", ".join(ascii(name)[1:-1][:40] for name in list(variables)[:8] if name)
+        raise NotAModel(f"this MATLAB file has no cylinders; its variables are: {held or 'none'}")
+    return _name_trees(models, origins)
+
+
+def _read_variables(file: BinaryIO, head: bytes) -> Record:
+    def wants(name: str, shape: tuple[int, ...]) -> bool:
+        return name in _CYLINDER_FIELDS or (len(shape) == 2 and shape[1] in HEADERLESS)
+
+    reader: Any = mat5
+    if head.startswith(b"MATLAB 7.3"):
+        from die1va_dask.qsm import mat73  # Loads HDF5.
+
+        reader = mat73
+    try:
+        if variables := reader.read_variables(file, _FIELDS, wants):
+            return variables
+    except InputError:
+        raise
+    except reader.DAMAGE:
+        pass
+    raise InputError("this MATLAB file is damaged or cut short")
+
+
+def _field(record: Record, name: str = "cylinder") -> Record:
+    """A field that is one struct, or an empty record."""
+    value = record.get(name)
+    return value[0] if isinstance(value, list) and len(value) == 1 else {}
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, np.ndarray) and value.size == 1:
+        return f"{value.item():.15g}"
+    return value if isinstance(value, str) else ""
+
+
+def _from_fields(cylinder: Record) -> QSM:
+    old = "Rad" in cylinder
+    columns = {}
+    for index, (field, *names) in enumerate(_COLUMNS):
+        values = cylinder.get(names[old])
+        if isinstance(values, np.ndarray) and values.size:
+            if names[old] == "BoC" and values.shape[1:] == (3,):
+                values = values[:, int(field == "order")]
+            columns[field] = values if field in ("start", "axis") else values.ravel()
+        elif index < 5:
+            found = ascii(", ".join(list(cylinder)[:15]))[1:-1][:200]
+            raise InputError(f"the model has no {names[old]}; its fields are: {found}")
+    return from_numbered_rows(columns, "treeqsm-2.0" if old else "treeqsm")
+
+
+def _name_trees(models: list[QSM], origins: list[tuple[str, str]]) -> list[QSM]:
+    """Name the trees if there are several, by TreeQSM's run name or else its tree number.
+
+    A run's name can also count the models of one tree, so under one tree number, a new name is a
+    new tree only if it stands elsewhere or has another height.
+    """
+    trees: dict[tuple[str, str], QSM] = {}
+    tree_of: dict[tuple[str, str], tuple[str, str]] = {}
+    for model, origin in zip(models, origins, strict=True):
+        if origin not in tree_of:
+            same = (key for key in trees if key[1] == origin[1] and _alike(trees[key], model))
+            tree_of[origin] = next(same, origin)
+            trees.setdefault(tree_of[origin], model)
+    if len(trees) == 1:
+        return models
+    for label in (lambda key: key[0], lambda key: key[1], "_".join):
+        if len({label(key) for key in trees} - {""}) == len(trees):
+            break
+    return [
+        replace(model, name=label(tree_of[origin]))
+        for model, origin in zip(models, origins, strict=True)
+    ]
+
+
+def _alike(one: QSM, other: QSM) -> bool:
+    near = np.hypot(*(one.position - other.position)[:2]) < 0.2
+    return bool(near and abs(one.height - other.height) < 0.05 * one.height)
