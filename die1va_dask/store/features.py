@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from die1va_dask.errors import InputError
 from die1va_dask.store.outputs import claim_output, replacing
 from die1va_dask.store.schema import Schema, Variable, append_rows, write_variables
+from die1va_dask.store.tables.text import counted, listing
 
 _SAMPLE = ("sample",)
 _CHUNK_VALUES = 2**19
@@ -83,3 +85,11 @@ def field_arrays(fields: Mapping[str, Sequence[str]], n_samples: int) -> dict[st
     """The `fields` and `field` variables, from columns of text."""
     cells = np.array(list(fields.values()), dtype=object).reshape(len(fields), n_samples)
     return {"fields": cells.T, "field": np.array(list(fields), dtype=object)}
+
+
+def positions_of(features: Sequence[str], names: np.ndarray, holder: object) -> np.ndarray:
+    """Where each of `features` is among `names`, all of which `holder` must have."""
+    positions = {name: position for position, name in enumerate(names)}
+    if lacking := [feature for feature in features if feature not in positions]:
+        raise InputError(f"{holder} lacks {counted(len(lacking), 'feature')}: {listing(lacking)}")
+    return np.array([positions[feature] for feature in features], int)

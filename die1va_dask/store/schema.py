@@ -109,6 +109,9 @@ def write_variables(
 ) -> None:
     """Add variables and attributes to a store. Those not in `chunks` are one chunk each."""
     dataset = _with_object_strings(dataset).drop_encoding()
+    for name, variable in dataset.variables.items():
+        if variable.dtype == object and not variable.size:  # xarray would take it for floats
+            dataset = dataset.assign({name: variable.to_base_variable().astype("T")})
     encoding = {
         name: {
             "chunks": (chunks or {}).get(str(name), tuple(max(n, 1) for n in variable.shape)),

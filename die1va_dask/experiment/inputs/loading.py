@@ -4,32 +4,112 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import xarray as xr
+from die1va_dask.qsm.reading import read_qsms
 
-from die1va_dask.experiment.inputs.options import InputOptions
-from die1va_dask.store.features import open_features
+from die1va_dask.errors import InputError
+from die1va_dask.experiment.inputs.extraction import extract
+from die1va_dask.experiment.inputs.joining import identify_models, label_rows
+from die1va_dask.experiment.inputs.options import InputOptions, Paths, as_paths
+from die1va_dask.features.catalogue import CATALOGUE_VERSION
+from die1va_dask.qsm.finding import find_files
+from die1va_dask.qsm.model import NotAModel
+from die1va_dask.store.features import open_features, positions_of
 from die1va_dask.store.schema import stored_kind
 from die1va_dask.store.tables.feature_table import read_feature_table
-from die1va_dask.store.tables.labels import Roles
+from die1va_dask.store.tables.reading import is_workbook
+from die1va_dask.store.tables.repeats import refuse_repeated_models
+from die1va_dask.store.tables.table import NotATable
 
 
 def load_data(
-    paths: Sequence[Path | str],
+    paths: Paths,
     options: InputOptions,
     *,
     store: Path | None = None,
     features: Sequence[str] | None = None,
     need_labels: bool = True,
 ) -> xr.Dataset:
-    """The features and labels of DATA, as in the feature store."""
-    path = Path(paths[0])
-    if stored_kind(path):
-        return open_features(path)
-    return read_feature_table(
+    """The features and labels of the data, as in the feature store.
+
+    The features of QSMs are streamed into `store`, if given, in place of any feature store there.
+    With `features`, the result has exactly those, in that order.
+    """
+    paths = as_paths(paths)
+    if stores := [path for path in paths if stored_kind(path)]:
+        if len(paths) > 1:
+            raise InputError(f"{stores[0]} is a store, and cannot be given with other data")
+        dataset = _from_store(paths[0], options, features)
+    elif len(files := find_files(paths)) == 1 and (problem := _why_not_qsm(files[0])):
+        try:
+            dataset = _from_table(files[0], options, features, need_labels)
+        except NotATable as error:
+            if not isinstance(problem, NotAModel):
+                raise problem from error
+            reason = str(problem).removeprefix(f"{files[0]}: ")
+            raise InputError(f"{error}. Nor is it a QSM: {reason}") from error
+    elif need_labels and options.labels is None:
+        raise InputError("QSMs need a table that names their species: add --labels TABLE")
+    else:
+        dataset = extract(files, options, store=store, overwrite=True, features=features)
+    if need_labels and not any(dataset["species"].values):
+        raise InputError(_why_no_labels(dataset, paths[0], options))
+    return dataset
+
+
+def _why_not_qsm(path: Path) -> InputError | None:
+    try:
+        read_qsms(path)
+    except InputError as problem:
+        return problem.with_traceback(None)
+    return None
+
+
+def _from_store(path: Path, options: InputOptions, features: Sequence[str] | None) -> xr.Dataset:
+    options.refuse_table_options()
+    dataset = open_features(path)
+    if dataset.attrs.get("catalogue_version", CATALOGUE_VERSION) != CATALOGUE_VERSION:
+        raise InputError(f"{path} holds another version of the features: extract them again")
+    if features is not None:
+        dataset = dataset.isel(feature=positions_of(features, dataset["feature"].values, path))
+    labels = options.read_labels()
+    if labels is None:
+        options.refuse(["id_pattern"], "changes the ids in a store only together with --labels")
+        return dataset
+    dataset = dataset.assign_attrs(notes=[])
+    if dataset.attrs["origin"] == "table":
+        options.refuse(["id_pattern"], "applies to the names of QSM files, not to a table")
+        return label_rows(dataset, labels)
+    pattern = options.id_pattern or dataset.attrs.get("id_pattern") or None
+    return identify_models(dataset.drop_vars(["fields", "field", "group"]), labels, pattern)
+
+
+def _from_table(
+    path: Path, options: InputOptions, features: Sequence[str] | None, need_labels: bool
+) -> xr.Dataset:
+    labels = options.read_labels()
+    dataset = read_feature_table(
         path,
-        Roles(options.id, options.label, options.group),
+        options.roles(),
         ignore=options.ignore,
         add_ratios=options.ratios,
         features=features,
-        sheet=options.sheet,
+        sheet=None if labels and is_workbook(labels.path) else options.sheet,
         need_labels=need_labels,
+        labelled_elsewhere=labels is not None,
+    )
+    options.refuse(["id_pattern"], "applies to the names of QSM files, not to a table")
+    if labels:
+        dataset = label_rows(dataset, labels)
+    ids = dataset["tree_id"].values
+    if need_labels and options.id is None and len(set(ids)) == len(ids):
+        refuse_repeated_models(dataset, path)
+    return dataset
+
+
+def _why_no_labels(dataset: xr.Dataset, path: Path, options: InputOptions) -> str:
+    if options.labels is None:
+        return f"no tree in {path} has a species: add --labels TABLE"
+    return (
+        f"no tree has a species in {options.labels}: its ids must name trees such as "
+        f"{dataset['tree_id'].values[0]!r} (see --id and --id-pattern)"
     )

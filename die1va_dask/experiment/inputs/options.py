@@ -1,9 +1,15 @@
 """How to read the data: the same options on the command line and in workflow files."""
 
-import re
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, field_validator
+
+from die1va_dask.errors import InputError
+from die1va_dask.store.tables.labels import Labels, Roles, read_labels
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class InputOptions(BaseModel):
@@ -23,4 +29,32 @@ class InputOptions(BaseModel):
     @field_validator("ignore", mode="before")
     @classmethod
     def _split_at_commas(cls, value: object) -> object:
-        return re.findall(r"[^,\s](?:[^,]*[^,\s])?", value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return [name.strip() for name in value.split(",") if name.strip()]
+        return value
+
+    def roles(self) -> Roles:
+        return Roles(self.id, self.label, self.group)
+
+    def read_labels(self) -> Labels | None:
+        if self.labels is None:
+            return None
+        return read_labels(self.labels.expanduser(), self.roles(), self.sheet)
+
+    def refuse(self, names: Iterable[str], reason: str) -> None:
+        """An option that could have no effect is a mistake, and must not pass in silence."""
+        for name in names:
+            if getattr(self, name):
+                raise InputError(f"--{name.replace('_', '-')} {reason}")
+
+    def refuse_table_options(self) -> None:
+        self.refuse(("ignore", "ratios"), "applies to tables, not to QSMs or a feature store")
+        if self.labels is None:
+            self.refuse(("label", "id", "group", "sheet"), "needs a table: add --labels TABLE")
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not given:
+        raise InputError("no data was given")
+    return [Path(path).expanduser() for path in given]

@@ -3,9 +3,12 @@
 import csv
 import gzip
 import io
+import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
@@ -16,6 +19,8 @@ from die1va_dask.store.tables.grid import filled_rows, table_from_rows
 from die1va_dask.store.tables.table import NotATable, Table, Wanted, check_size
 
 _SAMPLE_CHARACTERS = 2**16
+# In order of preference: nearly any bytes are Windows-1252, and few are UTF-8 by chance.
+_CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 
 
 def read_delimited(path: Path, wanted: Wanted, *, gzipped: bool = False) -> Table:
@@ -30,16 +35,20 @@ def read_delimited(path: Path, wanted: Wanted, *, gzipped: bool = False) -> Tabl
             per_character = (sample[-1].count(delimiter) + 1) / max(len(sample[-1]), 1)
             check_size(path, per_character * path.stat().st_size)
         text.seek(0)
-        return table_from_rows(path, filled_rows(_checked(path, text, delimiter)), wanted)
+        rows = _checked(path, text, delimiter)
+        if _lacks_corner(sample, delimiter):
+            rows = chain([["", *next(rows)]], rows)
+        return table_from_rows(path, filled_rows(rows), wanted)
 
 
 def _encoding(path: Path, raw: IO[bytes]) -> str:
     # Blocks of plain ASCII say nothing about the encoding, and a wide table is little else.
     telling = b"".join(block for block in iter(partial(raw.read, 4096), b"") if not block.isascii())
-    match = from_bytes(telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
+    matches = from_bytes(telling, cp_isolation=list(_CODECS), threshold=math.inf)
+    fitting = {name for match in matches for name in match.could_be_from_charset}
+    if not fitting:
         raise NotATable(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return next(codec for name, codec in _CODECS.items() if name in fitting)
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -57,6 +66,14 @@ def _delimiter(lines: list[str]) -> str:
 
     counts = {delimiter: agreeing_lines(delimiter) for delimiter in "\t;,|"}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else " "
+
+
+def _lacks_corner(lines: list[str], delimiter: str) -> bool:
+    """R's `write.table` starts each row with its quoted number, which the header leaves out."""
+    if len(lines) < 2 or not all(re.match(r'"\d+"', line) for line in lines[1:]):
+        return False
+    header, *rows = csv.reader(lines, delimiter=delimiter)
+    return all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
 
 
 def _checked(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:

@@ -33,14 +33,19 @@ def read_feature_table(
     features: Sequence[str] | None = None,
     sheet: str | None = None,
     need_labels: bool = True,
-    need_ids: bool = False,
+    labelled_elsewhere: bool = False,
 ) -> xr.Dataset:
-    """Its numeric columns as features or, given `features`, exactly those."""
+    """Its numeric columns as features or, given `features`, exactly those.
+
+    If it is `labelled_elsewhere`, it needs ids, and `roles` are the other table's column names.
+    """
     if reader_for(path) is read_matlab:
         roles = Roles(roles.id, roles.label or "Y", roles.group)
     table = read_table(path, Wanted((*roles.names(), *ignore), tuple(features or ()), sheet=sheet))
-    label = roles.label_column(table, need_labels)
-    tree = roles.id_column(table, need_ids or roles.id is not None)
+    if labelled_elsewhere:
+        roles = roles.present_in(table)
+    label = roles.label_column(table, need_labels and not labelled_elsewhere)
+    tree = roles.id_column(table, labelled_elsewhere or roles.id is not None)
     group = roles.group_column(table)
     table = _without_remarks(table, tree, label)
     check_widths(table, table.widths < max(c for c, name in enumerate(table.names) if name) + 1)
@@ -80,7 +85,7 @@ def read_feature_table(
 def _without_remarks(table: Table, tree: int | None, label: int | None) -> Table:
     """Rows with one piece of text and nothing else, unless that is a tree's id or species."""
     remarks = (np.count_nonzero(table.kinds, axis=1) == 1) & (table.kinds == TEXT).any(axis=1)
-    for row in np.flatnonzero(remarks):
+    for row in np.flatnonzero(remarks).tolist():
         column = int(table.kinds[row].argmax())
         one_word = len(table.cell(row, column).split()) == 1
         if column in (tree, label) and one_word and table.widths[row] > 1:
@@ -167,7 +172,8 @@ def _column_notes(
     unnamed: set[int],
 ) -> list[str]:
     plain = [name for name, recipe in recipes.items() if len(recipe) == 1]
-    notes = [f"Features from {counted(len(plain), 'column')}: {listing(plain, 60)}"]
+    shown = listing(plain, 70 if len(plain) <= 70 else 10)
+    notes = [f"Features from {counted(len(plain), 'column')}: {shown}"]
     if len(recipes) > len(plain):
         notes.append(f"Added {counted(len(recipes) - len(plain), 'ratio')} of those columns")
     reasons: dict[str, list[str]] = {}

@@ -65,24 +65,10 @@ def table_from_rows(path: Path, rows: Iterator[Row], wanted: Wanted) -> Table:
         raise NotATable(f"{path} has no header: row {header_row} holds numbers, not column names")
 
     names = [tidy(cell) for cell in header]
-    notes = []
-    if start:
-        notes.append(f"passed over {counted(start, 'row')} above the header in row {header_row}")
-    if _has_unnamed_row_numbers(header, body):
-        names.insert(0, "")
-        notes.append("every row starts with a row number that has no place in the header")
     parts, texts = _parse_rows(path, chain(body, rows), wanted.text_columns(names))
     values, kinds, numbers, widths = parts
-    notes = [f"{path.name}: {note}" for note in notes]
-    return Table(path, names, values, kinds, numbers, widths, texts, notes)
-
-
-def _has_unnamed_row_numbers(header: list[str], body: list[Row]) -> bool:
-    """R's `write.table` leaves the column of row numbers out of the header."""
-    return all(
-        len(cells) == len(header) + 1 and cells[0] == str(count) and cells[-1]
-        for count, (_, cells) in enumerate(body, 1)
-    )
+    above = f"{path.name}: passed over {counted(start, 'row')} above the header in row {header_row}"
+    return Table(path, names, values, kinds, numbers, widths, texts, [above] if start else [])
 
 
 def _parse_rows(
@@ -109,7 +95,7 @@ def _parse_rows(
         keep_text = keep_text | (grid == TEXT).any(axis=0)
         for row, column in np.argwhere(keep_text & (grid != EMPTY)).tolist():
             texts[column][batch[row][0]] = flat[row * width + column]
-    parts = [
+    parts: list[np.ndarray] = [
         np.frombuffer(values).reshape(-1, width),
         np.frombuffer(kinds, np.int8).reshape(-1, width),
         np.array(numbers),

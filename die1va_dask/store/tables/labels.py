@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from die1va_dask.errors import InputError
@@ -25,9 +25,10 @@ class Roles:
     group: str | None = None
 
     def names(self) -> tuple[str, ...]:
-        ids = (self.id,) if self.id else _ID_NAMES
-        labels = (self.label,) if self.label else _LABEL_NAMES
-        return (*ids, *labels, *filter(None, [self.group]))
+        return (*filter(None, astuple(self)), *_ID_NAMES, *_LABEL_NAMES)
+
+    def present_in(self, table: Table) -> "Roles":
+        return Roles(*(n if n and table.find([n]) is not None else None for n in astuple(self)))
 
     def id_column(self, table: Table, required: bool) -> int | None:
         return _column(table, self.id, _ID_NAMES, required, "of tree ids (name it with --id)")

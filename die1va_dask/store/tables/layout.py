@@ -1,5 +1,8 @@
 """Rows that people keep around their data: units, totals, remarks and further tables."""
 
+import re
+from itertools import compress
+
 import numpy as np
 
 from die1va_dask.errors import InputError
@@ -54,7 +57,7 @@ def _without_repeated_headers(table: Table) -> Table:
 def _without_second_table(table: Table) -> Table:
     """An empty row ends the table only if another header follows it, perhaps under a title."""
     filled = np.count_nonzero(table.kinds, axis=1)
-    for start in np.flatnonzero(np.diff(table.rows) > 1) + 1:
+    for start in (np.flatnonzero(np.diff(table.rows) > 1) + 1).tolist():
         header = start + int(np.argmax(filled[start:] > 1))
         if _is_header(table, header, start):
             note = f"row {table.rows[start]} starts a second table, which was not read"
@@ -63,20 +66,26 @@ def _without_second_table(table: Table) -> Table:
 
 
 def _is_header(table: Table, row: int, rows_above: int) -> bool:
-    """Whether a row has words where the rows above have numbers, or names one of our columns."""
+    """Whether a row names one of our columns, or has words where the rows above have numbers."""
     words = {column: text for column, text in _texts(table, row).items() if text[:1].isalpha()}
-    if (table.kinds[row] >= NUMBER).sum() >= len(words):
-        return False
-    above = table.kinds[:rows_above, list(words)]
-    numeric = (above >= NUMBER).sum(axis=0) > (above == TEXT).sum(axis=0)
-    names = set(map(header_key, table.names))
-    if numeric.sum() < 2 and names.isdisjoint(map(header_key, words.values())):
-        return False
+    if set(map(header_key, table.names)).isdisjoint(map(header_key, words.values())):
+        over_numbers = compress(words.values(), _numeric(table.kinds[:rows_above, list(words)]))
+        if len(set(over_numbers)) < 2 or 2 * len(words) <= np.count_nonzero(table.kinds[row]):
+            return False
+    # A species seen above, or an id of the same style, makes it a row of data after all.
     return not any(
-        fold(text) == fold(table.cell(earlier, column))
-        for column, text in words.items()
-        for earlier in np.flatnonzero(table.kinds[:rows_above, column] == TEXT)
+        _style(text) == _style(table.cell(earlier, column))
+        for column, text in _texts(table, row).items()
+        for earlier in range(rows_above)
     )
+
+
+def _style(text: str) -> str:
+    return re.sub(r"\d.*", "0", fold(text))
+
+
+def _numeric(kinds: np.ndarray) -> np.ndarray:
+    return (kinds >= NUMBER).sum(axis=0) > (kinds == TEXT).sum(axis=0)
 
 
 def _without_units(table: Table) -> Table:
@@ -84,8 +93,7 @@ def _without_units(table: Table) -> Table:
     if len(table.rows) < 2 or (table.kinds[0] >= NUMBER).any():
         return table
     texts = _texts(table, 0)
-    below = table.kinds[1:, list(texts)]
-    numeric = (below >= NUMBER).sum(axis=0) > (below == TEXT).sum(axis=0)
+    numeric = _numeric(table.kinds[1:, list(texts)])
     units = bool(texts) and all(
         text.startswith(("(", "[")) or (over_numbers and not text[:1].isdigit())
         for text, over_numbers in zip(texts.values(), numeric, strict=True)
@@ -98,7 +106,7 @@ def _without_summaries(table: Table) -> Table:
     """Rows that start with a word such as Total and hold no other text."""
     summaries = np.zeros(len(table.rows), bool)
     text_counts = (table.kinds == TEXT).sum(axis=1)
-    for row in np.flatnonzero(text_counts == 1):
+    for row in np.flatnonzero(text_counts == 1).tolist():
         [(column, text)] = _texts(table, row).items()
         leads = (table.kinds[row, :column] == EMPTY).all()
         summaries[row] = leads and fold(text).rstrip(":") in _SUMMARIES

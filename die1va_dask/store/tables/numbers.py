@@ -21,7 +21,7 @@ def numeric_columns(table: Table, candidates: np.ndarray) -> np.ndarray:
     texts = (table.kinds == cells.TEXT).sum(axis=0)
     faults = {}
     for column in np.flatnonzero(candidates & (texts > 0)).tolist():
-        rows = np.flatnonzero(table.kinds[:, column] == cells.TEXT)
+        rows = np.flatnonzero(table.kinds[:, column] == cells.TEXT).tolist()
         written = [fold(table.cell(row, column)) for row in rows]
         dressed = sum(bool(_DRESSED_NUMBER.fullmatch(text)) for text in written)
         # One word, such as "dead", may fill most of a column of measurements.

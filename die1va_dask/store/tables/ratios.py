@@ -49,7 +49,7 @@ def compute(values: np.ndarray, recipes: Sequence[Recipe]) -> np.ndarray:
     """One column per recipe. A ratio whose denominator is zero is undefined."""
     result = values.take([recipe[0] for recipe in recipes], axis=1)
     ratios = np.flatnonzero([len(recipe) == 2 for recipe in recipes])
-    bottoms = np.array([recipes[index][1] for index in ratios], int)
+    bottoms = np.array([recipe[1] for recipe in recipes if len(recipe) == 2], int)
     if len(ratios):
         with np.errstate(all="ignore"):
             for row, source in zip(result, values, strict=True):

@@ -45,3 +45,7 @@ def reader_for(path: Path) -> Reader:
     return next(
         (read for magic, read in _READERS.items() if start.startswith(magic)), read_delimited
     )
+
+
+def is_workbook(path: Path) -> bool:
+    return reader_for(path) is read_workbook

@@ -1,8 +1,10 @@
 """A table as read from any file, before its columns are given roles."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -45,10 +47,7 @@ class Table:
 
     def cell(self, row: int, column: int) -> str:
         text = self.texts.get(column, {}).get(self.rows[row])
-        if text is not None:
-            return tidy(text)
-        value = self.values[row, column]
-        return "" if np.isnan(value) else number_text(value)
+        return cell_text(self.values[row, column]) if text is None else tidy(text)
 
     def text(self, column: int) -> list[str]:
         return [self.cell(row, column) for row in range(len(self.rows))]
@@ -104,8 +103,13 @@ def header_key(name: str) -> str:
     return fold(name).replace(" ", "").replace("_", "").replace(".", "")
 
 
-def number_text(value: float) -> str:
-    return repr(float(value)).removesuffix(".0")
+def cell_text(cell: Any) -> str:
+    """A typed value as a CSV file would hold it."""
+    if isinstance(cell, bytes):
+        return cell.decode()
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if cell is None or (isinstance(cell, np.ndarray) and not cell.size) else str(cell)
 
 
 def check_size(path: Path, cells: float) -> None:

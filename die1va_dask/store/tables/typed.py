@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from die1va_dask.errors import InputError
 from die1va_dask.store.tables.cells import EMPTY, NUMBER, parse_cells
-from die1va_dask.store.tables.table import NotATable, Table, Wanted, check_size, number_text
+from die1va_dask.store.tables.table import NotATable, Table, Wanted, cell_text, check_size
 from die1va_dask.store.tables.text import tidy
 
 _BATCH_CELLS = 2**23
@@ -33,7 +33,7 @@ def read_parquet(path: Path, wanted: Wanted) -> Table:
                 if numeric and not keep_text[index]:
                     values[:, index] = column.to_numpy()
                 else:
-                    text_columns[index] = [_cell_text(cell) for cell in column.to_pylist()]
+                    text_columns[index] = [cell_text(cell) for cell in column.to_pylist()]
     return _table(path, names, values, text_columns)
 
 
@@ -67,15 +67,7 @@ def read_matlab(path: Path, wanted: Wanted) -> Table:
         return _table(path, names, matrix.astype(float, copy=False), {})
     values = np.empty((n_rows, n_columns + 1), order="F")
     values[:, :-1] = matrix
-    return _table(path, [*names, "Y"], values, {n_columns: list(map(_cell_text, labels))})
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, bytes):
-        return cell.decode()
-    if isinstance(cell, float):
-        return "" if np.isnan(cell) else number_text(cell)
-    return "" if cell is None or np.size(cell) == 0 else str(cell)  # type: ignore[arg-type]
+    return _table(path, [*names, "Y"], values, {n_columns: list(map(cell_text, labels))})
 
 
 def _table(

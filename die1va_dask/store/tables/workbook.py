@@ -4,20 +4,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
+from python_calamine import SheetVisibleEnum
 
 from die1va_dask.errors import InputError
 from die1va_dask.store.tables.grid import Row, filled_rows, find_header, table_from_rows, take_head
-from die1va_dask.store.tables.table import NotATable, Table, Wanted
+from die1va_dask.store.tables.table import NotATable, Table, Wanted, cell_text
 from die1va_dask.store.tables.text import fold, listing
 
 
 def read_workbook(path: Path, wanted: Wanted) -> Table:
-    """The sheet that was asked for, or else the first that names most of the wanted columns."""
+    """The sheet that was asked for, or else the first visible one with most wanted columns."""
     with path.open("rb") as file, pd.ExcelFile(file, engine="calamine") as book:
         sheets = [str(name) for name in book.sheet_names]
         if wanted.sheet is not None:
             return table_from_rows(path, _rows(book, _named(path, sheets, wanted.sheet)), wanted)
-        heads = {name: take_head(_rows(book, name)) for name in sheets}
+        visible = [
+            s.name for s in book.book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+        ]
+        heads = {name: take_head(_rows(book, name)) for name in sheets if name in visible}
         matches = {name: find_header(head, wanted)[1] for name, head in heads.items() if head}
         if not matches:
             raise NotATable(f"{path} is empty")
@@ -38,5 +42,5 @@ def _named(path: Path, sheets: list[str], name: str) -> str:
 
 
 def _rows(book: pd.ExcelFile, sheet: str) -> Iterator[Row]:
-    cells = book.parse(sheet, header=None, dtype=object, na_filter=False).to_numpy()
-    return filled_rows([str(cell) for cell in row] for row in cells)
+    cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False).to_numpy()
+    return filled_rows(list(map(cell_text, row)) for row in cells)

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import xarray as xr
+import zarr
+
+from die1va_dask.errors import InputError
+from die1va_dask.store import features
+from die1va_dask.store.features import RowWriter, open_features, write_features
+from die1va_dask.store.schema import Schema
+from die1va_dask.store.tables.feature_table import read_feature_table
+from die1va_dask.store.tables.labels import Roles
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture(params=[[], ["b"]], ids=["no fields", "fields"])
+def dataset(tmp_path, request):
+    text = "id,species,a,b,c\n007,Mänty,1,2,\n2,,0,0,0\n3,Ash,5,6,7\n"
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    return read_feature_table(tmp_path / "t.csv", Roles(), ignore=request.param)
+
+
+def test_round_trip(dataset, tmp_path):
+    write_features(dataset, tmp_path / "å b.zarr")
+    opened = open_features(tmp_path / "å b.zarr")
+    xr.testing.assert_identical(opened, dataset)
+    assert opened.features.species.dtype == object
+    plain = xr.open_zarr(tmp_path / "å b.zarr", consolidated=False)
+    np.testing.assert_array_equal(plain.features, dataset.features)
+    write_features(opened.isel(sample=[2]), tmp_path / "å b.zarr", overwrite=True)
+    assert open_features(tmp_path / "å b.zarr").features.values[0, 0] == 5
+
+
+def test_streamed_rows_give_the_same_store(dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(features, "_CHUNK_VALUES", 6)
+    writer = RowWriter(tmp_path / "s", dataset.sizes["feature"])
+    for row in dataset.features.values:
+        writer.append(row)
+    writer.finish(dataset.drop_vars("features"))
+    xr.testing.assert_identical(open_features(tmp_path / "s"), dataset)
+
+
+def test_other_stores_are_refused(dataset, tmp_path):
+    write_features(dataset, tmp_path / "s")
+    with pytest.raises(InputError, match="is a feature store, not a model"):
+        Schema("model", 1, ()).open(tmp_path / "s")
+    with pytest.raises(InputError, match="is not a feature store"):
+        open_features(tmp_path / "t.csv")
+    del zarr.open_group(tmp_path / "s")["species"]
+    with pytest.raises(InputError, match=r"needs species\(sample\)"):
+        open_features(tmp_path / "s")
+    zarr.open_group(tmp_path / "s").attrs["format_version"] = 2
+    with pytest.raises(InputError, match="upgrade"):
+        open_features(tmp_path / "s")
