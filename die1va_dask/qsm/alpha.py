@@ -7,7 +7,7 @@ from die1va_dask.qsm.delaunay import measure_small_simplices
 
 LEVELS = 11  # Nested grids, with cells from alpha down to alpha / 1024
 COORDINATE_BITS = 20
-POINTS = {2: 3000, 3: 6000}  # Finer grids are added until they hold this many points.
+POINTS = {2: 12_000, 3: 6000}  # Finer grids are added until they hold this many points.
 JITTER = 1e-6  # Of alpha. Rings of points lie on common spheres, which a triangulation cannot bear.
 
 
@@ -23,7 +23,7 @@ def alpha_measure(points: np.ndarray, alpha: float) -> float:
     level = _coarsest_levels(cells[along_curve], remoteness[along_curve])
     held = np.bincount(level, minlength=LEVELS)[:LEVELS].cumsum()
     count = held[min(int(np.searchsorted(held, POINTS[dimensions])), LEVELS - 1)]
-    chosen = scaled[along_curve[np.argsort(level, kind="stable")[:count]]]
+    chosen = scaled.take(along_curve[np.argsort(level, kind="stable")[:count]], axis=0)
     chosen[:, :dimensions] += np.random.default_rng(0).uniform(-JITTER, JITTER, (count, dimensions))
     return measure_small_simplices(chosen, dimensions) * alpha**dimensions
 

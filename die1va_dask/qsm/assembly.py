@@ -28,7 +28,7 @@ def is_treeqsm_matrix(matrix: np.ndarray) -> bool:
     axes, links = head[:, 5:8], head[:, 8:10]
     with np.errstate(invalid="ignore", over="ignore"):
         fits = (np.abs((axes * axes).sum(axis=1) - 1) < 0.05) & (links % 1 == 0).all(axis=1)
-    return bool(fits.mean() >= 0.5)
+    return bool(fits.mean() >= 0.2)  # Simplified models have many axes that are not unit vectors.
 
 
 def from_matrix(matrix: np.ndarray, format: str) -> QSM:
@@ -55,7 +55,6 @@ def from_numbered_rows(columns: Columns, format: str, name: str | None = None) -
 def from_identified_rows(columns: Columns, format: str, name: str | None = None) -> QSM:
     """Parents are ids. Rows are put in the order of their ids, so the file's order is no matter."""
     check_count(len(columns["id"]))
-    refuse_rows(np.isnan(columns["id"]), "has no id")
     if (np.diff(columns["id"]) < 0).any():
         by_id = np.argsort(columns["id"])
         columns = {field: values[by_id] for field, values in columns.items()}

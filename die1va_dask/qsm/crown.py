@@ -1,27 +1,27 @@
 """The crown's width, area, base and volume, from fixed points on the cylinders' surfaces."""
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from die1va_dask.qsm.alpha import alpha_measure
 from die1va_dask.qsm.branches import BranchTable, Skeleton
 from die1va_dask.qsm.distributions import SLACK, sectors
+from die1va_dask.qsm.hull import centroid, convex_hull, diameter
 from die1va_dask.qsm.topology import sum_to_root
 
 
 def crown_attributes(skeleton: Skeleton, branches: BranchTable, dbh: float) -> dict[str, float]:
     points = outline_points(skeleton)
-    plan = points[:, :2]
+    plan = np.column_stack(points.T[:2])
     mean_width = greatest_width = area = alpha_area = volume = alpha_volume = np.nan
-    if hull := _hull(plan):
-        corners = plan[hull.vertices]
-        mean_width = _mean_width(skeleton.end[:, :2] - _centroid(corners))
-        greatest_width = _greatest_width(corners)
+    if hull := convex_hull(plan):
+        corners = hull.points[hull.vertices]
+        mean_width = _mean_width(skeleton.end[:, :2] - centroid(corners))
+        greatest_width = diameter(corners)
         area = hull.volume
         alpha_area = alpha_measure(plan, max(0.5, mean_width / 10))
     base = _crown_base(skeleton, branches, dbh)
-    crown = points[points[:, 2] >= base - SLACK]
-    if hull := _hull(crown):
+    crown = points.compress(points[:, 2] >= base - SLACK, axis=0)
+    if hull := convex_hull(crown):
         volume = hull.volume
         alpha_volume = alpha_measure(crown, max(0.5, mean_width / 5))
     height = skeleton.qsm.height
@@ -65,34 +65,10 @@ def outline_points(skeleton: Skeleton) -> np.ndarray:
     return np.concatenate([skeleton.start, skeleton.end, *surface])
 
 
-def _hull(points: np.ndarray) -> ConvexHull | None:
-    """None for points that are too few or flat."""
-    try:
-        return ConvexHull(points) if len(points) else None
-    except QhullError:
-        return None
-
-
-def _centroid(corners: np.ndarray) -> np.ndarray:
-    here = corners - corners[0]
-    following = np.roll(here, -1, axis=0)
-    areas = here[:, 0] * following[:, 1] - here[:, 1] * following[:, 0]
-    return corners[0] + areas @ (here + following) / (3 * areas.sum())
-
-
 def _mean_width(offsets: np.ndarray) -> float:
     reach = np.zeros(36)
     np.maximum.at(reach, sectors(offsets, 36), np.hypot(*offsets.T))
     return reach.sum() / 18
-
-
-def _greatest_width(corners: np.ndarray) -> float:
-    """Rotating calipers on an anticlockwise polygon: each edge with the corner that faces it."""
-    points = corners[:, 0] + 1j * corners[:, 1]
-    heading = np.unwrap(np.angle(np.roll(points, -1) - points))
-    facing = np.searchsorted(np.append(heading, heading + 2 * np.pi), heading + np.pi)
-    nearby = (facing + np.array([[-1], [0], [1]])) % len(points)
-    return max(np.abs(points[nearby] - end).max() for end in (points, np.roll(points, -1)))
 
 
 def _crown_base(skeleton: Skeleton, branches: BranchTable, dbh: float) -> float:

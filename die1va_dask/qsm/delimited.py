@@ -9,16 +9,16 @@ from pyarrow import csv
 
 from die1va_dask.errors import InputError
 from die1va_dask.qsm.assembly import (
-    Columns,
     from_identified_rows,
     from_numbered_rows,
     gather_vectors,
 )
-from die1va_dask.qsm.layout import Layout
-from die1va_dask.qsm.model import QSM
+from die1va_dask.qsm.layout import LINE_END, Layout, to_number
+from die1va_dask.qsm.model import QSM, refuse_rows
 
+_BLOCK = 2**17  # Bytes parsed at a time, few enough to stay in the processor's cache
 _WORDS = ("tree", "added")
-_TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
+_TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def read_table(text: str, layout: Layout) -> list[QSM]:
@@ -29,16 +29,21 @@ def read_table(text: str, layout: Layout) -> list[QSM]:
     columns = gather_vectors(dict(zip(numeric, matrix.T, strict=True)))
     if "added" in layout.columns:
         words, codes = _words(table, "added")
-        truths = [_TRUTH.get(word.lower().replace(",", "."), np.nan) for word in words]
+        truths = [_TRUTH.get(word.lower(), to_number(word)) for word in words]
         columns["added"] = np.array(truths)[codes]
     if "order" in columns:
         columns["order"] = columns["order"] - layout.dialect.stem_order
     filled = ~np.isnan(matrix).all(axis=1)
-    assemble = from_identified_rows if "id" in columns else from_numbered_rows
+    assemble = from_numbered_rows
+    if "id" in columns:
+        refuse_rows(filled & np.isnan(columns["id"]), "has no id")
+        assemble = from_identified_rows
 
     models = []
     for name, rows in _trees(table, filled):
-        own: Columns = {field: values[rows] for field, values in columns.items()}
+        # Rows that follow each other need no copy.
+        run = slice(rows[0], rows[-1] + 1) if len(rows) and np.ptp(rows) < len(rows) else rows
+        own = {field: values[run] for field, values in columns.items()}
         try:
             models.append(assemble(own, layout.dialect.format, name))
         except InputError as error:
@@ -46,9 +51,7 @@ def read_table(text: str, layout: Layout) -> list[QSM]:
     return models
 
 
-def _trees(
-    table: pa.RecordBatch, filled: np.ndarray
-) -> Iterator[tuple[str | None, np.ndarray | slice]]:
+def _trees(table: pa.RecordBatch, filled: np.ndarray) -> Iterator[tuple[str | None, np.ndarray]]:
     """The name and rows of each tree. The only tree of a file has no name."""
     rows = np.flatnonzero(filled)
     if "tree" in table.column_names:
@@ -60,32 +63,42 @@ def _trees(
             parts = np.split(rows[np.argsort(tree, kind="stable")], sizes.cumsum()[:-1])
             yield from ((name, part) for name, part in zip(names, parts, strict=True) if len(part))
             return
-    yield None, slice(None) if filled.all() else rows
+    yield None, rows
 
 
 def _words(table: pa.RecordBatch, field: str) -> tuple[list[str], np.ndarray]:
     column = table[field]
     words = [word.strip().strip('"') for word in column.dictionary.to_pylist()]
+    words = [re.sub(r"^(\d+)[.,]0+$", r"\1", word) for word in words]
     return words, np.from_dlpack(column.indices)
 
 
-def _parse(text: str, layout: Layout) -> pa.RecordBatch:
-    body, delimiter = "".join(text.split("\n", layout.first_line)[layout.first_line :]), "\t"
+def _body(text: str, layout: Layout) -> pa.Buffer:
+    """The text from the first cylinder on, with tabs in place of runs of spaces."""
     if layout.delimiter == " ":
-        body = "\n".join("\t".join(line.split()) for line in body.splitlines())
-    else:
-        delimiter = layout.delimiter
-    body = re.sub(rf"\A[\s{delimiter}]*\n", "", body)
-    if not body or body.isspace():
+        text = "\n".join("\t".join(line.split()) for line in LINE_END.split(text))
+    data = (text if text.endswith("\n") else text + "\n").encode()
+    line = f"(?>{LINE_END.pattern})"
+    above = re.match(
+        rf"(?:[^\r\n]*{line}){{{layout.first_line}}}(?:[ \t,;]*{line})*".encode(), data
+    )
+    if above is None or above.end() == len(data):
         raise InputError("the table has a header but no cylinders")
+    return pa.py_buffer(data)[above.end() :]
+
+
+def _parse(text: str, layout: Layout) -> pa.RecordBatch:
     fields = {f"f{column}": field for field, column in layout.columns.items()}
     words = pa.dictionary(pa.int32(), pa.string())
-    data = (body + "\n").encode()
     try:
         table = csv.read_csv(
-            pa.BufferReader(data),
-            csv.ReadOptions(use_threads=False, autogenerate_column_names=True),
-            csv.ParseOptions(delimiter=delimiter, invalid_row_handler=_skip_if_blank),
+            pa.BufferReader(_body(text, layout)),
+            csv.ReadOptions(use_threads=False, block_size=_BLOCK, autogenerate_column_names=True),
+            csv.ParseOptions(
+                delimiter=layout.delimiter.replace(" ", "\t"),
+                quote_char='"' in text and '"',  # Parsing is quicker without.
+                invalid_row_handler=_skip_if_blank,
+            ),
             csv.ConvertOptions(
                 include_columns=list(fields),
                 column_types={k: words if v in _WORDS else pa.float64() for k, v in fields.items()},

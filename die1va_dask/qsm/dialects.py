@@ -1,8 +1,9 @@
 """The cylinder tables that tools write, by their column names. A dialect is one row here."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ HEADERLESS = {
 _SPANNING = {"startpoint": "start", "axisdirection": "axis"}
 
 
-def simplify(header: str) -> str:
+@lru_cache(maxsize=1024)
+def _simplify(header: str) -> str:
     """Case, spaces, punctuation and a unit of metres do not matter in a column's name."""
     return re.sub(r"[(\[]m[)\]]|[\W_]", "", header.lower())
 
@@ -77,21 +79,21 @@ def simplify(header: str) -> str:
 def column_names(header: list[str]) -> list[str]:
     """One simplified name for each column under the header."""
     names = []
-    for name in map(simplify, header):
+    for name in map(_simplify, header):
         names += [_SPANNING[name] + axis for axis in "xyz"] if name in _SPANNING else [name]
     return names
 
 
 @cache
 def _spellings(headers: str) -> frozenset[str]:
-    return frozenset(map(simplify, headers.split("|")))
+    return frozenset(map(_simplify, headers.split("|")))
 
 
-def columns_named(headers: str, names: list[str]) -> list[int]:
+def columns_named(headers: str, names: Sequence[str]) -> list[int]:
     return [column for column, name in enumerate(names) if name in _spellings(headers)]
 
 
-def closest_dialect(names: list[str]) -> tuple[Dialect, list[str]]:
+def closest_dialect(names: Sequence[str]) -> tuple[Dialect, list[str]]:
     """The dialect that lacks the fewest columns, and the headers of those."""
     present = set(names)
 

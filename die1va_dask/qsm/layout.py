@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from die1va_dask.qsm.dialects import (
 )
 from die1va_dask.qsm.model import NotAModel
 
-_TITLE_LINES = 20
+LINE_END = re.compile(r"\r*\n|\r")
+HEAD_LINES = 30  # The table must begin within these.
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 
@@ -32,11 +34,11 @@ class Layout:
 
 
 def recognise_layout(lines: list[str]) -> Layout:
-    for number, line in enumerate(lines[:_TITLE_LINES]):
+    for number, line in enumerate(lines):
         delimiter = max("\t;", key=line.count)
         if line.count(delimiter) < 5:
             delimiter = "," if line.count(",") >= 5 and not re.search(r"\d \d", line) else " "
-        header = split_line(line, delimiter)
+        header = _cells(line, delimiter)
         if len(header) < 6:
             continue
         headed = sum(bool(_NUMBER.fullmatch(cell)) for cell in header) < len(header) / 2
@@ -44,29 +46,29 @@ def recognise_layout(lines: list[str]) -> Layout:
             names = column_names(header)
             if len(closest_dialect(names)[1]) > 3:
                 continue
-        rows = [split_line(each, delimiter) for each in lines[number + headed :][:10]]
+        rows = [_cells(each, delimiter) for each in lines[number + headed :][:4]]
         rows = [row for row in rows if row]
         if not headed and not (names := _unnamed_columns(rows)):
             break
         if rows and len(rows[0]) == len(names) + 1:  # R leaves row names without a header.
             names = ["", *names]
-        dialect, columns = _find_columns(names)
+        dialect, columns = _find_columns(tuple(names))
         cells = [row[column] for row in rows for column in columns.values() if column < len(row)]
         decimal = "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
         return Layout(dialect, columns, number + headed, delimiter, decimal)
     raise NotAModel(_what_else(lines))
 
 
-def split_line(line: str, delimiter: str) -> list[str]:
+def _cells(line: str, delimiter: str) -> list[str]:
     """The cells of a line, without empty ones at its end."""
-    line = line.replace("\0", "").replace("\r", "").strip(" ")
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
     while cells and not cells[-1].strip():
         cells.pop()
     return [cell.strip() for cell in cells]
 
 
-def _find_columns(names: list[str]) -> tuple[Dialect, dict[str, int]]:
+@lru_cache(maxsize=64)
+def _find_columns(names: tuple[str, ...]) -> tuple[Dialect, dict[str, int]]:
     dialect, lacking = closest_dialect(names)
     if lacking:
         raise InputError(
@@ -87,15 +89,18 @@ def _find_columns(names: list[str]) -> tuple[Dialect, dict[str, int]]:
 def _unnamed_columns(rows: list[list[str]]) -> list[str]:
     """TreeQSM's names for a table without a header, if the numbers fit them."""
     width = len(rows[0])
-    matrix = np.array([[_number(cell) for cell in row] for row in rows if len(row) == width])
+    matrix = np.array([[to_number(cell) for cell in row] for row in rows if len(row) == width])
     numbered = matrix[0, 0] in (0, 1) and (np.diff(matrix[:, 0]) == 1).all()
     if is_treeqsm_matrix(matrix[:, int(numbered) :]):
         return column_names(HEADERLESS[width - numbered])
     return []
 
 
-def _number(cell: str) -> float:
-    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else np.nan
+def to_number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
 
 
 def _what_else(lines: list[str]) -> str:

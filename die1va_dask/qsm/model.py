@@ -115,20 +115,20 @@ def _numbers(field: str, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
 def check_metres(qsm: QSM) -> None:
     """Refuse a model whose size or proportions no tree has when measured in metres."""
     span = float(max(np.ptp(qsm.start, axis=0).max(), qsm.length.max()))
-    thickest, typical = qsm.radius.max(), np.median(qsm.radius)
+    thickest = qsm.radius.max()
     children = np.flatnonzero(qsm.parent >= 0)
     parents = qsm.parent[children]
-    tips = len(qsm.parent) - np.count_nonzero(np.bincount(parents))
+    tips = np.delete(qsm.radius, parents)
     # Neighbouring cylinders start about one length apart.
     steps = np.linalg.norm(qsm.start[children] - qsm.start[parents], axis=1)
     step, length = (np.median(steps), qsm.resolution) if len(steps) >= 10 else (0.0, 0.0)
 
     if not 0.05 <= span <= 150:
         sign = f"it would be {span:,.6g} m tall or wide"
-    elif thickest > 10 or not span / 10_000 < thickest < (span / 3 if step else np.inf):
+    elif thickest > 10 or not span / 10_000 < thickest < (span / 2 if step else np.inf):
         sign = f"it would be {span:.3g} m tall or wide, and {2 * thickest:.3g} m thick"
-    elif tips >= 20 and typical > 0.25:
-        sign = f"its typical branch would be {2 * typical:.3g} m thick"
+    elif len(tips) >= 20 and np.median(tips) > 0.15:
+        sign = f"its branches would be {2 * np.median(tips):.3g} m thick at their tips"
     elif step > 8 * length or length > 8 * step:
         sign = f"its cylinders would be {length:.3g} m long but {step:.3g} m apart"
     else:

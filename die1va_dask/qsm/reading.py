@@ -1,14 +1,13 @@
 """Read the cylinder models in a file, recognising its format by content."""
 
 import gzip
-import io
 import os
 import zlib
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.layout import recognise_layout
+from die1va_dask.qsm.layout import HEAD_LINES, LINE_END, recognise_layout
 from die1va_dask.qsm.matlab import is_matlab, read_matlab
 from die1va_dask.qsm.model import QSM, NotAModel
 from die1va_dask.qsm.raycloud import is_raycloud, read_raycloud
@@ -28,7 +27,7 @@ def read_qsms(path: str | os.PathLike[str]) -> list[QSM]:
     try:
         with Path(path).open("rb") as file:
             zipped = file.peek(2).startswith(b"\x1f\x8b")
-            return _read(cast(BinaryIO, gzip.open(file) if zipped else file))  # noqa: SIM115
+            return _read(cast(BinaryIO, gzip.open(file) if zipped else file))
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
@@ -59,10 +58,9 @@ def _read_text(file: BinaryIO, head: bytes) -> list[QSM]:
         raise NotAModel("it is neither a MATLAB file nor a text table")
 
     def decode(data: bytes) -> str:
-        text = io.TextIOWrapper(io.BytesIO(data), match.encoding, errors="replace").read()
-        return text.removeprefix("\ufeff")
+        return data.decode(match.encoding, "replace").removeprefix("\ufeff").replace("−", "-")
 
-    lines = decode(head).split("\n")
+    lines = LINE_END.split(decode(head), maxsplit=HEAD_LINES)[:HEAD_LINES]
     layout = None if is_raycloud(lines) else recognise_layout(lines)
     if file.seek(0, os.SEEK_END) > MAX_TEXT_BYTES:
         raise InputError(f"the file is larger than the limit of {MAX_TEXT_BYTES // 10**9} GB")

@@ -1,0 +1,58 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial import ConvexHull, Delaunay
+from scipy.spatial.distance import pdist
+
+from die1va_dask.qsm.alpha import alpha_measure
+from die1va_dask.qsm.branches import trace_skeleton
+from die1va_dask.qsm.crown import outline_points
+from die1va_dask.qsm.delaunay import measure_small_simplices
+from die1va_dask.qsm.hull import convex_hull, diameter
+from die1va_dask.qsm.simulation import simulate_forest
+
+dimensions, seeds = st.sampled_from([2, 3]), st.integers(0, 999)
+
+
+def plain_alpha_measure(points, alpha):
+    corners = points[Delaunay(points).simplices]
+    edges = corners[:, 1:] - corners[:, :1]
+    measures = np.abs(np.linalg.det(edges)) / math.factorial(points.shape[1])
+    edges, measures = edges[measures > 1e-14], measures[measures > 1e-14]
+    centres = np.linalg.solve(edges, (edges**2).sum(axis=2, keepdims=True) / 2)[..., 0]
+    return measures[np.linalg.norm(centres, axis=1) <= alpha].sum()
+
+
+@given(dimensions, st.integers(5, 500), st.floats(0.2, 4), seeds)
+def test_the_triangulation_equals_qhull(dimensions, count, spread, seed):
+    points = np.random.default_rng(seed).normal(0, spread, (count, dimensions))
+    measure = measure_small_simplices(np.pad(points, [(0, 0), (0, 3 - dimensions)]), dimensions)
+    assert measure == pytest.approx(plain_alpha_measure(points, 1), rel=1e-9)
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_a_lattice_with_repeated_points_is_filled(dimensions):
+    lattice = np.indices([9] * dimensions).reshape(dimensions, -1).T / 4
+    assert alpha_measure(np.tile(lattice, (2, 1)), 0.5) == pytest.approx(2**dimensions, rel=1e-4)
+
+
+def test_estimates_are_within_three_percent_whatever_the_order():
+    for tree in simulate_forest(2, cylinders=2000, seed=11):
+        outline = outline_points(trace_skeleton(tree.qsm))
+        for points, alpha in ((outline[:, :2], 0.8), (outline, 1.6)):
+            estimate = alpha_measure(points, alpha)
+            assert estimate == pytest.approx(plain_alpha_measure(points, alpha), rel=0.03)
+            assert alpha_measure(points[::-1], alpha) == pytest.approx(estimate, rel=1e-5)
+
+
+@given(dimensions, st.sampled_from([4, 40, 5000]), seeds)
+def test_hulls_equal_qhull_on_all_points(dimensions, count, seed):
+    points = np.random.default_rng(seed).normal(0, (1, 9, 3)[:dimensions], (count, dimensions))
+    hull, plain = convex_hull(points), ConvexHull(points)
+    assert hull.volume == pytest.approx(plain.volume)
+    if dimensions == 2:
+        widest = pdist(points[plain.vertices]).max()
+        assert diameter(hull.points[hull.vertices]) == pytest.approx(widest)
