@@ -11,7 +11,7 @@ from die1va_dask.qsm.topology import sum_to_root
 
 def crown_attributes(skeleton: Skeleton, branches: BranchTable, dbh: float) -> dict[str, float]:
     points = outline_points(skeleton)
-    plan = np.column_stack(points.T[:2])
+    plan = np.column_stack([points[:, 0], points[:, 1]])
     mean_width = greatest_width = area = alpha_area = volume = alpha_volume = np.nan
     if hull := convex_hull(plan):
         corners = hull.points[hull.vertices]

@@ -71,7 +71,7 @@ def branch_distributions(table: BranchTable, tree_height: float) -> dict[str, np
     columns = (table.volume, table.area, table.length, np.ones(len(table.order)))
     branches = np.arange(1, len(table.order))
     populations = {"Branch": branches, "Branch1": branches[table.order[1:] == 1]}
-    sums = {}
+    sums: dict[str, np.ndarray] = {}
     for population, key in dict.fromkeys(each[1:] for each in BRANCH_DISTRIBUTIONS):
         values, width, count = keys[key]
         rows = populations[population]

@@ -26,10 +26,9 @@ def find_files(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]])
 
 def _matches(path: Path) -> list[Path]:
     """Whatever exists under its literal name, such as `plot [1]`, is not taken as a pattern."""
-    literal = next((each for each in (path, *path.parents) if os.path.lexists(each)), None)
-    if literal in (path, None):
+    literal = next(filter(os.path.lexists, (path, *path.parents)), path)
+    if literal == path:
         return [path]
-    assert literal is not None
     names = glob.glob(str(path.relative_to(literal)), root_dir=literal, recursive=True)  # noqa: PTH207
     return [
         literal / name

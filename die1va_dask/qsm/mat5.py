@@ -31,7 +31,8 @@ def read_variables(
     name and shape `wants` is false. Raises one of DAMAGE.
     """
     reader = _Reader("<" if file.read(128)[126:] == b"IM" else ">", fields)
-    end, position, variables = file.seek(0, 2), 128, {}
+    end, position = file.seek(0, 2), 128
+    variables: dict[str, Any] = {}
     while position < end:
         file.seek(position)
         kind, size = struct.unpack(reader.endian + "II", file.read(8))

@@ -1,5 +1,6 @@
 """Find TreeQSM's models, of any generation, among the variables of a MATLAB file."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, BinaryIO
 
@@ -36,12 +37,8 @@ def is_matlab(head: bytes) -> bool:
 def read_matlab(file: BinaryIO, head: bytes) -> list[QSM]:
     variables = _read_variables(file, head)
     models, origins = [], []
-    structs = (record for each in variables.values() if isinstance(each, list) for record in each)
-    # The variables are themselves a model's fields in TreeQSM 2.0, and after `save -struct`.
-    for record in (variables, *(each for each in structs if each is not _field(variables))):
-        cylinder = _field(record) or record
-        if "cylinder" in record and cylinder is record:
-            continue  # An empty place in an array of models
+    for record in _records(variables):
+        cylinder = _field(record, "cylinder") or record
         if cylinder is not record or {"radius", "axis"} <= record.keys() or "Rad" in record:
             models.append(_from_fields(cylinder))
             inputs = _field(_field(record, "rundata"), "inputs")
@@ -52,8 +49,7 @@ def read_matlab(file: BinaryIO, head: bytes) -> list[QSM]:
                 models.append(from_matrix(value, "treeqsm-matrix"))
                 origins.append((name, ""))
     if not models:
-        held = ", ".join(ascii(name)[1:-1][:40] for name in list(variables)[:8] if name)
-        raise NotAModel(f"this MATLAB file has no cylinders; its variables are: {held or 'none'}")
+        raise NotAModel(f"this MATLAB file has no cylinders; it holds {_listing(variables)}")
     return _name_trees(models, origins)
 
 
@@ -76,10 +72,22 @@ def _read_variables(file: BinaryIO, head: bytes) -> Record:
     raise InputError("this MATLAB file is damaged or cut short")
 
 
-def _field(record: Record, name: str = "cylinder") -> Record:
+def _records(variables: Record) -> Iterator[Record]:
+    """The variables themselves (TreeQSM 2.0, `save -struct`), then every struct among them."""
+    yield variables
+    for value in variables.values():
+        if isinstance(value, list):
+            yield from (record for record in value if record is not _field(variables, "cylinder"))
+
+
+def _field(record: Record, name: str) -> Record:
     """A field that is one struct, or an empty record."""
     value = record.get(name)
     return value[0] if isinstance(value, list) and len(value) == 1 else {}
+
+
+def _listing(record: Record) -> str:
+    return ", ".join(ascii(name).strip("'")[:40] for name in list(record)[:15]) or "nothing"
 
 
 def _label(value: Any) -> str:
@@ -98,8 +106,7 @@ def _from_fields(cylinder: Record) -> QSM:
                 values = values[:, int(field == "order")]
             columns[field] = values if field in ("start", "axis") else values.ravel()
         elif index < 5:
-            found = ascii(", ".join(list(cylinder)[:15]))[1:-1][:200]
-            raise InputError(f"the model has no {names[old]}; its fields are: {found}")
+            raise InputError(f"the model has no {names[old]}; it holds {_listing(cylinder)}")
     return from_numbered_rows(columns, "treeqsm-2.0" if old else "treeqsm")
 
 
