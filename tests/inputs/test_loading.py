@@ -131,7 +131,10 @@ def test_repeated_models_are_refused_only_for_training_without_an_id(folder):
     with pytest.raises(InputError, match="--id baum"):
         load("t.csv")
     assert len(set(load("t.csv", id="baum").tree_id.values)) == 20
-    assert load("t.csv", need_labels=False).sizes["sample"] == 60
+    (folder / "t.csv").write_text("Tree_ID,species,a,b,c,d\n" + "".join(rows))
+    with pytest.raises(InputError, match="--id Tree_ID"):
+        load("t.csv")
+    assert len(set(load("t.csv", need_labels=False).tree_id.values)) == 20
 
 
 @pytest.mark.parametrize(

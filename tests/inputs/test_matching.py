@@ -69,6 +69,7 @@ def test_ambiguity_is_refused(files, ids, message):
         (["A/tree1.mat", "B/tree1.mat", "B/tree2.mat"], ["A/tree1", "B/tree1", "tree2"]),
         (["Tf1/qsm.mat", "Tf2/qsm.mat"], ["Tf1", "Tf2"]),
         (["qsm.mat"], ["qsm"]),
+        (["grid_0.5m_tree3.mat", "2019_oak_tree4.mat"], ["grid_0.5m_tree3", "2019_oak_tree4"]),
     ],
 )
 def test_ids_without_labels(files, expected):
@@ -77,4 +78,5 @@ def test_ids_without_labels(files, expected):
 
 def test_trees_within_files_go_by_their_own_names():
     entries = [("C:\\qsms\\a.csv", "1"), ("C:\\qsms\\a.csv", "2"), ("C:\\qsms\\b.csv", "1")]
-    assert [name.own for name in name_trees(entries)] == ["a/1", "2", "b/1"]
+    assert [name.own for name in name_trees(entries)] == ["a/1", "a/2", "b/1"]
+    assert [name.own for name in name_trees(entries[:2])] == ["1", "2"]

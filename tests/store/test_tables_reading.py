@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from die1va_dask.errors import InputError
-from die1va_dask.store.tables import grid, table
+from die1va_dask.store.tables import delimited, grid, table
 from die1va_dask.store.tables.feature_table import read_feature_table
 from die1va_dask.store.tables.labels import Roles
 
@@ -57,6 +57,7 @@ SAME = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "two header rows": "Tree,,Size,\n" + CLEAN,
     "units": HEADER + ",,m,(m)\n" + ROWS,
+    "no units": HEADER + ",,-,-\n" + ROWS,
     "empty rows": CLEAN.replace("\n1009a", "\n\n,,,\n  \n1009a") + ",,,\n",
     "total": CLEAN + "Total,,1408.75,0.98\n",
     "remark": CLEAN + "\nMeasured in May\n",
@@ -64,6 +65,7 @@ SAME = {
     "header again": CLEAN.replace("\n1E5", "\n\n" + HEADER + "1E5"),
     "spaces and case": " Tree ID , SPECIES ,Height , DBH\n" + ROWS.replace(",", " , "),
     "species spelled loosely": CLEAN.replace("1E5,Ash", "1E5,ASH ").replace("0,Mä", "0,ma\u0308"),
+    "quoted line break": each_line('"a,\n""b"" {1},",{0}'),
     "missing words": CLEAN.replace("1400.5,", "1400.5,#DIV/0!"),
     "typographic minus": CLEAN.replace("-13", "−13"),
     "trailing separator": each_line("{0},"),
@@ -75,8 +77,10 @@ SAME = {
 }
 
 
+@pytest.mark.parametrize("long_line", [0, 4096], ids=["as a wide table", "as a narrow table"])
 @pytest.mark.parametrize("name", SAME)
-def test_gives_the_clean_result(tmp_path, name):
+def test_gives_the_clean_result(tmp_path, monkeypatch, name, long_line):
+    monkeypatch.setattr(delimited, "_LONG_LINE", long_line)
     assert_clean(read(tmp_path / "table.dat", SAME[name]))
 
 
@@ -108,7 +112,7 @@ REFUSED = {
     "1.234 in row 2": "species;n;h\nAsh;1.234;2,5\nOak;17;3\n",
     "row 2 has 5 cells": CLEAN.replace("12.5", "12,5"),
     "row 5 has 3 cells": CLEAN.removesuffix(",0.25\n"),
-    "quotation marks from line 3": CLEAN.replace("1009a,", '1009a,"'),
+    "quotation marks in row 3": CLEAN.replace("1009a,", '1009a,"'),
     "no id in row 3": CLEAN.replace("1009a", ""),
     "'Mänty' in row 2 but 'Ash' in row 3": CLEAN.replace("1009a", "007"),
     "several columns named height": CLEAN.replace("dbh", "height"),

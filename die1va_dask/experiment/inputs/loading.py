@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import xarray as xr
-from die1va_dask.qsm.reading import read_qsms
 
 from die1va_dask.errors import InputError
 from die1va_dask.experiment.inputs.extraction import extract
@@ -13,6 +12,7 @@ from die1va_dask.experiment.inputs.options import InputOptions, Paths, as_paths
 from die1va_dask.features.catalogue import CATALOGUE_VERSION
 from die1va_dask.qsm.finding import find_files
 from die1va_dask.qsm.model import NotAModel
+from die1va_dask.qsm.reading import read_qsms
 from die1va_dask.store.features import open_features, positions_of
 from die1va_dask.store.schema import stored_kind
 from die1va_dask.store.tables.feature_table import read_feature_table
@@ -48,7 +48,7 @@ def load_data(
             reason = str(problem).removeprefix(f"{files[0]}: ")
             raise InputError(f"{error}. Nor is it a QSM: {reason}") from error
     elif need_labels and options.labels is None:
-        raise InputError("QSMs need a table that names their species: add --labels TABLE")
+        raise InputError("QSMs need their species: add --labels TABLE, or give one table alone")
     else:
         dataset = extract(files, options, store=store, overwrite=True, features=features)
     if need_labels and not any(dataset["species"].values):
@@ -100,8 +100,7 @@ def _from_table(
     options.refuse(["id_pattern"], "applies to the names of QSM files, not to a table")
     if labels:
         dataset = label_rows(dataset, labels)
-    ids = dataset["tree_id"].values
-    if need_labels and options.id is None and len(set(ids)) == len(ids):
+    if need_labels and options.id is None:
         refuse_repeated_models(dataset, path)
     return dataset
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.inputs.naming import ATOM, TREE_WORDS, Name, grouped, tree_numbers
-from die1va_dask.store.tables.text import fold, listing
+from die1va_dask.experiment.inputs.naming import ATOM, TREE_WORDS, Name, tree_numbers
+from die1va_dask.store.tables.text import fold, grouped, listing
 
 Key = tuple[str, ...]
 
@@ -16,7 +16,7 @@ class Ids:
 
     def __init__(self, ids: Iterable[str]) -> None:
         self._by_key = grouped(ids, _key)
-        keys = [key for ids in self._by_key.values() if (key := _key(ids[0]))]
+        keys = [key for key in self._by_key if key]
         self.longest = max(map(len, keys), default=0)
         self.some_start_with_letters = any(key[0].isalpha() for key in keys)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from die1va_dask.qsm.reading import read_qsms
 
 from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import compute_features
 from die1va_dask.qsm.model import NotAModel, check_metres
+from die1va_dask.qsm.reading import read_qsms
 
 
 @dataclass

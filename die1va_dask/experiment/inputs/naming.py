@@ -2,29 +2,28 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import TypeVar
 
 from die1va_dask.errors import InputError
-
-T = TypeVar("T")
+from die1va_dask.store.tables.text import grouped
 
 TREE_WORDS = frozenset({"tree", "stem", "id", "tag", "no", "nr"})
 _OTHER_WORDS = {"plot", "site", "scan", "run", "model", "iter", "iteration", "version", "v", "m"}
 ATOM = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+")  # a number, or a run of letters
 
+_TREE_WORD = rf"(?<![a-z])({'|'.join(sorted(TREE_WORDS))})"
 _EXTENSIONS = re.compile(r"(\.(mat|txt|csv|tsv|dat|gz|la[sz]|ply|xyz|asc|pcd))+$", re.IGNORECASE)
 _TOOL_PREFIX = re.compile(r"^((cyl_data|cylinders?|(opt|new)?qsms?)([_ -]+|$))+", re.IGNORECASE)
 _TREEQSM_SUFFIX = re.compile(r"(.+)(_t\d+)_m\d+")
 # From the first of several decimals, or from a decimal below one: -0.2-0.22-4 or _D0.1_DA0.2.
-_PARAMETERS = re.compile(r"[_ -]+[a-z]*(0\.\d|\d+\.\d+\D.*\d\.\d).*", re.IGNORECASE)
+_PARAMETERS = re.compile(
+    rf"(?!.*{_TREE_WORD}[_ -]*\d)[_ -]+[a-z]*(0\.\d|\d+\.\d+\D.*\d\.\d).*", re.IGNORECASE
+)
 # A word after the tree's number starts a remark, as in Tf10_Validation_1_1.
 _REMARK = re.compile(
-    rf"(?:(?<=\d)|(?<=\d[a-z]))[_ -]+(?!({'|'.join(TREE_WORDS)})(?![a-z]))"
-    r"[^\W\d_]{3,}([_ -].*)?$",
+    rf"((?<=\d)|(?<=\d[a-z]))(?!.*{_TREE_WORD}[_ -]*\d)[_ -]+[^\W\d_]{{3,}}([_ -].*)?$",
     re.IGNORECASE,
 )
 
@@ -60,9 +59,10 @@ def name_trees(entries: Sequence[tuple[str, str]]) -> list[Name]:
         for short, stem in zip(shorts, stems, strict=True)
         if len({place for _, place in homes[stem.casefold()]}) > 1
     }
+    shared_files = {file for file, short in zip(files, shorts, strict=True) if short in shared}
     names = []
     for row, (file, short) in enumerate(zip(files, shorts, strict=True)):
-        folder = places[row] if short in shared or not short else ""
+        folder = places[row] if file in shared_files or not short else ""
         own = _joined(folder, short) or fulls[row] or file
         names.append(Name(file, entries[row][1], _joined(folder, fulls[row]), own))
     return names
@@ -104,13 +104,6 @@ def _relative_paths(paths: Sequence[str]) -> list[str]:
     return ["/".join(own[shared:]) for own in parts]
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
-
-
 def _portable(path: str) -> str:
     """Stores move between systems, and macOS spells accents in its own way."""
     return unicodedata.normalize("NFC", path.replace("\\", "/"))
@@ -126,5 +119,5 @@ def _without_model_numbers(stems: list[str]) -> list[str]:
         (match[1], match[2]) if (match := _TREEQSM_SUFFIX.fullmatch(stem)) else (stem, "")
         for stem in stems
     ]
-    trees = grouped(set(parts), lambda part: part[0])
-    return [name + tree if len(trees[name]) > 1 else name for name, tree in parts]
+    trees = grouped({part for part in parts if part[1]}, lambda part: part[0])
+    return [name + tree if len(trees.get(name, ())) > 1 else name for name, tree in parts]

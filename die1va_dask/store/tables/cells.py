@@ -12,7 +12,7 @@ MISSING_WORDS = (
     *("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
 )
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
-_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_THOUSANDS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 
 def parse_cells(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -31,9 +31,9 @@ def parse_cells(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     if others.any():
         values[others], kinds[others] = _parse_slowly(cells.filter(others))
 
-    short = np.flatnonzero((kinds >= NUMBER) & (lengths >= 5) & (lengths <= 10))
-    trimmed = pc.utf8_trim_whitespace(cells.take(short))
-    unsure = short[_mask(pc.match_substring_regex(trimmed, _THOUSANDS))]
+    short = plain & (lengths >= len("1.234")) & (lengths <= len("-123.456"))
+    suspects = np.flatnonzero(short | (others & (kinds >= NUMBER)))
+    unsure = suspects[_mask(pc.match_substring_regex(cells.take(suspects), _THOUSANDS))]
     kinds[unsure] = np.where(kinds[unsure] == NUMBER, POINT_OR_THOUSANDS, COMMA_OR_THOUSANDS)
     return values, kinds
 

@@ -6,19 +6,22 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 
 from die1va_dask.errors import InputError
-from die1va_dask.store.tables.grid import filled_rows, table_from_rows
+from die1va_dask.store.tables.grid import Row, table_from_rows
 from die1va_dask.store.tables.table import NotATable, Table, Wanted, check_size
 
 _SAMPLE_CHARACTERS = 2**16
+_LONG_LINE = 4096
 # In order of preference: nearly any bytes are Windows-1252, and few are UTF-8 by chance.
 _CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 
@@ -35,10 +38,8 @@ def read_delimited(path: Path, wanted: Wanted, *, gzipped: bool = False) -> Tabl
             per_character = (sample[-1].count(delimiter) + 1) / max(len(sample[-1]), 1)
             check_size(path, per_character * path.stat().st_size)
         text.seek(0)
-        rows = _checked(path, text, delimiter)
-        if _lacks_corner(sample, delimiter):
-            rows = chain([["", *next(rows)]], rows)
-        return table_from_rows(path, filled_rows(rows), wanted)
+        lines = chain([delimiter + next(text)], text) if _lacks_corner(sample, delimiter) else text
+        return table_from_rows(path, _rows(path, lines, delimiter), wanted)
 
 
 def _encoding(path: Path, raw: IO[bytes]) -> str:
@@ -76,15 +77,20 @@ def _lacks_corner(lines: list[str], delimiter: str) -> bool:
     return all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
 
 
-def _checked(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+def _rows(path: Path, lines: Iterator[str], delimiter: str) -> Iterator[Row]:
     """Rows of cells. An unclosed quote would swallow the rows after it, so it is refused."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 0
-    try:
-        for row in reader:
-            line = reader.line_num
-            yield row
-    except csv.Error as error:
-        raise InputError(
-            f"{path}: check the quotation marks from line {line + 1} on ({error})"
-        ) from error
+    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True, strict=True)
+    for number, line in enumerate(lines, 1):
+        # Arrow cuts the part of a long line that follows its last quote several times faster.
+        cut = line.find(delimiter, line.rfind('"') + 2)
+        try:
+            if 0 < cut < len(line) - _LONG_LINE and delimiter != " " and line.count('"') % 2 == 0:
+                start = pa.array(next(parse([line[:cut]])), pa.string())
+                rest = pc.split_pattern([line[cut + 1 :].rstrip("\r\n")], delimiter).flatten()
+                yield number, pa.concat_arrays([start, rest])
+            else:
+                yield number, next(parse(chain([line], lines)))
+        except csv.Error as error:
+            raise InputError(
+                f"{path}: check the quotation marks in row {number} ({error})"
+            ) from error

@@ -12,7 +12,14 @@ from die1va_dask.errors import InputError
 from die1va_dask.store.features import FEATURE_STORE, field_arrays
 from die1va_dask.store.tables import ratios
 from die1va_dask.store.tables.cells import NUMBER, TEXT
-from die1va_dask.store.tables.labels import Roles, agreed, fields_in, names_in, species_in
+from die1va_dask.store.tables.labels import (
+    Roles,
+    agreed,
+    fields_in,
+    names_in,
+    roles_note,
+    species_in,
+)
 from die1va_dask.store.tables.layout import check_widths
 from die1va_dask.store.tables.numbers import numeric_columns
 from die1va_dask.store.tables.reading import read_matlab, read_table, reader_for
@@ -63,7 +70,7 @@ def read_feature_table(
 
     ids = _tree_ids(table, tree, unnamed)
     count = len(ids)
-    notes = [*table.notes, _roles_note(table, ids, tree, label)]
+    notes = [*table.notes, roles_note(table, len(set(ids)), tree, label)]
     if features is None:
         notes += _column_notes(table, recipes, set(others) - {group}, ignored, unnamed)
     arrays = {
@@ -79,7 +86,10 @@ def read_feature_table(
         **{name: np.full(count, np.nan) for name in ("resolution", "height", "x", "y")},
         **field_arrays(fields_in(table, (c for c in others if c not in unnamed)), count),
     }
-    return FEATURE_STORE.build(arrays, {"origin": "table", "notes": notes, "failures": []})
+    attrs = {"origin": "table", "notes": notes, "failures": []}
+    return FEATURE_STORE.build(
+        arrays, attrs | {"id_column": "" if tree is None else table.names[tree]}
+    )
 
 
 def _without_remarks(table: Table, tree: int | None, label: int | None) -> Table:
@@ -154,14 +164,6 @@ def _tree_ids(table: Table, column: int | None, unnamed: set[int]) -> list[str]:
             f"{table.path}: column {table.names[column]!r} has no id in row {listing(rows)}"
         )
     return ids
-
-
-def _roles_note(table: Table, ids: list[str], tree: int | None, label: int | None) -> str:
-    note = f"{table.path.name}: {counted(len(ids), 'row')} of {counted(len(set(ids)), 'tree')}"
-    for what, column in (("ids", tree), ("species", label)):
-        if column is not None:
-            note += f"; {what} from {table.names[column]!r}"
-    return note
 
 
 def _column_notes(

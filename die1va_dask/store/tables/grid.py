@@ -1,7 +1,7 @@
 """From rows of text, as in a CSV file or a sheet, to a Table."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,29 +12,28 @@ from die1va_dask.store.tables.cells import EMPTY, NUMBER, TEXT, parse_cells
 from die1va_dask.store.tables.table import NotATable, Table, Wanted, check_size, header_key
 from die1va_dask.store.tables.text import counted, tidy
 
-Row = tuple[int, list[str]]  # its number in the file, and its cells
+Row = tuple[int, list[str] | pa.Array]  # its number in the file, and its cells
+Head = list[tuple[int, list[str]]]
 
 _HEAD_ROWS = 100
 _BATCH_CELLS = 250_000
 
 
-def filled_rows(rows: Iterable[list[str]]) -> Iterator[Row]:
-    return (row for row in enumerate(rows, 1) if any(map(str.strip, row[1])))
-
-
-def take_head(rows: Iterator[Row]) -> list[Row]:
-    """The first rows: enough to find the header among them."""
-    head: list[Row] = []
-    cells = 0
-    for row in rows:
-        head.append(row)
-        cells += len(row[1])
-        if len(head) == _HEAD_ROWS or cells > _BATCH_CELLS:
+def take_head(rows: Iterator[Row]) -> Head:
+    """The first rows that hold anything: enough to find the header among them."""
+    head: Head = []
+    size = 0
+    for number, row in rows:
+        cells = row if isinstance(row, list) else row.to_pylist()
+        if any(map(str.strip, cells)):
+            head.append((number, cells))
+            size += len(cells)
+        if len(head) == _HEAD_ROWS or size > _BATCH_CELLS:
             break
     return head
 
 
-def find_header(head: list[Row], wanted: Wanted) -> tuple[int, int]:
+def find_header(head: Head, wanted: Wanted) -> tuple[int, int]:
     """Which row of `head` is the header, and how many wanted names it holds.
 
     Titles and export details are narrower than the table, or name fewer of its columns.
@@ -68,7 +67,8 @@ def table_from_rows(path: Path, rows: Iterator[Row], wanted: Wanted) -> Table:
     parts, texts = _parse_rows(path, chain(body, rows), wanted.text_columns(names))
     values, kinds, numbers, widths = parts
     above = f"{path.name}: passed over {counted(start, 'row')} above the header in row {header_row}"
-    return Table(path, names, values, kinds, numbers, widths, texts, [above] if start else [])
+    table = Table(path, names, values, kinds, numbers, widths, texts, [above] if start else [])
+    return table.without(~kinds.any(axis=1) & (widths <= len(names)))
 
 
 def _parse_rows(
@@ -81,20 +81,19 @@ def _parse_rows(
     widths: list[int] = []
     texts: dict[int, dict[int, str]] = defaultdict(dict)
     while batch := list(islice(rows, max(1, _BATCH_CELLS // width))):
-        flat: list[str] = []
-        for number, cells in batch:
-            numbers.append(number)
-            overflows = any(map(str.strip, cells[width:]))
-            widths.append(len(cells) if overflows else min(len(cells), width))
-            flat += cells if len(cells) == width else (cells + [""] * width)[:width]
+        fitted = [_fit(cells, width) for _, cells in batch]
+        numbers += [number for number, _ in batch]
+        widths += [own_width for _, own_width in fitted]
         check_size(path, len(numbers) * width)
-        new_values, new_kinds = parse_cells(pa.array(flat, pa.string()))
+        flat = pa.concat_arrays([cells for cells, _ in fitted])
+        new_values, new_kinds = parse_cells(flat)
         values += new_values.data
         kinds += new_kinds.data
         grid = new_kinds.reshape(-1, width)
         keep_text = keep_text | (grid == TEXT).any(axis=0)
-        for row, column in np.argwhere(keep_text & (grid != EMPTY)).tolist():
-            texts[column][batch[row][0]] = flat[row * width + column]
+        kept = np.flatnonzero(keep_text & (grid != EMPTY))
+        for cell, text in zip(kept.tolist(), flat.take(kept).to_pylist(), strict=True):
+            texts[cell % width][batch[cell // width][0]] = text
     parts: list[np.ndarray] = [
         np.frombuffer(values).reshape(-1, width),
         np.frombuffer(kinds, np.int8).reshape(-1, width),
@@ -102,3 +101,14 @@ def _parse_rows(
         np.array(widths),
     ]
     return parts, dict(texts)
+
+
+def _fit(row: list[str] | pa.Array, width: int) -> tuple[pa.Array, int]:
+    """Exactly `width` cells, and how many the row had, not counting empty ones past the header."""
+    cells = pa.array(row, pa.string()) if isinstance(row, list) else row
+    if len(cells) < width:
+        return pa.concat_arrays([cells, pa.repeat("", width - len(cells))]), len(cells)
+    if len(cells) == width:
+        return cells, width
+    overflows = any(map(str.strip, cells[width:].to_pylist()))
+    return cells[:width], len(cells) if overflows else width

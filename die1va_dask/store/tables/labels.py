@@ -9,7 +9,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.store.tables.cells import MISSING_WORDS
 from die1va_dask.store.tables.reading import read_table
 from die1va_dask.store.tables.table import Table, Wanted
-from die1va_dask.store.tables.text import fold, listing, unify
+from die1va_dask.store.tables.text import counted, fold, listing, unify
 
 _ID_NAMES = ("tree_id", "tree", "tree_no", "tree_number", "tree_name", "id", "file", "filename")
 _LABEL_NAMES = ("species", "tree_species", "species_name", "species_code", "label", "class")
@@ -69,13 +69,23 @@ def read_labels(path: Path, roles: Roles, sheet: str | None = None) -> Labels:
     fields = fields_in(table, (c for c in range(len(table.names)) if c not in used[:2]))
     trees: dict[str, Label] = {}
     for row, tree in enumerate(ids):
-        if tree and tree not in trees:
+        if any(map(str.isalnum, tree)) and tree not in trees:
             values = {name: cells[row] for name, cells in fields.items()}
             trees[tree] = Label(species[row], groups[row], values)
-    notes = list(table.notes)
-    if lost := [n for n, tree, s in zip(table.rows, ids, species, strict=True) if s and not tree]:
+    notes = [*table.notes, roles_note(table, len(trees), used[0], used[1])]
+    if lost := [
+        n for n, tree, s in zip(table.rows, ids, species, strict=True) if s and tree not in trees
+    ]:
         notes.append(f"{path.name}: passed over row {listing(lost)}, with a species but no id")
     return Labels(path, trees, list(fields), notes)
+
+
+def roles_note(table: Table, trees: int, id_column: int | None, label_column: int | None) -> str:
+    note = f"{table.path.name}: {counted(len(table.rows), 'row')} of {counted(trees, 'tree')}"
+    for what, column in (("ids", id_column), ("species", label_column)):
+        if column is not None:
+            note += f"; {what} from {table.names[column]!r}"
+    return note
 
 
 def names_in(table: Table, column: int | None) -> list[str]:

@@ -68,7 +68,7 @@ def _without_second_table(table: Table) -> Table:
 def _is_header(table: Table, row: int, rows_above: int) -> bool:
     """Whether a row names one of our columns, or has words where the rows above have numbers."""
     words = {column: text for column, text in _texts(table, row).items() if text[:1].isalpha()}
-    if set(map(header_key, table.names)).isdisjoint(map(header_key, words.values())):
+    if not any(header_key(word) in table.columns_by_key for word in words.values()):
         over_numbers = compress(words.values(), _numeric(table.kinds[:rows_above, list(words)]))
         if len(set(over_numbers)) < 2 or 2 * len(words) <= np.count_nonzero(table.kinds[row]):
             return False
@@ -89,12 +89,12 @@ def _numeric(kinds: np.ndarray) -> np.ndarray:
 
 
 def _without_units(table: Table) -> Table:
-    """A first row with no number, and text only in brackets or over columns of numbers."""
+    """A first row with no number, and any text in brackets or over columns of numbers."""
     if len(table.rows) < 2 or (table.kinds[0] >= NUMBER).any():
         return table
     texts = _texts(table, 0)
     numeric = _numeric(table.kinds[1:, list(texts)])
-    units = bool(texts) and all(
+    units = all(
         text.startswith(("(", "[")) or (over_numbers and not text[:1].isdigit())
         for text, over_numbers in zip(texts.values(), numeric, strict=True)
     )

@@ -6,9 +6,10 @@ import numpy as np
 
 from die1va_dask.errors import InputError
 from die1va_dask.store.tables.table import MAX_CELLS, header_key
-from die1va_dask.store.tables.text import fold
+from die1va_dask.store.tables.text import fold, grouped
 
 MAX_RATIO_COLUMNS = 1_000
+_BLOCK_ROWS = 16  # keeps the temporary copies of a wide table small
 
 Recipe = tuple[int, ...]  # one column, or a numerator and a denominator
 
@@ -32,10 +33,11 @@ def find_recipes(names: list[str], features: Sequence[str]) -> dict[str, Recipe]
     """How to get each of `features` from columns. Those that cannot be had are left out."""
     recipes: dict[str, Recipe] = {}
     for key in (str, fold, header_key):
-        columns: dict[str, list[int]] = {}
-        for column, name in enumerate(names):
-            columns.setdefault(key(name), []).append(column)
-        for feature in set(features) - set(recipes):
+        if not (sought := set(features) - set(recipes)):
+            break
+        keys = list(map(key, names))
+        columns = grouped(range(len(names)), keys.__getitem__)
+        for feature in sought:
             cuts = [(feature[:i], feature[i + 1 :]) for i, c in enumerate(feature) if c == "/"]
             for parts in [(feature,), *cuts]:
                 found = [columns.get(key(part), []) for part in parts]
@@ -47,11 +49,13 @@ def find_recipes(names: list[str], features: Sequence[str]) -> dict[str, Recipe]
 
 def compute(values: np.ndarray, recipes: Sequence[Recipe]) -> np.ndarray:
     """One column per recipe. A ratio whose denominator is zero is undefined."""
-    result = values.take([recipe[0] for recipe in recipes], axis=1)
+    tops = np.array([recipe[0] for recipe in recipes], int)
     ratios = np.flatnonzero([len(recipe) == 2 for recipe in recipes])
     bottoms = np.array([recipe[1] for recipe in recipes if len(recipe) == 2], int)
-    if len(ratios):
+    result = np.empty((len(values), len(recipes)))
+    for start in range(0, len(values), _BLOCK_ROWS):
+        source, block = values[start : start + _BLOCK_ROWS], result[start : start + _BLOCK_ROWS]
+        block[:] = source[:, tops]
         with np.errstate(all="ignore"):
-            for row, source in zip(result, values, strict=True):
-                row[ratios] /= np.where(source[bottoms] == 0, np.nan, source[bottoms])
+            block[:, ratios] /= np.where(source[:, bottoms] == 0, np.nan, source[:, bottoms])
     return result

@@ -11,6 +11,7 @@ import xarray as xr
 from die1va_dask.errors import InputError
 
 _PROBES = 200  # rows whose neighbours are examined
+_PAIRS = 1_000_000  # but fewer in a tall table, to keep near this many distances
 _COLUMNS = 100  # features on which distances are measured
 _MOST_MODELS = 50
 _FEWEST_TREES = 5
@@ -24,6 +25,15 @@ def refuse_repeated_models(dataset: xr.Dataset, path: Path) -> None:
     The sets are sought in the values of a column, in the order of the rows, and as a leap in the
     distance to each row's neighbours. Sets that are whole plots are not trees.
     """
+    trees = len(set(dataset["tree_id"].values))
+    if trees < dataset.sizes["sample"] and (column := dataset.attrs["id_column"]):
+        # The column was only guessed, and its numbers may start again in every plot.
+        raise InputError(
+            f"the {dataset.sizes['sample']:,} rows of {path} look like repeated models of "
+            f"{trees:,} trees: if rows that share {column!r} are one tree, add --id {column}"
+        )
+    if trees < dataset.sizes["sample"]:
+        return
     rows = np.flatnonzero(dataset["species"].values != "")
     plain = np.flatnonzero(dataset["family"].values == "column")
     if len(rows) < 2 * _FEWEST_TREES or len(plain) < 3:
@@ -65,7 +75,7 @@ class _Neighbours:
     ) -> None:
         self._species = _codes(samples["species"].values)
         self._ranks = measures.rank(pct=True).fillna(0.5)
-        self._probes = _spread(len(measures), _PROBES)
+        self._probes = _spread(len(measures), min(_PROBES, max(20, _PAIRS // len(measures))))
         self._places = [codes[self._probes, None] == codes for codes in places]
         groups = _codes(np.where(samples["group"] == "", None, samples["group"]))  # type: ignore
         # Rows of one group share a fold, so their likeness does no harm.

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.store.tables.text import fold, listing, tidy
+from die1va_dask.store.tables.text import fold, grouped, listing, tidy
 
 MAX_CELLS = 1_000_000_000
 
@@ -77,9 +78,9 @@ class Table:
     def find(self, names: Iterable[str]) -> int | None:
         """The column of the first of `names` that is there. An exact match beats a loose one."""
         for name in names:
+            loose = self.columns_by_key.get(header_key(name), [])
             for key in (str, fold, header_key):
-                sought = key(name)
-                found = [i for i, own in enumerate(self.names) if own and key(own) == sought]
+                found = [i for i in loose if key(self.names[i]) == key(name)]
                 if len(found) == 1:
                     return found[0]
                 if found:
@@ -89,6 +90,10 @@ class Table:
                         "give the exact name, or rename one"
                     )
         return None
+
+    @cached_property
+    def columns_by_key(self) -> dict[str, list[int]]:
+        return grouped(range(len(self.names)), lambda column: header_key(self.names[column]))
 
     def require(self, names: Iterable[str], what: str) -> int:
         column = self.find(names)

@@ -1,9 +1,13 @@
-"""Text in cells: comparing it, listing it, and shielding it from spreadsheets."""
+"""Text in cells: comparing, grouping and listing it, and shielding it from spreadsheets."""
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+K = TypeVar("K")
+T = TypeVar("T")
 
 _MONTH = (
     r"(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|[eo]?m?ber)?"
@@ -51,6 +55,13 @@ def unify(texts: Iterable[str]) -> list[str]:
     for text in sorted(counts, key=lambda t: (-counts[t], t != t.capitalize(), len(t), t)):
         spelling.setdefault(keys[text], text)
     return [spelling[keys[text]] for text in spaced]
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
 
 
 def listing(items: Iterable[object], limit: int = 6) -> str:

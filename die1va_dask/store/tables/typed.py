@@ -11,7 +11,7 @@ from die1va_dask.store.tables.cells import EMPTY, NUMBER, parse_cells
 from die1va_dask.store.tables.table import NotATable, Table, Wanted, cell_text, check_size
 from die1va_dask.store.tables.text import tidy
 
-_BATCH_CELLS = 2**23
+_BATCH_CELLS = 2**21
 
 
 def read_parquet(path: Path, wanted: Wanted) -> Table:

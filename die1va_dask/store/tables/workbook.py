@@ -7,7 +7,7 @@ import pandas as pd
 from python_calamine import SheetVisibleEnum
 
 from die1va_dask.errors import InputError
-from die1va_dask.store.tables.grid import Row, filled_rows, find_header, table_from_rows, take_head
+from die1va_dask.store.tables.grid import Row, find_header, table_from_rows, take_head
 from die1va_dask.store.tables.table import NotATable, Table, Wanted, cell_text
 from die1va_dask.store.tables.text import fold, listing
 
@@ -43,4 +43,4 @@ def _named(path: Path, sheets: list[str], name: str) -> str:
 
 def _rows(book: pd.ExcelFile, sheet: str) -> Iterator[Row]:
     cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False).to_numpy()
-    return filled_rows(list(map(cell_text, row)) for row in cells)
+    return enumerate((list(map(cell_text, row)) for row in cells), 1)
