@@ -1,1 +1,65 @@
-"""Tree species from quantitative structure models, with DIE1VA feature selection on Dask."""
+"""Tree species from quantitative structure models, with DIE1VA feature selection on Dask.
+
+Names are imported on first use, so that the command starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from die1va_dask.errors import InputError as InputError
+    from die1va_dask.estimators.die1va import DIE1VAClassifier as DIE1VAClassifier
+    from die1va_dask.estimators.discriminant_tree import (
+        LinearDiscriminantTree as LinearDiscriminantTree,
+    )
+    from die1va_dask.estimators.forest_elimination import (
+        ForestContributionSelector as ForestContributionSelector,
+    )
+    from die1va_dask.estimators.registry import make_method as make_method
+    from die1va_dask.estimators.selectors import FilterSelector as FilterSelector
+    from die1va_dask.estimators.sequential import SequentialSelector as SequentialSelector
+    from die1va_dask.estimators.stepwise import (
+        StepwiseDiscriminantSelector as StepwiseDiscriminantSelector,
+    )
+    from die1va_dask.experiment.evaluation import evaluate as evaluate
+    from die1va_dask.experiment.inputs.extraction import extract_features as extract_features
+    from die1va_dask.experiment.traits import feature_sets as feature_sets
+    from die1va_dask.qsm.model import QSM as QSM
+    from die1va_dask.qsm.reading import read_qsms as read_qsms
+    from die1va_dask.store.features import open_features as open_features
+    from die1va_dask.store.model import load_model as load_model
+    from die1va_dask.store.model import save_model as save_model
+    from die1va_dask.store.results import open_results as open_results
+
+_HOMES = {
+    "DIE1VAClassifier": "estimators.die1va",
+    "FilterSelector": "estimators.selectors",
+    "ForestContributionSelector": "estimators.forest_elimination",
+    "InputError": "errors",
+    "LinearDiscriminantTree": "estimators.discriminant_tree",
+    "QSM": "qsm.model",
+    "SequentialSelector": "estimators.sequential",
+    "StepwiseDiscriminantSelector": "estimators.stepwise",
+    "evaluate": "experiment.evaluation",
+    "extract_features": "experiment.inputs.extraction",
+    "feature_sets": "experiment.traits",
+    "load_model": "store.model",
+    "make_method": "estimators.registry",
+    "open_features": "store.features",
+    "open_results": "store.results",
+    "read_qsms": "qsm.reading",
+    "save_model": "store.model",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("die1va-dask")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

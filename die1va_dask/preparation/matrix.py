@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -43,13 +44,11 @@ class Matrix:
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute once what several searches on this matrix need."""
-        memory = vars(self).setdefault("_memory", {})
-        if key not in memory:
-            memory[key] = compute()
-        return memory[key]
+        entry = vars(self).setdefault("_memory", {}).setdefault(key, [Lock()])
+        with entry[0]:  # threads that want it at once wait for the first
+            if len(entry) == 1:
+                entry.append(compute())
+        return entry[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Matrix, (self.values, self.unit)
-
-    def __sizeof__(self) -> int:
-        return self.values.nbytes

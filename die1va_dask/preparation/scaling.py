@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from die1va_dask.preparation.matrix import GRID
+from die1va_dask.preparation.normal import normal_scores
+
 MOST_MISSING = 0.1
 """Features and training rows that miss more than this share are left out."""
 
@@ -18,12 +21,19 @@ class Scaling:
     low: np.ndarray
     span: np.ndarray
     fill: np.ndarray
+    knots: np.ndarray | None = None
+    scores: np.ndarray | None = None
+    """If given, values go on from [0, 1] to normal scores."""
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """`raw` holds this scaling's columns only."""
         with np.errstate(over="ignore"):
             scaled = np.clip((raw - self.low) / self.span, -_FARTHEST, _FARTHEST)
-        return np.where(np.isfinite(raw), scaled, self.fill)
+        scaled = np.where(np.isfinite(raw), scaled, self.fill)
+        if self.knots is None:
+            return scaled
+        on_grid = np.ascontiguousarray(scaled.T * GRID, dtype=np.float32)
+        return normal_scores(on_grid, self.knots, self.scores).T.astype(float)
 
 
 def many_undefined(raw: np.ndarray) -> np.ndarray:

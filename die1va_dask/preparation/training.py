@@ -1,5 +1,6 @@
 """Preparation: from raw training rows to a clean matrix on [0, 1]."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.preparation.correlation import uncorrelated
 from die1va_dask.preparation.folds import units_per_class, whole_units
 from die1va_dask.preparation.matrix import GRID, Matrix
+from die1va_dask.preparation.normal import fit_knots, normal_scores
 from die1va_dask.preparation.scaling import MOST_MISSING, Scaling
 
 _CELLS_PER_BLOCK = 2**16  # fits in cache
@@ -25,6 +27,10 @@ class Samples:
     groups: np.ndarray
     usable: np.ndarray
     """A mask of the columns that may be chosen."""
+    names: np.ndarray | None = None
+
+    def __sizeof__(self) -> int:
+        return self.X.nbytes
 
 
 @dataclass(frozen=True)
@@ -38,15 +44,45 @@ class Training:
     """Where the matrix's rows and features stand in the raw samples."""
     low: np.ndarray
     span: np.ndarray
+    names: np.ndarray | None
+    width: int
+    """The names and the number of the raw columns."""
+    seconds: float = 0.0
+    """What preparing it took."""
+    folds: np.ndarray | None = None
+    """Inner folds that the caller fixed."""
 
-    def scaling(self, features: np.ndarray) -> Scaling:
-        fill = np.median(self.matrix.take(features), axis=0)
-        return Scaling(self.columns[features], self.low[features], self.span[features], fill)
+    @property
+    def classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def __sizeof__(self) -> int:
+        return self.matrix.values.nbytes
+
+    @property
+    def normal(self) -> Matrix:
+        """The same features as normal scores."""
+        knots = self._knots
+        return self.matrix.remember(
+            "normal", lambda: Matrix(normal_scores(self.matrix.values, *knots))
+        )
+
+    def scaling(self, features: np.ndarray, *, normal: bool = False) -> Scaling:
+        ordered, rows = np.sort(self.matrix.values[features], axis=1), len(self.rows)
+        fill = ordered[:, [(rows - 1) // 2, rows // 2]].mean(axis=1, dtype=float) / self.matrix.unit
+        bends = [part[features] for part in self._knots] if normal else []
+        return Scaling(
+            self.columns[features], self.low[features], self.span[features], fill, *bends
+        )
+
+    @property
+    def _knots(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.matrix.remember("knots", lambda: fit_knots(self.matrix.values))
 
 
 def prepare(samples: Samples, rows: np.ndarray) -> Training:
     """Fit every preparation step on `rows`, and on nothing else."""
-    X = samples.X
+    X, start = samples.X, time.perf_counter()
     defined, row_gaps = _count_gaps(X, rows)
     rows = _rows_to_train_on(samples, rows, row_gaps > MOST_MISSING * defined.sum())
     columns = np.flatnonzero(defined & samples.usable)
@@ -73,7 +109,18 @@ def prepare(samples: Samples, rows: np.ndarray) -> Training:
     matrix = Matrix(values if len(distinct) == len(values) else values[distinct], GRID)
     labels = samples.labels[rows]
     units = _inner_units(labels, samples.trees[rows], samples.groups[rows])
-    return Training(matrix, labels, units, rows, kept[distinct], low[distinct], span[distinct])
+    origin = kept[distinct], low[distinct], span[distinct], samples.names, X.shape[1]
+    return Training(matrix, labels, units, rows, *origin, time.perf_counter() - start)
+
+
+def unprepared(samples: Samples) -> Training:
+    """All rows and columns as they are. Groups stay whole."""
+    rows, width = samples.X.shape
+    units = (
+        whole_units(samples.trees, samples.groups) if samples.groups.max() >= 0 else samples.trees
+    )
+    origin = np.arange(width), np.zeros(width), np.ones(width), samples.names, width
+    return Training(Matrix.of(samples.X), samples.labels, units, np.arange(rows), *origin)
 
 
 def _blocks(indices: np.ndarray, depth: int) -> Iterator[np.ndarray]:

@@ -1,10 +1,12 @@
 """One stream of progress events, which the terminal, the run's log and the live page all read."""
 
 import json
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from pathlib import Path
 
 current_label: ContextVar[str] = ContextVar("current_label", default="")
 
@@ -83,11 +85,21 @@ def listening(listener: Listener, *, alone: bool = False) -> Iterator[None]:
         _listeners.reset(token)
 
 
-def to_line(event: Event, time: float) -> str:
-    return json.dumps({"event": type(event).__name__, "time": time, **vars(event)}) + "\n"
+@contextmanager
+def logging_to(path: Path) -> Iterator[None]:
+    """Start `path` anew, and write each event to it as a line of JSON."""
+    with path.open("w", encoding="utf-8", newline="\n", buffering=1) as file:
+
+        def write(event: Event) -> None:
+            fields = {"event": type(event).__name__, "time": time.time(), **vars(event)}
+            file.write(json.dumps(fields) + "\n")
+
+        with listening(write):
+            yield
 
 
-def from_line(line: str) -> tuple[Event, float]:
+def from_line(line: str | bytes) -> tuple[Event, float]:
+    """An event from the log, and when it happened."""
     fields = json.loads(line)
-    kind, time = _KINDS[fields.pop("event")], fields.pop("time")
-    return kind(**fields), time
+    kind, moment = _KINDS[fields.pop("event")], fields.pop("time")
+    return kind(**fields), moment

@@ -23,6 +23,8 @@ class Split:
     searches: bool = False
     candidates: bool = False
     workers: int = 1
+    idle: bool = False
+    """Whether it was split only because workers would otherwise have nothing to do."""
 
 
 def choose_split(*, costly: bool, fits: int, fit_seconds: float, workers: int) -> Split:
@@ -30,12 +32,13 @@ def choose_split(*, costly: bool, fits: int, fit_seconds: float, workers: int) -
     granularity = dask.config.get(GRANULARITY, "auto")
     if granularity not in Granularity.__args__:  # type: ignore[attr-defined]
         raise InputError(f"granularity must be auto, fold, search or candidates: {granularity!r}")
+    idle = False
     if granularity == "auto":
-        workers_idle = workers > 1 and fits < 4 * workers and fit_seconds > 0.1
+        idle = workers > 1 and fits < 4 * workers and fit_seconds > 0.1
         if costly:
             granularity = "candidates"
-        elif workers_idle or fit_seconds > LONGEST_TASK_SECONDS:
+        elif idle or fit_seconds > LONGEST_TASK_SECONDS:
             granularity = "search"
         else:
             granularity = "fold"
-    return Split(granularity != "fold", granularity == "candidates", workers)
+    return Split(granularity != "fold", granularity == "candidates", workers, idle)

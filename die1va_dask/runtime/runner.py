@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-from die1va_dask.runtime.backends import active_backend
+from die1va_dask.runtime.backends import ClusterBackend, active_backend
 from die1va_dask.runtime.events import current_label, emit
 from die1va_dask.runtime.plan import Call, Journal, Plan
 
@@ -50,6 +50,11 @@ class Runner:
     @property
     def workers(self) -> int:
         return self._backend.workers
+
+    @property
+    def is_local(self) -> bool:
+        """Whether tasks run in this process, and so in its memory."""
+        return not isinstance(self._backend, ClusterBackend)
 
     def share(self, value: Any) -> Any:
         return self._backend.share(value)

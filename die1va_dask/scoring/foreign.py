@@ -35,7 +35,7 @@ class ForeignRule:
     balanced: bool
 
     @cached_property
-    def _fitted(self) -> Any:
+    def fitted(self) -> Any:
         from sklearn.base import clone
         from sklearn.utils.validation import has_fit_parameter
 
@@ -45,19 +45,19 @@ class ForeignRule:
         return clone(self.classifier).fit(self.values, self.labels, **options)
 
     def predict(self, values: np.ndarray) -> np.ndarray:
-        return self._fitted.predict(values)
+        return self.fitted.predict(values)
 
     def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         votes = np.eye(self.labels.max() + 1)[self.predict(values)]
         margins = votes.copy()
-        if hasattr(self._fitted, "predict_proba"):
-            margins[:, self._fitted.classes_] = self._fitted.predict_proba(values)
-        elif hasattr(self._fitted, "decision_function"):
+        if hasattr(self.fitted, "predict_proba"):
+            margins[:, self.fitted.classes_] = self.fitted.predict_proba(values)
+        elif hasattr(self.fitted, "decision_function"):
             from scipy.special import softmax
 
-            scores = self._fitted.decision_function(values)
+            scores = self.fitted.decision_function(values)
             scores = np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores
-            margins[:, self._fitted.classes_] = softmax(scores, axis=1)
+            margins[:, self.fitted.classes_] = softmax(scores, axis=1)
         return votes, margins
 
 

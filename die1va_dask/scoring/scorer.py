@@ -44,6 +44,8 @@ class Member(ABC):
 
     costly: ClassVar[bool] = False
     """Whether one candidate takes long enough to be worth sending to another worker."""
+    look_ahead: ClassVar[tuple[int, ...]] = (8,)
+    """Batch sizes for going down a ranking; the last repeats."""
 
     @abstractmethod
     def scorer(self, matrix: Matrix, problem: Problem) -> Scorer: ...

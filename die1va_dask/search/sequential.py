@@ -42,11 +42,15 @@ class Sequential:
     plus: int = 2
     minus: int = 1
 
+    @property
+    def shrinks(self) -> bool:
+        return self.strategy == "backward" or (
+            self.strategy == "plus-minus" and self.plus < self.minus
+        )
+
     def search(self) -> Search[Found]:
         trail = Trail(ending="reached the size")
-        if self.strategy == "backward" or (
-            self.strategy == "plus-minus" and self.plus < self.minus
-        ):
+        if self.shrinks:
             best = yield from self._shrink(trail)
         elif self.strategy == "individual":
             best = yield from self._individual(trail)
@@ -102,7 +106,7 @@ class Sequential:
             current = trail.note("add", feature, larger)
             if self.strategy == "plus-minus":
                 current = yield from self._plus_minus(trail, current, size)
-            if size + 1 not in best or current.loss < best[size + 1].loss - TIE:
+            if current.loss < best.get(len(current.features), Scored((), np.inf)).loss - TIE:
                 best[len(current.features)] = current
             while self.strategy == "floating" and len(current.features) > len(self.forced) + 2:
                 dropped, smaller = yield from self._remove(trail, current, spare=feature)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _ADDITIONS_AT_ONCE = 1024
 class Neighbours(Member):
     k: int = 1
     manhattan: bool = False
+    look_ahead: ClassVar[tuple[int, ...]] = (12, 256, 1024)
 
     def scorer(self, matrix: Matrix, problem: Problem) -> Scorer:
         return NeighbourScorer(matrix, problem, self)

@@ -1,0 +1,1 @@
+"""The `die1va` command: parsing and printing. Heavy imports wait until a command runs."""

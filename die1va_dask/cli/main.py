@@ -1,0 +1,213 @@
+"""The commands and their arguments."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from die1va_dask.cli.options import (
+    COHORT,
+    COMPUTING,
+    LABELS,
+    TABLES,
+    Data,
+    Favour,
+    Overwrite,
+    Run,
+    Seed,
+    output,
+    taking,
+)
+from die1va_dask.errors import InputError
+
+app = typer.Typer(
+    help="Tell tree species from quantitative structure models (QSMs).",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+_METHODS = (
+    "die1va, die1va-published, single-set, pca, discriminant-tree, filter, hfs, sequential, "
+    "stepwise, forest-elimination, random-forest, logistic, svm or size-only."
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        import die1va_dask
+
+        print(die1va_dask.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+@taking(COMPUTING)
+def demo(
+    out: Annotated[Path, output("The folder for the run.")] = Path("die1va-demo"),
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Simulate a forest and run the whole job on it."""
+    from die1va_dask.cli import studies
+
+    studies.demo(out, overwrite, settings)
+
+
+@app.command()
+@taking(LABELS, COMPUTING)
+def extract(
+    paths: Annotated[list[Path], typer.Argument(help="QSM files, folders and globs.")],
+    out: Annotated[Path, output("The feature store to write.")],
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Compute the 13,567 features of each QSM."""
+    from die1va_dask.cli import features
+
+    features.extract(paths, out, overwrite, settings)
+
+
+@app.command()
+@taking(LABELS, TABLES, COHORT, COMPUTING)
+def evaluate(
+    data: Data,
+    out: Annotated[Path, output("The folder for the run. The same command resumes it.")],
+    method: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=f"Repeatable: {_METHODS}")
+    ] = None,
+    folds: Annotated[int, typer.Option(help="Outer folds.")] = 5,
+    repeats: Annotated[int, typer.Option(help="Repetitions, each with new folds.")] = 1,
+    seed: Seed = 0,
+    split: Annotated[
+        Literal["stratified", "group", "leave-one-group-out"],
+        typer.Option(help="How to draw the outer folds. Groups stay whole in all of them."),
+    ] = "stratified",
+    favour: Favour = "accuracy",
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Break accuracy down. Repeatable.")
+    ] = None,
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Measure the accuracy on held-out trees."""
+    from die1va_dask.cli import studies
+
+    settings |= {"folds": folds, "repeats": repeats, "seed": seed, "split": split, "by": by}
+    studies.evaluate(data, method or ["die1va"], favour, out, overwrite, settings)
+
+
+@app.command()
+@taking(COMPUTING)
+def run(
+    workflow: Annotated[Path, typer.Argument(help="A workflow file (TOML).")],
+    out: Annotated[
+        Path | None, output("The folder for the run. The same command resumes it.")
+    ] = None,
+    data: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Use this data, not the file's.")
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Use these labels, not the file's.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the size of the job and estimate its time.")
+    ] = False,
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Run the study that a workflow file describes."""
+    from die1va_dask.cli import studies
+
+    studies.run(workflow, {"data": data, "labels": labels}, out, dry_run, overwrite, settings)
+
+
+@app.command()
+@taking(LABELS, TABLES, COHORT, COMPUTING)
+def fit(
+    data: Data,
+    out: Annotated[Path, output("The model to write.")],
+    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "die1va",
+    seed: Seed = 0,
+    favour: Favour = "accuracy",
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Fit a model on all labelled trees and save it."""
+    from die1va_dask.cli import models
+
+    models.fit(data, method, seed, favour, out, overwrite, settings)
+
+
+@app.command()
+@taking(LABELS, COMPUTING)
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model from `die1va fit`.")],
+    data: Data,
+    out: Annotated[Path, output("The CSV file to write, with one row per tree.")],
+    min_probability: Annotated[
+        float, typer.Option(min=0, max=1, help="Leave trees below this probability unnamed.")
+    ] = 0.0,
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Name the species of new trees. With labels, also score the model on them."""
+    from die1va_dask.cli import models
+
+    models.predict(model, data, min_probability, out, overwrite, settings)
+
+
+@app.command()
+def report(run: Run) -> None:
+    """Write the report and tables of a run, finished or not."""
+    from die1va_dask.cli import studies
+
+    studies.report(run)
+
+
+@app.command()
+def watch(
+    run: Run, port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 0
+) -> None:
+    """Serve a live page of a run that is going on elsewhere."""
+    from die1va_dask.cli import studies
+
+    studies.watch(run, port)
+
+
+@app.command()
+def explain(feature: Annotated[str, typer.Argument(help="The name of a feature.")]) -> None:
+    """Say in plain words what a feature measures."""
+    from die1va_dask.features.catalogue import describe
+
+    found = describe(feature)
+    print(f"{found.name}\n{found.text}\nUnit: {found.unit}\nFamily: {found.family}")
+
+
+def main() -> None:
+    """Bad input and a full disk end in one line, without a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (InputError, OSError, MemoryError) as error:
+        print(f"Error: {' '.join(str(error).split()) or 'out of memory'}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as stop:
+        if stop.code == 130:  # Ctrl-C: all is saved, so do not wait for the running tasks
+            sys.stdout.flush()
+            os._exit(130)
+        raise

@@ -1,0 +1,124 @@
+"""The `fit` and `predict` commands."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from die1va_dask.cli.session import computing
+from die1va_dask.cli.summary import confusion_lines, left_out_lines, percent, table, with_interval
+from die1va_dask.cli.terminal import say
+from die1va_dask.errors import InputError
+from die1va_dask.estimators.registry import make_method
+from die1va_dask.experiment.checks import data_warnings
+from die1va_dask.experiment.cohort import select_cohort
+from die1va_dask.experiment.inputs.loading import load_data
+from die1va_dask.experiment.inputs.notes import announce
+from die1va_dask.experiment.inputs.options import InputOptions
+from die1va_dask.experiment.prediction import (
+    FIRST_COLUMNS,
+    Predictions,
+    fit_model,
+    needed_features,
+    predict_trees,
+)
+from die1va_dask.experiment.settings import CohortOptions, parse
+from die1va_dask.experiment.study import MethodChoice
+from die1va_dask.runtime.events import Advanced, Planned, emit
+from die1va_dask.store.model import MODEL, load_model, save_model
+from die1va_dask.store.outputs import claim_output, write_csv
+
+
+def _inputs(data: list[Path], options: InputOptions) -> list[Path]:
+    return [*data, *filter(None, [options.labels])]
+
+
+def fit(
+    data: list[Path],
+    name: str,
+    seed: int,
+    favour: str,
+    out: Path,
+    overwrite: bool,
+    settings: dict[str, Any],
+) -> None:
+    options, cohort_options = parse(InputOptions, settings), parse(CohortOptions, settings)
+    seedless = "random_state" not in make_method(name).get_params()
+    choice = MethodChoice.favouring(name, favour, **({} if seedless else {"random_state": seed}))
+    claim_output(out, MODEL.kind, overwrite, _inputs(data, options))
+    with computing(settings):
+        announce(dataset := load_data(data, options), say)
+        cohort = select_cohort(dataset, cohort_options)
+        emit(Planned("fit", 1))
+        model = fit_model(cohort, choice.for_cohort(cohort).estimator)
+        emit(Advanced("fit"))
+    save_model(model, out, overwrite=overwrite)
+    say("\n".join(left_out_lines(cohort.left_out, len(dataset.attrs.get("failures", ())))))
+    counts = np.bincount(cohort.samples.labels[cohort.first_models])
+    say("\n".join(table([["species", "trees"], *zip(cohort.classes, counts, strict=True)])))
+    for warning in data_warnings(cohort):
+        say(f"Warning: {warning}")
+    say(f"Saved {name}, which reads {len(model.used_features_):,} features, to {out}")
+    say("For its accuracy on trees that it has not seen, run `die1va evaluate` on the same data.")
+
+
+def predict(
+    path: Path,
+    data: list[Path],
+    min_probability: float,
+    out: Path,
+    overwrite: bool,
+    settings: dict[str, Any],
+) -> None:
+    options = parse(InputOptions, settings)
+    claim_output(out, FIRST_COLUMNS, overwrite, _inputs(data, options))
+    model = load_model(path)
+    if not hasattr(model, "feature_names_in_"):
+        raise InputError(
+            f"{path} was fitted on unnamed columns, so it can only be used from Python"
+        )
+    with computing(settings):
+        dataset = load_data(data, options, features=needed_features(model), need_labels=False)
+    announce(dataset, say)
+    predictions = predict_trees(model, dataset, min_probability)
+    write_csv(predictions.table, out)
+    say("\n".join(_prediction_lines(predictions, model.provenance_)))
+    if any(predictions.labels):
+        say("\n".join(_score_lines(predictions)))
+    say(f"\nWrote {len(predictions.table):,} trees to {out}")
+
+
+def _prediction_lines(predictions: Predictions, provenance: dict[str, Any]) -> Iterator[str]:
+    rows = predictions.table
+    yield f"The model knows {', '.join(predictions.classes)}. It can name no other species."
+    counts = rows["species"].replace("", "(left unnamed)").value_counts()
+    yield from table([["named as", "trees"], *counts.items()])
+    if gappy := rows["many_undefined"].sum():
+        yield f"Warning: {gappy:,} trees have many undefined features (column many_undefined)."
+    for way, count in rows["outside_training"].str.split("; ").explode().value_counts().items():
+        if way == "format":
+            known = f"not {' or '.join(provenance['formats'])}"
+        elif way:
+            known = "outside {:.3g} to {:.3g}".format(*provenance["ranges"][way])
+        else:
+            continue
+        yield (
+            f"Warning: {count:,} of {len(rows):,} trees are unlike the training trees in {way} "
+            f"({known}). Their probabilities cannot be trusted (column outside_training)."
+        )
+
+
+def _score_lines(predictions: Predictions) -> Iterator[str]:
+    species, scores, *accuracies = predictions.scored()
+    counts, known = scores.confusion.sum(axis=1), len(predictions.classes)
+    yield f"\nAgainst the labels of {counts.sum():,} trees, by their most probable species:"
+    for title, result in zip(("Accuracy:         ", "Balanced accuracy:"), accuracies, strict=True):
+        yield f"  {title}  {with_interval(result.value[0], result.interval[0])}"
+    yield f"  Commonest species:  {percent(counts.max() / counts.sum())} ({species[counts.argmax()]})"
+    yield f"  Worst recall:       {percent(scores.worst_recall)}"
+    yield f"  Log loss:           {scores.log_loss:.3f}"
+    if len(species) > known:
+        yield f"  The model never saw {', '.join(species[known:])}, so it names those trees wrongly."
+    names = [*species[:known], *(f"{name} (never seen)" for name in species[known:])]
+    yield from confusion_lines(scores.confusion, names)

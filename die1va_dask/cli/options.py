@@ -1,0 +1,116 @@
+"""The arguments and options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+Data = Annotated[
+    list[Path],
+    typer.Argument(help="A feature store, a table, or QSM files, folders and globs."),
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace an earlier output of die1va.")
+]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")
+]
+Favour = Annotated[
+    Literal["accuracy", "balanced"],
+    typer.Option(help="Aim at overall accuracy, or weigh every species equally."),
+]
+Run = Annotated[Path, typer.Argument(help="The folder of a run.")]
+
+
+def output(text: str) -> Any:
+    return typer.Option("--output", "-o", help=text)
+
+
+Group = list[inspect.Parameter]
+
+
+def _group(panel: str, **options: tuple[Any, Any, str, str]) -> Group:
+    """Each option is (type, default, metavar, help)."""
+    return [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=default,
+            annotation=Annotated[
+                kind,
+                typer.Option(
+                    f"--{name.replace('_', '-')}",
+                    metavar=metavar or None,
+                    help=text,
+                    rich_help_panel=panel,
+                ),
+            ],
+        )
+        for name, (kind, default, metavar, text) in options.items()
+    ]
+
+
+_Text, _Texts = str | None, list[str] | None
+
+LABELS = _group(
+    "Reading the data",
+    labels=(Path | None, None, "TABLE", "A table that names the species of some trees."),
+    label=(_Text, None, "COL", "The species column."),
+    id=(_Text, None, "COL", "The tree id column. Rows with one id are models of one tree."),
+    group=(_Text, None, "COL", "A column, such as the plot, whose trees share a fold."),
+    id_pattern=(_Text, None, "REGEX", "Finds the tree's id in a file name, as its first group."),
+    sheet=(_Text, None, "NAME", "The sheet of a workbook."),
+)
+TABLES = _group(
+    "Reading the data",
+    ignore=(_Texts, None, "COL,COL", "Columns that are not features."),
+    ratios=(bool, False, "", "Add the ratio of each pair of columns."),
+)
+COHORT = _group(
+    "Choosing trees and features",
+    min_trees=(int, 5, "N", "Leave out species with fewer trees."),
+    min_height=(float | None, None, "METRES", "Leave out trees up to this height."),
+    min_branches=(int | None, None, "N", "Leave out trees with up to this many branches."),
+    exclude=(_Texts, None, "COL=VALUE", "Leave out these trees. Repeatable."),
+    exclude_features=(_Texts, None, "PATTERN", "A family, a name with *, or compass. Repeatable."),
+    group_pattern=(_Text, None, "REGEX", "Finds a group, such as the plant, in the tree's id."),
+    block=(float | None, None, "METRES", "Group trees by square blocks of this side."),
+    position=(_Text, None, "X,Y", "The columns that hold the trees' positions."),
+    size=(_Text, None, "COL,COL", "The features of a table that measure size."),
+)
+COMPUTING = _group(
+    "Computing",
+    scheduler=(str, "threads", "threads|processes|ADDRESS", "Where Dask runs the tasks."),
+    workers=(int | None, None, "N", "How many at once. The default is one per core."),
+    granularity=(
+        Literal["auto", "fold", "search", "candidates"],
+        "auto",
+        "",
+        "How much work one task covers.",
+    ),
+    cluster=(Path | None, None, "FILE", "Start workers through a batch queue (see deploy/)."),
+    dashboard=(bool, False, "", "Serve a live page on this machine."),
+)
+
+
+def taking(*groups: Group) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add groups of options to a command, which receives their values in `**settings`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def run(**values: Any) -> Any:
+            if values.get("ignore"):
+                values["ignore"] = ",".join(values["ignore"])
+            return command(**values)
+
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        parameters = [*own, *(parameter for group in groups for parameter in group)]
+        run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate

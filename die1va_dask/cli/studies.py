@@ -1,0 +1,95 @@
+"""The commands that run a study, and those that show one."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from die1va_dask.cli.session import computing
+from die1va_dask.cli.summary import cube_lines
+from die1va_dask.cli.terminal import say
+from die1va_dask.errors import InputError
+from die1va_dask.experiment.estimating import job_lines
+from die1va_dask.experiment.folder import EVENTS_NAME, is_run, locked_folder
+from die1va_dask.experiment.generated import Generated
+from die1va_dask.experiment.inputs.notes import announce
+from die1va_dask.experiment.running import load_workflow_data, plan_study, run_workflow
+from die1va_dask.experiment.study import MethodChoice
+from die1va_dask.experiment.workflow import Workflow, read_workflow
+from die1va_dask.store.results import CUBE_NAME, open_results
+
+
+def demo(out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
+    say("These trees are simulated: the figures show the program at work, not a real forest.")
+    methods = [MethodChoice(name, name) for name in ("die1va", "die1va-published")]
+    _run(Workflow.of(Generated(generate="forest"), {}, methods), out, overwrite, settings)
+
+
+def evaluate(
+    data: list[Path],
+    names: list[str],
+    favour: str,
+    out: Path,
+    overwrite: bool,
+    settings: dict[str, Any],
+) -> None:
+    methods = [MethodChoice.favouring(name, favour) for name in dict.fromkeys(names)]
+    _run(Workflow.of(data, settings, methods), out, overwrite, settings)
+
+
+def run(
+    path: Path,
+    overrides: dict[str, Any],
+    out: Path | None,
+    dry_run: bool,
+    overwrite: bool,
+    settings: dict[str, Any],
+) -> None:
+    workflow = read_workflow(path, overrides)
+    if dry_run:
+        with computing(settings | {"cluster": None, "scheduler": "threads"}):
+            announce(dataset := load_workflow_data(workflow))
+        say("\n".join(job_lines(plan_study(workflow, dataset), settings["workers"])))
+    elif out is None:
+        raise InputError("name a folder for the run with -o")
+    else:
+        _run(workflow, out, overwrite, settings)
+
+
+def _run(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
+    with locked_folder(out) as folder:
+        try:
+            with computing(settings, out / EVENTS_NAME):
+                cube = run_workflow(workflow, folder, overwrite)
+        except KeyboardInterrupt:
+            say("\nInterrupted. Finished work is saved, and the same command resumes the run.")
+            raise typer.Exit(130) from None
+        say("\n".join(cube_lines(cube)))
+        _write_report(cube, out)
+    if (cube["status"] == "failed").any():
+        raise typer.Exit(1)
+
+
+def _write_report(cube: Any, folder: Path) -> None:
+    from die1va_dask.report.writing import write_report
+
+    say(f"\nReport: {write_report(cube, folder)}")
+
+
+def report(run: Path) -> None:
+    folder = run.parent if run.name == CUBE_NAME else run
+    if is_run(folder) and not (folder / CUBE_NAME).exists():
+        raise InputError(f"{folder} has no results yet")
+    _write_report(open_results(folder), folder)
+
+
+def watch(run: Path, port: int) -> None:
+    from die1va_dask.report.live import serving
+
+    if not is_run(run):
+        raise InputError(f"{run} is not the folder of a run")
+    with serving(run / EVENTS_NAME, port) as address:
+        say(f"Live page: {address} (Ctrl-C to stop)")
+        while True:
+            time.sleep(1)

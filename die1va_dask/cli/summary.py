@@ -1,0 +1,153 @@
+"""Results as text."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import xarray as xr
+
+from die1va_dask.experiment.metrics import known_mean, share
+from die1va_dask.experiment.study import SIZE_ONLY
+
+_TRAITS_SHOWN = 3
+
+
+def percent(value: float) -> str:
+    return "-" if np.isnan(value) else f"{value:.1%}"
+
+
+def with_interval(value: float, interval: Sequence[float] | np.ndarray) -> str:
+    return f"{percent(value)} (95% interval {percent(interval[0])} to {percent(interval[1])})"
+
+
+def table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
+    """The first column to the left, the rest to the right."""
+    cells = [list(map(str, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for first, *rest in cells:
+        aligned = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
+        yield "  " + "  ".join([first.ljust(widths[0]), *aligned]).rstrip()
+
+
+def confusion_lines(counts: np.ndarray, names: Sequence[str]) -> Iterator[str]:
+    """True species down, named species across, with the accuracy in the corner."""
+    names = list(names)
+    if sum(map(len, names)) > 60:
+        columns = [str(number) for number in range(1, len(names) + 1)]
+        names = [f"{number} {name}" for number, name in zip(columns, names, strict=True)]
+    else:
+        columns = names
+    hits, digits = counts.diagonal(), int(bool((counts % 1).any()))
+    recall, ppv = share(hits, counts.sum(axis=1)), share(hits, counts.sum(axis=0))
+    rows = [["true \\ named", *columns, "producer accuracy"]]
+    for name, row, own in zip(names, counts, recall, strict=True):
+        rows.append([name, *(f"{count:.{digits}f}" for count in row), percent(own)])
+    yield from table([*rows, ["PPV", *map(percent, ppv), percent(hits.sum() / counts.sum())]])
+
+
+def left_out_lines(left_out: list[dict], failures: int) -> Iterator[str]:
+    trees = sum(entry["trees"] for entry in left_out)
+    species = sum(len(entry["species"]) for entry in left_out)
+    files = f", and {failures:,} unreadable models" if failures else ""
+    yield f"Left out: {trees:,} trees and {species} species{files}."
+    for entry in left_out:
+        names = f" ({', '.join(entry['species'])})" if entry["species"] else ""
+        count = f"{entry['trees']:,} trees" if entry["trees"] else f"{entry['samples']:,} models"
+        yield f"  {count}: {entry['reason']}{names}"
+
+
+def cube_lines(cube: xr.Dataset) -> Iterator[str]:
+    attrs, settings = cube.attrs, cube.attrs["settings"]
+    kind = "simulated trees" if attrs["simulated"] else "trees"
+    yield ""
+    yield (
+        f"{attrs['trees']:,} {kind} of {cube.sizes['species']} species, {cube.sizes['feature']:,} "
+        f"features; {settings['folds']} folds x {settings['repeats']} repetition(s)."
+    )
+    yield from left_out_lines(attrs["left_out"], len(attrs["failures"]))
+    scored = cube.isel(method=(cube["status"] != "failed") & cube["mean_accuracy"].notnull())
+    if scored.sizes["method"]:
+        yield from _method_lines(scored.isel(method=0))
+    if scored.sizes["method"] > 1:
+        yield from _comparison_lines(scored)
+    for warning in attrs["warnings"]:
+        yield f"\nWarning: {warning}"
+    for name, error in zip(cube["method"].values, cube["error"].values, strict=True):
+        if error:
+            yield f"\nFAILED: {name}: {error}"
+
+
+def _method_lines(one: xr.Dataset) -> Iterator[str]:
+    names, attrs = one["species"].values, one.attrs
+    recall = known_mean(one["producer_accuracy"].values, axis=0)
+    worst = int(np.nan_to_num(recall, nan=2).argmin())
+    yield f"\n{one['method'].item()}"
+    for title, name in (
+        ("Held-out accuracy", "accuracy"),
+        ("Balanced accuracy", "balanced_accuracy"),
+    ):
+        yield f"  {title}:  {with_interval(one[f'mean_{name}'].item(), one[f'{name}_interval'].values)}"
+    yield f"  Commonest species:  {percent(attrs['commonest_share'])} ({attrs['commonest_species']})"
+    yield f"  Worst recall:       {percent(recall[worst])} ({names[worst]})"
+    yield f"  Log loss:           {float(known_mean(one['log_loss'].values)):.3f}"
+    apparent = percent(float(known_mean(one["apparent_accuracy"].values)))
+    yield f"  Apparent accuracy:  {apparent} (optimistic: scored on the trees that it searched)"
+    yield "\nConfusion matrix, held-out trees" + " (mean over repetitions)" * (
+        one.sizes["repeat"] > 1
+    )
+    yield from confusion_lines(one["confusion"].mean("repeat").values, names)
+    if one.sizes["stratum"]:
+        yield "\nAccuracy within kinds of tree"
+        parts = ("column", "value", "trees", "accuracy", "commonest")
+        rows = [
+            [f"{column}: {value or '(empty)'}", trees, percent(accuracy), percent(commonest)]
+            for column, value, trees, accuracy, commonest in zip(
+                *(one[f"stratum_{part}"].values for part in parts), strict=True
+            )
+        ]
+        yield from table([["", "trees", "accuracy", "commonest species"], *rows])
+    if one["voter_share"].any():
+        yield from _trait_lines(one)
+
+
+def _trait_lines(one: xr.Dataset) -> Iterator[str]:
+    yield "\nMost chosen features"
+    rows = [["", "folds", "differs", "follows size"]]
+    for name in one["species"].values:
+        own = one.sel(species=name)
+        rows.append([f"{name} (stability {own['stability'].item():.2f})", "", "", ""])
+        best = np.argsort(-own["voter_share"].values, kind="stable")[:_TRAITS_SHOWN]
+        for place in best[own["voter_share"].values[best] > 0]:
+            trait = own.isel(feature=place)
+            with_size = trait["size_correlation"].item()
+            rows.append(
+                [
+                    f"  {trait['feature'].item()}",
+                    f"{trait['selection_frequency'].item():.0%}",
+                    "higher" if trait["direction"] > 0 else "lower",
+                    "-" if np.isnan(with_size) else f"{with_size:+.2f}",
+                ]
+            )
+    yield from table(rows)
+
+
+def _comparison_lines(cube: xr.Dataset) -> Iterator[str]:
+    first = cube["method"].values[0]
+    yield f"\nMethods on the same folds; the difference is in accuracy, from {first}"
+    rows = [["", "held out", "95% interval", "sd", "balanced", "difference", "apparent", "seconds"]]
+    for name in cube["method"].values:
+        one = cube.sel({"method": name, "other": first})
+        low, high = 100 * one["accuracy_difference_interval"].values
+        gap = f"{100 * one['accuracy_difference'].item():+.1f} ({low:+.1f} to {high:+.1f})"
+        rows.append(
+            [
+                "size alone (size-only)" if name == SIZE_ONLY else name,
+                percent(one["mean_accuracy"].item()),
+                " to ".join(map(percent, one["accuracy_interval"].values)),
+                percent(one["accuracy_sd"].item()),
+                percent(one["mean_balanced_accuracy"].item()),
+                "" if name == first else gap,
+                percent(float(known_mean(one["apparent_accuracy"].values))),
+                f"{one['mean_seconds'].item():.1f}",
+            ]
+        )
+    yield from table(rows)

@@ -1,0 +1,208 @@
+"""The usual classifiers on all features, tuned on inner folds as a careful user would."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from die1va_dask.estimators.base import PlannedClassifier
+from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
+from die1va_dask.estimators.params import ClassWeight, Count, Seed
+from die1va_dask.preparation.components import leading_axes
+from die1va_dask.preparation.folds import inner_folds
+from die1va_dask.preparation.training import Training
+from die1va_dask.scoring.baseline_rules import (
+    ForestRule,
+    PairwiseRule,
+    gaussian_kernel,
+    pairwise_scores,
+)
+from die1va_dask.scoring.linear.algebra import LinearRule
+from die1va_dask.scoring.problem import class_weights
+from die1va_dask.scoring.scorer import Rule
+
+_TUNING_FOLDS = 5
+
+
+class _Baseline(PlannedClassifier):
+    _on_normal_scores = True
+
+    def refits_for_apparent(self) -> bool:
+        return False
+
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        return 0.1 + 4e-10 * rows**2 * features + 1e-7 * rows * features
+
+    def rough_bytes(self, rows: int, features: int) -> float:
+        return 40.0 * rows * features + 24.0 * rows * min(rows, features)
+
+    def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
+        features = np.arange(len(training.matrix))
+        scaling = training.scaling(features, normal=self._on_normal_scores)
+        matrix = training.normal if self._on_normal_scores else training.matrix
+        rule = self._fit_rule(matrix.take(features), training, seed)
+        return single_voter(training, scaling, rule, Majority(0.0))
+
+    def _fit_rule(self, values: np.ndarray, training: Training, seed: int) -> Rule:
+        raise NotImplementedError
+
+    def _weights(self, labels: np.ndarray) -> np.ndarray:
+        return class_weights(labels, self.class_weight == "balanced")[labels]
+
+
+def _tuning_splits(training: Training, seed: int) -> Iterator[np.ndarray]:
+    """Masks of held-out rows, for the folds that leave every class in training."""
+    folds = inner_folds(training.labels, training.units, _TUNING_FOLDS, seed)
+    for fold in np.unique(folds):
+        if len(np.unique(training.labels[folds != fold])) == training.classes:
+            yield folds == fold
+
+
+class ForestBaseline(_Baseline):
+    """scikit-learn's random forest."""
+
+    _on_normal_scores = False
+
+    def __init__(
+        self, n_estimators: Count = 500, *, class_weight: ClassWeight = None, random_state: Seed = 0
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        return self.n_estimators * (1e-3 + 4e-7 * rows * features**0.5)
+
+    def _fit_rule(self, values: np.ndarray, training: Training, seed: int) -> Rule:
+        from sklearn.ensemble import RandomForestClassifier
+
+        options = {"class_weight": self.class_weight, "random_state": seed}
+        forest = RandomForestClassifier(self.n_estimators, **options)
+        return ForestRule.of(forest.fit(np.asfortranarray(values, np.float32), training.labels))
+
+
+class LogisticBaseline(_Baseline):
+    """L2 logistic regression on normal scores. Inner folds choose `C` by log loss."""
+
+    def __init__(self, *, class_weight: ClassWeight = None, random_state: Seed = 0) -> None:
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _fit_rule(self, values: np.ndarray, training: Training, seed: int) -> Rule:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import LogisticRegression
+
+        # The penalty is blind to rotation, so the fit can work in the span of the rows.
+        axes = leading_axes(values, 1.0)[0]
+        X, labels, weights = values @ axes, training.labels, self._weights(training.labels)
+        strengths = np.geomspace(0.003, 10, 8)
+        losses = np.zeros(len(strengths))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # only far past the best C
+            for held in _tuning_splits(training, seed):
+                model = LogisticRegression(warm_start=True, max_iter=200)
+                for place, C in enumerate(strengths):
+                    model.set_params(C=C).fit(X[~held], labels[~held], weights[~held])
+                    right = model.predict_proba(X[held])[np.arange(held.sum()), labels[held]]
+                    losses[place] -= weights[held] @ np.log(right + 1e-15)
+        model = LogisticRegression(C=strengths[losses.argmin()], max_iter=5000).fit(
+            X, labels, weights
+        )
+        blank = training.classes - len(model.coef_)  # two classes share one row
+        coefficients = np.pad(axes @ model.coef_.T, ((0, 0), (blank, 0)))
+        return LinearRule(coefficients, np.pad(model.intercept_, (blank, 0)))
+
+
+class SVMBaseline(_Baseline):
+    """An RBF SVM on normal scores of `columns`, or of all. Inner folds choose `C` and the width."""
+
+    def __init__(
+        self,
+        *,
+        columns: list[int | str] | None = None,
+        class_weight: ClassWeight = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.columns = columns
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def only_columns(self) -> tuple[int | str, ...] | None:
+        return None if self.columns is None else tuple(self.columns)
+
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        return (
+            super().rough_seconds(rows, len(self.columns or range(features)), classes)
+            + 5e-7 * rows**2
+        )
+
+    def rough_bytes(self, rows: int, features: int) -> float:
+        kernel = 16.0 * min(rows, _MOST_TUNING_ROWS) ** 2 + 2e8
+        return 32.0 * rows * len(self.columns or range(features)) + kernel
+
+    def _fit_rule(self, values: np.ndarray, training: Training, seed: int) -> Rule:
+        labels, weights = training.labels, self._weights(training.labels)
+        tuning = _at_most(training, _MOST_TUNING_ROWS, seed)
+        splits = [(tuning & ~held, tuning & held) for held in _tuning_splits(training, seed)]
+        best, sharpness = (-1.0, 10.0, 1 / values.shape[1]), 1.0
+        for gamma in np.array([1, 0.25]) / values.shape[1] if splits else ():
+            kernel = gaussian_kernel(values[tuning], values[tuning], gamma)
+            for C in (1.0, 10.0, 100.0):
+                parts = []
+                for train, held in splits:
+                    columns = kernel[:, train[tuning]]
+                    fitted = _machines(columns[train[tuning]], labels[train], weights[train], C)
+                    parts.append(columns[held[tuning]][:, fitted[0]] @ fitted[1] + fitted[2])
+                rows = np.concatenate([np.flatnonzero(held) for _, held in splits])
+                wins, strength = pairwise_scores(np.concatenate(parts), training.classes)
+                right = weights[rows] @ (
+                    (wins + np.tanh(strength) / 3).argmax(axis=1) == labels[rows]
+                )
+                if right > best[0]:
+                    best, sharpness = (right, C, gamma), _sharpness(strength, labels[rows])
+        _, C, gamma = best
+        if tuning.all():
+            support, *rest = _machines(gaussian_kernel(values, values, gamma), labels, weights, C)
+        else:
+            support, *rest = _machines(values, labels, weights, C, kernel="rbf", gamma=gamma)
+        return PairwiseRule(
+            values[support], float(gamma), rest[0], rest[1], training.classes, sharpness
+        )
+
+
+_MOST_TUNING_ROWS = 2000
+"""Beyond this the SVM tunes on a sample, and holds no trees x trees matrix."""
+
+
+def _at_most(training: Training, rows: int, seed: int) -> np.ndarray:
+    """A mask of about `rows` rows, in which no class is thinned below 50."""
+    counts = np.bincount(training.labels)
+    chance = np.maximum(rows / counts.sum(), 50 / counts)[training.labels]
+    return np.random.default_rng(seed).random(len(chance)) < chance
+
+
+def _machines(
+    X: np.ndarray, labels: np.ndarray, weights: np.ndarray, C: float, **options: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The support rows, their weights for each pair of classes, and the pairs' biases."""
+    from sklearn.svm import SVC
+
+    model = SVC(C=C, **{"kernel": "precomputed", **options}).fit(X, labels, weights)
+    own = labels[model.support_]
+    pairs = [
+        (own == first) * model.dual_coef_[second - 1] + (own == second) * model.dual_coef_[first]
+        for first, second in combinations(model.classes_, 2)
+    ]
+    sign = -1 if len(pairs) == 1 else 1  # scikit-learn turns the two-class case around
+    return model.support_, sign * np.column_stack(pairs), sign * model.intercept_
+
+
+def _sharpness(strength: np.ndarray, labels: np.ndarray) -> float:
+    def loss(factor: float) -> float:
+        return -log_softmax(factor * strength, axis=1)[np.arange(len(labels)), labels].sum()
+
+    return float(minimize_scalar(loss, bounds=(0.01, 10), method="bounded").x)

@@ -1,0 +1,105 @@
+"""A fitted model as plain data: how to scale, who votes on which features, and how votes count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from die1va_dask.estimators.solving import ALL_SPECIES, labels_for
+from die1va_dask.preparation.scaling import Scaling
+from die1va_dask.preparation.training import Training
+from die1va_dask.scoring.scorer import Member, Rule
+
+Rows = np.ndarray | slice
+
+
+class Choice(NamedTuple):
+    """A feature set that a search found, numbered as in the prepared matrix."""
+
+    species: int
+    features: tuple[int, ...]
+    loss: float
+    member: Member
+
+
+class Selection(NamedTuple):
+    choices: Sequence[Choice] = ()
+    candidates: int = 0
+
+
+@dataclass(frozen=True)
+class Voter:
+    species: int
+    """The class that it tells from the rest, or `ALL_SPECIES`."""
+    features: np.ndarray
+    """Positions among the scaling's columns."""
+    rule: Rule
+    searched: bool = False
+    """Whether its features were chosen, as opposed to being all there are."""
+    loss: float = np.nan
+
+
+class Tally(Protocol):
+    def probabilities(self, votes: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        """From each class's sum of votes and mean margin."""
+
+
+@dataclass(frozen=True)
+class Majority:
+    """The most votes win, and the larger mean margin decides a tie."""
+
+    vote_weight: float = 2.0
+    """0 for a single voter whose margins are probabilities already."""
+
+    def probabilities(self, votes: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        most = votes >= votes.max(axis=1, keepdims=True) - 1e-9
+        winners = np.where(most, margins, -1).argmax(axis=1)
+        support = self.vote_weight * votes + margins
+        support[np.arange(len(votes)), winners] = support.max(axis=1) * (1 + 1e-9) + 1e-9
+        return support / support.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    classes: int
+    scaling: Scaling
+    voters: tuple[Voter, ...]
+    tally: Tally
+
+    def judge(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Probabilities and votes, each rows by classes. `raw` holds the scaling's columns."""
+        values = self.scaling.apply(raw)
+        votes, margins = np.zeros((2, len(values), self.classes))
+        heard = np.zeros(self.classes)
+        for voter in self.voters:
+            vote, margin = voter.rule.judge(values[:, voter.features])
+            if voter.species == ALL_SPECIES:
+                about, side = slice(0, vote.shape[1]), slice(None)
+            else:
+                about, side = slice(voter.species, voter.species + 1), slice(1, 2)
+            votes[:, about] += vote[:, side]
+            margins[:, about] += margin[:, side]
+            heard[about] += 1
+        return self.tally.probabilities(votes, margins / np.maximum(heard, 1)), votes
+
+
+def fit_choices(
+    training: Training, choices: Sequence[Choice], balanced: bool, rows: Rows
+) -> Ensemble:
+    """Fit each choice's member on its features, and let them vote by majority."""
+    used = np.unique(np.concatenate([choice.features for choice in choices]))
+    values = training.matrix.take(used)[rows]
+    voters = []
+    for species, features, loss, member in choices:
+        places, labels = np.searchsorted(used, features), labels_for(training, species)[rows]
+        if labels.any():  # an inner fold can lack a species of one tree
+            rule = member.fit(values[:, places], labels, balanced)
+            voters.append(Voter(species, places, rule, True, loss))
+    return Ensemble(training.classes, training.scaling(used), tuple(voters), Majority())
+
+
+def single_voter(training: Training, scaling: Scaling, rule: Rule, tally: Tally) -> Ensemble:
+    """A model with one rule for all species on all prepared features."""
+    voter = Voter(ALL_SPECIES, np.arange(len(scaling.columns)), rule)
+    return Ensemble(training.classes, scaling, (voter,), tally)

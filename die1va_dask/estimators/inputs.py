@@ -1,0 +1,119 @@
+"""Turning what users hand an estimator, be it an array, a frame or a store, into samples."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from die1va_dask.errors import InputError
+from die1va_dask.features.catalogue import feature_names, redundant_features
+from die1va_dask.preparation.training import Samples
+
+FLOATS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
+
+
+def store_array(X: Any) -> Any | None:
+    """The `features` array if X is a feature store or that array, else None."""
+    if "feature" not in getattr(X, "dims", ()):
+        return None
+    return (X["features"] if hasattr(X, "data_vars") else X).transpose(..., "feature")
+
+
+def as_frame(X: Any) -> Any:
+    """A store as a frame with its feature names. Anything else is left as it is."""
+    if (array := store_array(X)) is None:
+        return X
+    return pd.DataFrame(array.values, columns=array["feature"].values, copy=False)
+
+
+def from_store(X: Any, name: str, given: Any) -> Any:
+    """What the caller gave, or else the store's own coordinate of that name."""
+    array = store_array(X)
+    return (
+        array[name].values
+        if given is None and array is not None and name in array.coords
+        else given
+    )
+
+
+def codes(ids: Any, rows: int, what: str) -> np.ndarray:
+    """Codes from 0 in order of appearance; -1 where the id is missing or empty."""
+    if ids is None:
+        return np.full(rows, -1)
+    ids = np.asarray(ids, dtype=object)
+    if ids.shape != (rows,):
+        raise InputError(f"{what} must hold one value for each of the {rows} samples")
+    return pd.factorize(pd.Series(ids).replace("", None))[0].astype(np.int64)
+
+
+def tree_codes(tree_ids: Any, rows: int) -> np.ndarray:
+    """A sample without an id is a tree of its own."""
+    trees = codes(tree_ids, rows, "tree_ids")
+    trees[trees < 0] = trees.max(initial=-1) + 1 + np.arange((trees < 0).sum())
+    return trees
+
+
+def usable_columns(names: Sequence[str] | None, count: int) -> np.ndarray:
+    """Everything but, among catalogue features, the reciprocals and those built on `DBHqsm`."""
+    if names is None or count < 100 or not set(names) <= set(feature_names()):
+        return np.ones(count, bool)
+    redundant = redundant_features()
+    return np.array([name not in redundant for name in names])
+
+
+def training_samples(
+    estimator: Any, X: Any, y: Any, tree_ids: Any, groups: Any, *, gaps: bool
+) -> tuple[Samples, np.ndarray]:
+    """The labelled samples and their classes. Records the feature names on the estimator."""
+    y, tree_ids = from_store(X, "species", y), from_store(X, "tree_id", tree_ids)
+    groups = from_store(X, "group", groups)
+    checks = FLOATS | {"ensure_all_finite": not gaps, "ensure_min_samples": 2}
+    X, y = validate_data(estimator, as_frame(X), y, **checks)
+    trees, groups = tree_codes(tree_ids, len(y)), codes(groups, len(y), "groups")
+    if y.dtype.kind in "OUT" and not (labelled := y != "").all():
+        X, y, trees, groups = X[labelled], y[labelled], trees[labelled], groups[labelled]
+    check_classification_targets(y)
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"at least two classes are needed, but there is {len(classes)} class")
+    names = getattr(estimator, "feature_names_in_", None)
+    return Samples(X, labels, trees, groups, usable_columns(names, X.shape[1]), names), classes
+
+
+def find_columns(wanted: Sequence[int | str], names: Any, count: int, what: str) -> list[int]:
+    """Positions of columns that are given by name or by position."""
+    positions = {} if names is None else {name: place for place, name in enumerate(names)}
+    for column in wanted:
+        if column not in (positions if isinstance(column, str) else range(count)):
+            raise InputError(f"{what}: there is no feature {column!r}")
+    return [positions[column] if isinstance(column, str) else int(column) for column in wanted]
+
+
+def only_these(samples: Samples, wanted: Sequence[int | str]) -> Samples:
+    width = samples.X.shape[1]
+    columns = find_columns(wanted, samples.names, width, "columns")
+    return replace(samples, usable=np.isin(np.arange(width), columns))
+
+
+def provenance(X: Any) -> dict[str, Any]:
+    """What a store tells of its labelled trees, so that prediction can flag unlike ones."""
+    array = store_array(X)
+    if array is None or not {"species", "format", "resolution", "height"} <= set(array.coords):
+        return {"formats": [], "ranges": {}}
+    labelled = array["species"].values != ""
+    labelled |= not labelled.any()
+    measures = {name: array[name].values[labelled] for name in ("resolution", "height")}
+    for name in X.attrs.get("size_features", ()):
+        measures[name] = array.sel(feature=name).values[labelled]
+    return {
+        "formats": sorted(set(array["format"].values[labelled]) - {""}),
+        "ranges": {
+            name: [float(np.nanmin(values)), float(np.nanmax(values))]
+            for name, values in measures.items()
+            if np.isfinite(values).any()
+        },
+    }

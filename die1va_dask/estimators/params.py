@@ -1,0 +1,45 @@
+"""Checking an estimator's parameters against the annotations of its `__init__`."""
+
+from functools import cache
+from typing import Annotated, Any, Literal, get_type_hints
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from sklearn.utils import check_random_state
+
+from die1va_dask.errors import InputError
+
+Count = Annotated[int, Field(ge=1)]
+Folds = Annotated[int, Field(ge=2)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+ClassWeight = Literal["balanced"] | None
+Metric = Literal["euclidean", "manhattan"]
+Seed = Annotated[int, Field(ge=0, lt=2**32)] | np.random.RandomState | None
+
+
+@cache
+def _adapters(kind: type) -> dict[str, TypeAdapter[Any]]:
+    hints = get_type_hints(kind.__init__, include_extras=True)  # type: ignore[misc]
+    config = ConfigDict(strict=True, arbitrary_types_allowed=True)
+    return {name: TypeAdapter(hint, config=config) for name, hint in hints.items()}
+
+
+def check_params(estimator: Any) -> None:
+    for name, value in estimator.get_params(deep=False).items():
+        plain = value.item() if isinstance(value, np.generic) else value
+        try:
+            _adapters(type(estimator))[name].validate_python(plain)
+        except ValidationError as error:
+            raise InputError(f"{name} = {value!r}: {error.errors()[0]['msg']}") from None
+
+
+def draw_seed(random_state: Seed) -> int:
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def child_seed(*place: int) -> int:
+    """A seed from a task's place in the work, never from the order of execution."""
+    return int(np.random.SeedSequence([len(place), *place]).generate_state(1)[0] >> 1)

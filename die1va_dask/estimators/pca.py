@@ -1,0 +1,53 @@
+"""The thesis's baseline: principal components, then nearest neighbours."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from die1va_dask.estimators.base import PlannedClassifier
+from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
+from die1va_dask.estimators.params import ClassWeight, Count
+from die1va_dask.preparation.components import leading_axes
+from die1va_dask.preparation.training import Training
+from die1va_dask.scoring.neighbours.member import Neighbours
+from die1va_dask.scoring.scorer import Rule
+
+
+@dataclass(frozen=True)
+class ProjectedRule:
+    axes: np.ndarray
+    rule: Rule
+
+    def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.rule.judge(values @ self.axes)
+
+
+class PCAClassifier(PlannedClassifier):
+    """Project onto the components that hold the share `variance`, then ask the nearest rows."""
+
+    def __init__(
+        self,
+        variance: Annotated[float, Field(gt=0, le=1)] = 0.95,
+        *,
+        n_neighbors: Count = 1,
+        class_weight: ClassWeight = None,
+    ) -> None:
+        self.variance = variance
+        self.n_neighbors = n_neighbors
+        self.class_weight = class_weight
+
+    def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
+        features = np.arange(len(training.matrix))
+
+        def project() -> tuple[np.ndarray, np.ndarray]:
+            values = training.matrix.take(features)
+            axes = leading_axes(values - values.mean(axis=0), self.variance)[0]
+            return axes, values @ axes
+
+        axes, scores = training.matrix.remember(("components", self.variance), project)
+        balanced = self.class_weight == "balanced"
+        rule = Neighbours(self.n_neighbors).fit(scores[rows], training.labels[rows], balanced)
+        scaling = training.matrix.remember("scaling", lambda: training.scaling(features))
+        return single_voter(training, scaling, ProjectedRule(axes, rule), Majority())

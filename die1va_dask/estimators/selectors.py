@@ -1,0 +1,117 @@
+"""What the feature selectors share, and the one that only filters."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from die1va_dask.errors import InputError
+from die1va_dask.estimators.base import Job, Planned
+from die1va_dask.estimators.inputs import as_frame, training_samples
+from die1va_dask.estimators.params import Count, Seed, draw_seed
+from die1va_dask.filters.constraint import pair_gaps
+from die1va_dask.filters.ranking import Ranker, RankerName, Ranking
+from die1va_dask.preparation.matrix import Matrix
+from die1va_dask.preparation.training import Training, unprepared
+from die1va_dask.runtime.plan import Call, Plan
+from die1va_dask.runtime.runner import Runner
+from die1va_dask.scoring.neighbours.member import Neighbours
+from die1va_dask.scoring.scorer import Member
+from die1va_dask.search.trail import Found, Scored, Trail
+
+
+class PlannedSelector(SelectorMixin, Planned):
+    """Selects among the columns as they are, unscaled, as scikit-learn's selectors do."""
+
+    selected_: np.ndarray
+    """The chosen columns' positions, in the order of choice where there is one."""
+
+    def member(self, seed: int) -> Member:
+        """The classifier that follows it when it runs as a method."""
+        return Neighbours()
+
+    def found(self, result: Any) -> Found:
+        """What its plan returned, as a chosen set and the search's record."""
+        return result
+
+    def transform(self, X: Any) -> Any:
+        return super().transform(as_frame(X))
+
+    def _training(self, X: Any, y: Any, groups: Any) -> tuple[Training, np.ndarray]:
+        self.check()
+        gaps = self.__sklearn_tags__().input_tags.allow_nan
+        samples, classes = training_samples(self, X, y, None, groups, gaps=gaps)
+        return unprepared(samples), classes
+
+    def _run(self, training: Training, classes: np.ndarray) -> Any:
+        with Runner() as runner:
+            result = self._search(
+                runner, training, classes, draw_seed(getattr(self, "random_state", 0))
+            )
+        self.selected_ = np.array(self.found(result).best.features, dtype=int)
+        return result
+
+    def _names(self, columns: Any) -> list[Any]:
+        names = getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
+        return names[list(columns)].tolist()
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.selected_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class FilterSelector(PlannedSelector):
+    """Keep the `n_features` that a filter ranks first.
+
+    Fitted: `scores_` per feature, and `selected_`, best first. `n_neighbors` is for ReliefF, and
+    `random_state` for the forest.
+    """
+
+    def __init__(
+        self,
+        ranker: RankerName = "fisher",
+        n_features: Count = 10,
+        *,
+        n_neighbors: Count = 10,
+        random_state: Seed = 0,
+    ) -> None:
+        self.ranker = ranker
+        self.n_features = n_features
+        self.n_neighbors = n_neighbors
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, must_link: Any = None, cannot_link: Any = None) -> Self:
+        """The constraint scores can take pairs of row numbers in place of labels."""
+        if must_link is None and cannot_link is None:
+            ranking = self._rank(self._training(X, y, None)[0], draw_seed(self.random_state))
+        else:
+            ranking = self._rank_by_pairs(X, must_link, cannot_link)
+        self.selected_, self.scores_ = ranking
+        return self
+
+    def select(self, training: Any, job: Job) -> Plan[Found]:
+        [ranking] = yield [Call("rank", self._rank, (training, job.seed))]
+        return Found(Scored(tuple(ranking.order.tolist()), np.nan), Trail())
+
+    def _rank(self, training: Training, seed: int) -> Ranking:
+        ranker = Ranker(self.ranker, seed, self.n_neighbors)
+        return ranker.rank(training.matrix, training.labels, self.n_features)
+
+    def _rank_by_pairs(self, X: Any, *links: Any) -> Ranking:
+        self.check()
+        if not self.ranker.startswith("constraint"):
+            raise InputError("must_link and cannot_link are for the constraint rankers only")
+        X = validate_data(self, as_frame(X))
+        pairs = [np.asarray(link) for link in links]
+        for pair in pairs:
+            shaped = pair.ndim == 2 and pair.shape[1] == 2 and pair.size and pair.dtype.kind in "iu"
+            if not shaped or pair.min() < 0 or pair.max() >= len(X):
+                raise InputError("must_link and cannot_link must each hold pairs of row numbers")
+        must, cannot = (pair_gaps(Matrix.of(X), pair) for pair in pairs)
+        return Ranker(self.ranker).rank_by_gaps(must, cannot, self.n_features)

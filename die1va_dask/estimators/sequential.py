@@ -1,0 +1,184 @@
+"""Wrapper selection by the classic sequential searches."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+from sklearn.model_selection import check_cv
+from sklearn.utils import get_tags
+
+from die1va_dask.errors import InputError
+from die1va_dask.estimators.base import Job
+from die1va_dask.estimators.inputs import find_columns
+from die1va_dask.estimators.members import single_member
+from die1va_dask.estimators.params import ClassWeight, Count, Metric, Positive, Seed
+from die1va_dask.estimators.published import announce
+from die1va_dask.estimators.selectors import PlannedSelector
+from die1va_dask.estimators.solving import ALL_SPECIES, Target, search_call
+from die1va_dask.preparation.training import Training
+from die1va_dask.runtime.plan import Call, Plan
+from die1va_dask.scoring.scorer import Member
+from die1va_dask.search.sequential import Sequential, Strategy
+from die1va_dask.search.trail import Found
+
+MOST_SUBSETS = 5_000_000
+MOST_COSTLY_SUBSETS = 100_000
+
+Columns = list[int | str] | tuple[int | str, ...] | np.ndarray | None
+
+
+class SequentialSelector(PlannedSelector):
+    """Choose features by a classifier's cross-validated error, averaged over the folds.
+
+    `classifier` is "knn", "svm" or "lda" for the tuned paths, or any scikit-learn classifier. The
+    search stops at `n_features`, or when a step gains no more than `tol`; with neither, when the
+    loss stops falling. Going backward, `max_error_ratio` stops it before the loss passes that
+    multiple of the loss of all features. `include` and `exclude` take names or positions.
+
+    Fitted: `selected_`, `loss_`, `history_` (every move), `stop_reason_` and `n_candidates_`.
+    The loss is the search's own, so it is optimistic.
+    """
+
+    def __init__(
+        self,
+        classifier: Any = "knn",
+        n_features: Count | None = None,
+        strategy: Strategy = "forward",
+        cv: Any = 5,
+        *,
+        tol: float | None = None,
+        max_error_ratio: Annotated[float, Field(ge=1)] | None = None,
+        include: Columns = None,
+        exclude: Columns = None,
+        plus: Count = 2,
+        minus: Count = 1,
+        class_weight: ClassWeight = None,
+        n_neighbors: Count = 1,
+        metric: Metric = "euclidean",
+        C: Positive = 1.0,
+        classifier_params: dict[str, Any] | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.classifier = classifier
+        self.n_features = n_features
+        self.strategy = strategy
+        self.cv = cv
+        self.tol = tol
+        self.max_error_ratio = max_error_ratio
+        self.include = include
+        self.exclude = exclude
+        self.plus = plus
+        self.minus = minus
+        self.class_weight = class_weight
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.C = C
+        self.classifier_params = classifier_params
+        self.random_state = random_state
+
+    def check(self) -> None:
+        super().check()
+        self.member(0)
+        if isinstance(self.cv, str | float) or (self._counts_folds and self.cv < 2):
+            raise InputError(f"cv = {self.cv!r}: give two or more folds, a splitter or splits")
+        if self.strategy == "plus-minus" and self.plus == self.minus:
+            raise InputError("plus and minus must differ, or the search stands still")
+        shrinks = Sequential(self.strategy, (), plus=self.plus, minus=self.minus).shrinks
+        if self.max_error_ratio is not None and not shrinks:
+            raise InputError("max_error_ratio is for searches that go backward")
+
+    def member(self, seed: int) -> Member:
+        return single_member(self, seed)
+
+    def is_costly(self) -> bool:
+        return self.member(0).costly
+
+    def split(self, shape: tuple[int, int, int], fits: int, workers: int) -> Any:
+        split = super().split(shape, fits, workers)
+        # One search has no parts but its candidates, so on a wide table idle workers take those.
+        return replace(split, candidates=True) if split.idle and shape[1] >= 4000 else split
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Rows with one `groups` value share a fold."""
+        training, classes = self._training(X, y, groups)
+        if not self._counts_folds:
+            training = replace(training, folds=self._given_folds(training, groups))
+        best, trail = self._run(training, classes)
+        self.loss_, self.stop_reason_, self.n_candidates_ = (
+            best.loss,
+            trail.ending,
+            trail.candidates,
+        )
+        moves = [
+            (kind, None if one is None else self._names([one])[0], tuple(self._names(subset)), loss)
+            for kind, one, subset, loss in trail.moves
+        ]
+        history = pd.DataFrame(moves, columns=["move", "feature", "features", "loss"], dtype=object)
+        self.history_ = history.astype({"loss": float})
+        return self
+
+    def select(self, training: Any, job: Job) -> Plan[Found]:
+        if not self._counts_folds and job.prepared:
+            raise InputError("as a method, cv must be a number of folds")
+        [search] = yield [Call("rank", self._describe, (training,))]
+        folds = self.cv if self._counts_folds else 0
+        balanced = self.class_weight == "balanced"
+        target = Target(self.member(job.seed), ALL_SPECIES, balanced, folds, job.seed, True)
+        [plain] = yield [
+            search_call("refine", "search", training, target, search.search, job.split)
+        ]
+        return announce("refine", ALL_SPECIES, Found.from_plain(plain), job)
+
+    @property
+    def _counts_folds(self) -> bool:
+        return isinstance(self.cv, int | np.integer)
+
+    def _describe(self, training: Training) -> Sequential:
+        forced, banned = (
+            set(
+                find_columns(
+                    [] if given is None else list(given), training.names, training.width, what
+                )
+            )
+            for what, given in (("include", self.include), ("exclude", self.exclude))
+        )
+        places = {column: place for place, column in enumerate(training.columns.tolist())}
+        if forced & banned:
+            raise InputError("a feature is in both include and exclude")
+        if forced - set(places):
+            raise InputError("include names a feature that preparation dropped")
+        free = tuple(place for column, place in places.items() if column not in forced | banned)
+        least, most = max(1, len(forced)), len(forced) + len(free)
+        if not most or not least <= (self.n_features or least) <= most:
+            raise InputError(
+                f"n_features = {self.n_features}, but it can only be from {least} to the {most} "
+                "feature(s) that may be chosen"
+            )
+        kept = tuple(sorted(places[column] for column in forced))
+        stops = self.n_features, self.tol, self.max_error_ratio
+        search = Sequential(self.strategy, free, kept, *stops, self.plus, self.minus)
+        search.refuse_beyond(MOST_COSTLY_SUBSETS if self.is_costly() else MOST_SUBSETS)
+        return search
+
+    def _given_folds(self, training: Training, groups: Any) -> np.ndarray:
+        labels = training.labels
+        splitter = check_cv(self.cv, labels, classifier=True)
+        folds, tested = np.zeros(len(labels), int), np.zeros(len(labels), int)
+        complete = True
+        for fold, (train, test) in enumerate(
+            splitter.split(training.matrix.values.T, labels, groups)
+        ):
+            folds[test] = fold
+            tested[test] += 1
+            complete &= len(train) + len(test) == len(labels)
+        if not complete or (tested != 1).any():
+            raise InputError("cv must hold each row out once and train on all the others")
+        return folds
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.classifier, "__sklearn_tags__"):
+            tags.input_tags.allow_nan = get_tags(self.classifier).input_tags.allow_nan
+        return tags

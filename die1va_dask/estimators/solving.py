@@ -1,0 +1,128 @@
+"""The two drivers of a search: all of it in one task, or each batch of candidates as a task."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from die1va_dask.filters.scatter import Scatter, joint_fisher_gains
+from die1va_dask.preparation.folds import inner_folds
+from die1va_dask.preparation.training import Training
+from die1va_dask.runtime.granularity import Split
+from die1va_dask.runtime.plan import Call, Plan, drive
+from die1va_dask.scoring.problem import Problem
+from die1va_dask.scoring.scorer import Member, Scorer
+from die1va_dask.search.trail import Add, Found, Remove, Request, Rerank, Score, Search
+
+ALL_SPECIES = -1
+
+_COSTLY_BATCH = 4  # at 30 ms or more each, a task of over 100 ms
+_CHEAP_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a search separates, with which member and on which inner folds. Small to send."""
+
+    member: Member
+    species: int
+    balanced: bool
+    cv: int
+    seed: int
+    mean_of_folds: bool = False
+
+    def scorer(self, training: Training) -> Scorer:
+        labels = labels_for(training, self.species)
+        folds = training.folds
+        if folds is None:
+            key = ("folds", self.species, self.cv, self.seed)
+            folds = training.matrix.remember(
+                key, lambda: inner_folds(labels, training.units, self.cv, self.seed)
+            )
+        problem = Problem(labels, folds, self.balanced, self.mean_of_folds)
+        return self.member.scorer(training.matrix, problem)
+
+    def look_ahead(self, split: Split) -> tuple[int, ...]:
+        """How many candidates of a ranking to score before reading their losses."""
+        if split.candidates:
+            return (self.batch * min(split.workers, 64),)
+        return (1,) if self.member.costly else self.member.look_ahead
+
+    @property
+    def batch(self) -> int:
+        return _COSTLY_BATCH if self.member.costly else _CHEAP_BATCH
+
+
+def labels_for(training: Training, species: int) -> np.ndarray:
+    return training.labels if species == ALL_SPECIES else (training.labels == species).astype(int)
+
+
+def search_call(
+    stage: str, name: str, training: Any, target: Target, start: Callable[[], Any], split: Split
+) -> Call:
+    """A call that runs the search `start()`, and gives its `Found` in plain form.
+
+    `name` tells the search from all others of a fit, so that a resumed run finds its losses.
+    """
+    if split.candidates:
+        return Call(stage, _as_tasks, (training, target, start, name), expand=True, memo=name)
+    return Call(stage, _in_one_task, (training, target, start), memo=name)
+
+
+def _in_one_task(training: Training, target: Target, start: Callable[[], Search[Found]]) -> Any:
+    scorer = target.scorer(training)
+    return drive(start(), lambda request: _answer(scorer, request)).to_plain()
+
+
+def _as_tasks(
+    training: Any, target: Target, start: Callable[[], Search[Found]], name: str
+) -> Plan[Any]:
+    search, answer = start(), None
+    while True:
+        try:
+            request = search.send(answer)  # type: ignore[arg-type]
+        except StopIteration as stop:
+            return stop.value.to_plain()
+        parts = _parts(request, target.batch)
+        answer = np.concatenate((yield [score_call(name, training, target, p) for p in parts]))
+
+
+def _parts(request: Request, size: int) -> Iterator[Request]:
+    if isinstance(request, Rerank):
+        yield request
+    elif isinstance(request, Score):
+        for start in range(0, len(request.subsets), size):
+            yield request._replace(subsets=request.subsets[start : start + size])
+    else:
+        for start in range(0, len(request.features), size):
+            yield request._replace(features=request.features[start : start + size])
+
+
+def score_call(name: str, training: Any, target: Target, request: Request) -> Call:
+    """A call that answers one request, as a list."""
+    args = (training, target, request)
+    if isinstance(request, Rerank):
+        return Call("rank", _answer_part, args)
+    fields = [field.tolist() if isinstance(field, np.ndarray) else field for field in request]
+    return Call("score", _answer_part, args, memo=f"{name} {type(request).__name__} {fields}")
+
+
+def _answer_part(training: Training, target: Target, request: Request) -> list[float]:
+    return _answer(target.scorer(training), request).tolist()
+
+
+def _answer(scorer: Scorer, request: Request) -> np.ndarray:
+    match request:
+        case Score():
+            return scorer.losses(*request)
+        case Add():
+            return scorer.additions(*request)
+        case Remove():
+            return scorer.removals(*request)
+        case Rerank(base, count):
+            gains = joint_fisher_gains(Scatter.of(scorer.matrix, scorer.problem.labels), base)
+            gains[list(base)] = -1
+            count = min(count, len(gains) - len(base))
+            contenders = np.flatnonzero(gains >= np.partition(gains, -count)[-count])
+            return contenders[np.argsort(-gains[contenders], kind="stable")[:count]]

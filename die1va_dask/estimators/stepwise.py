@@ -1,0 +1,133 @@
+"""Stepwise discriminant analysis by Wilks' lambda, as in SAS's STEPDISC."""
+
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from die1va_dask.estimators.base import Job
+from die1va_dask.estimators.params import Count, Share
+from die1va_dask.estimators.selectors import PlannedSelector
+from die1va_dask.filters.scatter import Scatter, whiten
+from die1va_dask.preparation.training import Training
+from die1va_dask.runtime.plan import Call, Plan
+from die1va_dask.scoring.linear.discriminant import Discriminant
+from die1va_dask.scoring.scorer import Member
+from die1va_dask.search.trail import Found, Scored, Trail
+
+
+class _Step(NamedTuple):
+    move: str
+    feature: int
+    F: float
+    p_value: float
+    wilks_lambda: float
+
+
+class StepwiseDiscriminantSelector(PlannedSelector):
+    """Enter and remove features by their partial F tests.
+
+    With `correction="auto"`, data with more than one feature per ten rows have the entry level
+    divided by the number of candidates. A feature with less than `tolerance` of its variance left
+    unexplained by the chosen ones is skipped.
+
+    Fitted: `selected_`, and `steps_`, the table of steps.
+    """
+
+    def __init__(
+        self,
+        alpha_enter: Share = 0.15,
+        alpha_remove: Share = 0.15,
+        *,
+        correction: Literal["auto", "bonferroni"] | None = "auto",
+        tolerance: Share = 1e-6,
+        max_features: Count | None = None,
+    ) -> None:
+        self.alpha_enter = alpha_enter
+        self.alpha_remove = alpha_remove
+        self.correction = correction
+        self.tolerance = tolerance
+        self.max_features = max_features
+
+    def member(self, seed: int) -> Member:
+        return Discriminant()
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        steps = self._run(*self._training(X, y, None))[1]
+        self.steps_ = pd.DataFrame(steps, columns=_Step._fields, index=range(1, len(steps) + 1))
+        self.steps_["feature"] = self._names(self.steps_["feature"])
+        return self
+
+    def select(self, training: Any, job: Job) -> Plan[Any]:
+        [result] = yield [Call("refine", self._steps, (training,))]
+        return result
+
+    def found(self, result: Any) -> Found:
+        chosen, steps = result
+        return Found(Scored(tuple(chosen), steps[-1].wilks_lambda if steps else 1.0), Trail())
+
+    def _steps(self, training: Training) -> tuple[list[int], list[_Step]]:
+        scatter = Scatter.of(training.matrix, training.labels)
+        rows, classes, features = len(training.labels), len(scatter.counts), len(training.matrix)
+        corrects = self.correction == "bonferroni" or (self.correction and features > rows / 10)
+        chosen: list[int] = []
+        steps: list[_Step] = []
+        visited, wilks = {frozenset(chosen)}, 1.0
+
+        def test(partial: float, others: int) -> tuple[float, float]:
+            freedom = rows - classes - others
+            statistic = freedom / (classes - 1) * (1 - partial) / partial
+            return statistic, float(fdtrc(classes - 1, freedom, max(statistic, 0)))
+
+        while True:
+            partials = _partial_lambdas(scatter, chosen, self.tolerance)
+            weakest = max(chosen, key=partials.__getitem__, default=0)
+            free = np.setdiff1d(np.flatnonzero(~np.isnan(partials)), chosen)
+            if (
+                chosen
+                and (result := test(partials[weakest], len(chosen) - 1))[1] > self.alpha_remove
+            ):
+                chosen.remove(weakest)
+                steps.append(_Step("remove", weakest, *result, wilks := wilks / partials[weakest]))
+            elif len(free) and len(chosen) < min(self.max_features or rows, rows - classes):
+                best = int(free[partials[free].argmin()])
+                result = test(partials[best], len(chosen))
+                level = self.alpha_enter / (len(free) if corrects else 1)
+                if result[1] >= level or frozenset([*chosen, best]) in visited:
+                    break
+                chosen.append(best)
+                steps.append(_Step("enter", best, *result, wilks := wilks * partials[best]))
+            else:
+                break
+            visited.add(frozenset(chosen))
+            if steps[-1].move == "enter" and partials[chosen[-1]] <= _PERFECT:
+                break
+        return chosen, steps
+
+
+_PERFECT = 1e-12
+
+
+def _partial_lambdas(scatter: Scatter, chosen: list[int], tolerance: float) -> np.ndarray:
+    """Each feature's partial lambda given the other chosen ones; NaN if they explain it.
+
+    These are the diagonals that sweeping W and T would leave, from the chosen rows alone.
+    """
+    left = []
+    for diagonal, rows_of in (
+        (scatter.within, scatter.within_rows),
+        (scatter.total, scatter.total_rows),
+    ):
+        residual = diagonal.copy()
+        if chosen:
+            rows = rows_of(chosen)
+            transform = whiten(rows, chosen)
+            residual -= ((transform @ rows) ** 2).sum(axis=0)
+            residual[chosen] = 1 / (transform**2).sum(axis=0)
+        left.append(residual)
+    within, total = left
+    unexplained = total > tolerance * scatter.total
+    unexplained[chosen] = True
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(unexplained, np.clip(within / total, _PERFECT, 1), np.nan)

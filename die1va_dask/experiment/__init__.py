@@ -1,0 +1,1 @@
+"""Studies: data in, folds, the task graph, resuming, and metrics."""

@@ -1,0 +1,155 @@
+"""The task graph of a study: a bounded window of outer folds, each saved as its fits finish."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from die1va_dask.estimators.base import Job
+from die1va_dask.estimators.params import child_seed, draw_seed
+from die1va_dask.experiment.cube import Gathered
+from die1va_dask.experiment.fits import fit_foreign, fit_ours, named_rightly, prepare_fold
+from die1va_dask.experiment.folder import RunFolder
+from die1va_dask.experiment.study import ALL_ROWS, Method, Study
+from die1va_dask.runtime.events import Advanced, FoldScored, Notice, Planned, emit
+from die1va_dask.runtime.memory import refuse_beyond_memory
+from die1va_dask.runtime.plan import Call, Plan
+from die1va_dask.runtime.runner import TASKS_PER_WORKER, Runner
+from die1va_dask.store.outputs import replacing
+from die1va_dask.store.results import CUBE_NAME, RESULTS_CUBE
+
+_SNAPSHOT_SECONDS = 3.0
+_SNAPSHOT_SHARE = 0.02
+"""The cube is saved as fits finish, but not so often that it takes more of the run than this."""
+
+
+def run_study(study: Study, folder: RunFolder, *, saves_cube: bool = True) -> xr.Dataset:
+    """Compute what `folder` lacks. However it ends, the cube there holds all finished work."""
+    execution = _Execution(study, folder, saves_cube)
+    try:
+        execution.run()
+    except KeyboardInterrupt:
+        execution.snapshot()
+        raise
+    return execution.snapshot()
+
+
+def memory_needed(study: Study, workers: int) -> float:
+    rows, features, _ = study.shape
+    ours = [method.estimator for method in study.methods if method.is_ours]
+    fit = max((each.rough_bytes(rows, features) for each in ours), default=16.0 * rows * features)
+    waiting = (TASKS_PER_WORKER - 1) * 4 * rows * features
+    return study.cohort.samples.X.nbytes + workers * (fit + waiting)
+
+
+class _Execution:
+    def __init__(self, study: Study, folder: RunFolder, saves_cube: bool) -> None:
+        self._study, self._folder, self._saves_cube = study, folder, saves_cube
+        self._gathered = Gathered(study)
+        self._errors: dict[str, str] = {}
+        self._next_snapshot = time.monotonic() + _SNAPSHOT_SECONDS
+        for place, method in enumerate(study.methods):
+            for repeat, fold in folder.finished(method):
+                if record := folder.load(method, repeat, fold):
+                    self._gathered.add(place, repeat, fold, record)
+
+    def run(self) -> None:
+        study, done = self._study, self._gathered.done
+        emit(Planned("fit", study.fits, int(done.sum())))
+        if done.all():
+            return
+        with Runner() as runner:
+            if runner.is_local:
+                needed = memory_needed(study, runner.workers)
+                refuse_beyond_memory(needed, "this study", "use fewer --workers, or a cluster")
+            left, workers = int((~done).sum()), runner.workers
+            self._splits = {
+                method.name: method.estimator.split(study.shape, left, workers)
+                for method in study.methods
+                if method.is_ours
+            }
+            self._samples = runner.share(study.cohort.samples)
+            for _ in runner.completed(self._calls()):
+                pass
+
+    def snapshot(self) -> xr.Dataset:
+        start = time.monotonic()
+        cube = self._gathered.cube(self._errors)
+        if self._saves_cube:
+            with replacing(self._folder.path / CUBE_NAME) as draft:
+                RESULTS_CUBE.save(cube, draft)
+        pause = max(_SNAPSHOT_SECONDS, (time.monotonic() - start) / _SNAPSHOT_SHARE)
+        self._next_snapshot = time.monotonic() + pause
+        return cube
+
+    def _calls(self) -> Iterator[Call]:
+        """One call per outer fold and way of preparing."""
+        study = self._study
+        for repeat in range(study.design.repeats):
+            for fold in (*range(study.folds), ALL_ROWS):
+                sharing: dict[Any, list[int]] = {}
+                for place, method in enumerate(study.methods):
+                    if (
+                        not self._gathered.done[place, repeat, fold]
+                        and method.name not in self._errors
+                    ):
+                        key = (method.estimator.only_columns(),) if method.is_ours else ()
+                        sharing.setdefault(key, []).append(place)
+                for key, places in sharing.items():
+                    yield Call("fold", self._fold, (repeat, fold, key, places), expand=True)
+
+    def _fold(self, repeat: int, fold: int, key: tuple[Any, ...], places: list[int]) -> Plan[None]:
+        held = self._gathered.fold_of(repeat) == fold
+        training = None
+        if key:
+            args = (self._samples, held, *key)
+            try:
+                [training] = yield [Call("prepare", prepare_fold, args, keep=True)]
+            except Exception as error:
+                for place in places:
+                    self._fail(self._study.methods[place], error)
+                return
+        yield [
+            Call("fit", self._fit, (p, repeat, fold, held, training), expand=True) for p in places
+        ]
+
+    def _fit(
+        self, place: int, repeat: int, fold: int, held: np.ndarray, training: Any
+    ) -> Plan[None]:
+        study, method = self._study, self._study.methods[place]
+        own_seed = draw_seed(getattr(method.estimator, "random_state", None) or 0)
+        seed = child_seed(study.design.seed, repeat, fold + 1, own_seed)
+        function: Callable[..., Any]
+        if method.is_ours:
+            job = Job(tuple(study.cohort.classes), seed, self._splits[method.name])
+            function, expand = fit_ours, job.split.searches
+            args: tuple[Any, ...] = (method.estimator, self._samples, training, held, job)
+        else:
+            classes = study.cohort.classes if study.class_values is None else study.class_values
+            function, expand = fit_foreign, False
+            args = (method.estimator, self._samples, classes, held, seed)
+        journal = self._folder.journal(method, repeat, fold) if expand else None
+        call = Call("fit", function, args, expand, timed=True, journal=journal, label=method.name)
+        try:
+            [(record, seconds)] = yield [call]
+        except Exception as error:
+            self._fail(method, error)
+            return
+        record.seconds += seconds
+        self._folder.save(method, repeat, fold, record)
+        self._gathered.add(place, repeat, fold, record)
+        if held.any():
+            right = named_rightly(study.cohort.samples, held, record.probabilities)
+            emit(FoldScored(method.name, int(right.sum()), len(right)))
+        emit(Advanced("fit"))
+        due = self._saves_cube and time.monotonic() > self._next_snapshot
+        if due and not self._gathered.done.all():
+            self.snapshot()
+
+    def _fail(self, method: Method, error: Exception) -> None:
+        if method.name not in self._errors:
+            text = " ".join(f"{type(error).__name__}: {error}".split())
+            self._errors[method.name] = text.removeprefix("InputError: ")
+            emit(Notice(f"{method.name} failed: {self._errors[method.name]}"))

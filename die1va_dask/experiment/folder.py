@@ -1,0 +1,154 @@
+"""A run's folder: who may write it, and the finished work that a resumed run finds there."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from die1va_dask.errors import InputError
+from die1va_dask.experiment.fits import FitRecord
+from die1va_dask.experiment.study import ALL_ROWS, Method, Study
+from die1va_dask.store.results import CUBE_NAME
+
+EVENTS_NAME = "events.jsonl"
+FEATURES_NAME = "features.zarr"
+REPORT_NAME = "report.html"
+TABLES_NAME = "tables"
+
+_LOCK = ".die1va-run"
+_SETTINGS = "run.json"
+_FITS = "fits"
+
+
+class LossJournal:
+    """The answers that an unfinished fit has received, one JSON line each."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._known: dict[str, Any] = {}
+        if path.exists():
+            whole = path.read_bytes().rpartition(b"\n")[0]  # a kill may have cut the last line
+            self._known = dict(map(json.loads, whole.splitlines()))
+            with path.open("r+b") as file:
+                file.truncate(len(whole) + bool(whole))
+
+    def get(self, key: str) -> Any | None:
+        return self._known.get(self._short(key))
+
+    def put(self, key: str, value: Any) -> None:
+        with self._path.open("a", encoding="utf-8", newline="\n") as file:
+            file.write(json.dumps([self._short(key), value]) + "\n")
+
+    @staticmethod
+    def _short(key: str) -> str:
+        return hashlib.blake2b(key.encode(), digest_size=12).hexdigest()
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def accept(self, study: Study, overwrite: bool) -> None:
+        """Take the folder for `study`. Earlier results are kept only if it extends them."""
+        settings = self.path / _SETTINGS
+        methods = {method.digest: method.name for method in study.methods}
+        if overwrite:
+            for name in (CUBE_NAME, _FITS, TABLES_NAME):
+                if (self.path / name).exists():
+                    shutil.rmtree(self.path / name)
+            (self.path / REPORT_NAME).unlink(missing_ok=True)
+        elif settings.exists() and (clash := self._clash(study, json.loads(settings.read_bytes()))):
+            raise InputError(
+                f"{self.path} holds a run {clash}: choose another folder, or replace it with "
+                "--overwrite"
+            )
+        record = {"identity": study.identity, "repeats": study.design.repeats, "methods": methods}
+        draft = settings.with_suffix(".draft")
+        draft.write_text(json.dumps(record, indent=1), encoding="utf-8")
+        draft.replace(settings)
+        for digest in methods:
+            (self.path / _FITS / digest).mkdir(parents=True, exist_ok=True)
+
+    def _clash(self, study: Study, earlier: dict[str, Any]) -> str | None:
+        worked = {d for d in earlier["methods"] if any((self.path / _FITS / d).glob("*.npz"))}
+        for key, value in study.identity.items():
+            if earlier["identity"].get(key) != value:
+                if not worked:  # nothing to lose, but no journal may outlive its data
+                    shutil.rmtree(self.path / _FITS, ignore_errors=True)
+                    return None
+                return (
+                    "on other data" if key == "data" else f"with {key} {earlier['identity'][key]}"
+                )
+        for digest in worked - {method.digest for method in study.methods}:
+            return f"of {earlier['methods'][digest]}, which this one lacks or sets otherwise"
+        if worked and earlier["repeats"] > study.design.repeats:
+            return f"of {earlier['repeats']} repetitions"
+        return None
+
+    def finished(self, method: Method) -> set[tuple[int, int]]:
+        """The (repeat, fold) pairs that have a record."""
+        names = (path.stem.split("_") for path in (self.path / _FITS / method.digest).glob("*.npz"))
+        return {(int(repeat), ALL_ROWS if fold == "all" else int(fold)) for repeat, fold in names}
+
+    def journal(self, method: Method, repeat: int, fold: int) -> LossJournal:
+        return LossJournal(self._file(method, repeat, fold, ".journal"))
+
+    def save(self, method: Method, repeat: int, fold: int, record: FitRecord) -> None:
+        draft = self._file(method, repeat, fold, ".draft")
+        with draft.open("wb") as file:
+            np.savez(file, **vars(record))
+        draft.replace(draft.with_suffix(".npz"))
+        draft.with_suffix(".journal").unlink(missing_ok=True)
+
+    def load(self, method: Method, repeat: int, fold: int) -> FitRecord | None:
+        """None for a record that a power cut left unwritten, so that the fit is done again."""
+        try:
+            with np.load(self._file(method, repeat, fold, ".npz")) as saved:
+                return FitRecord(**{name: array[()] for name, array in saved.items()})
+        except (BadZipFile, EOFError, ValueError):
+            return None
+
+    def _file(self, method: Method, repeat: int, fold: int, suffix: str) -> Path:
+        name = f"{repeat}_{'all' if fold == ALL_ROWS else fold}{suffix}"
+        return self.path / _FITS / method.digest / name
+
+
+def is_run(path: Path) -> bool:
+    return (path / _LOCK).exists() or (path / _SETTINGS).exists()
+
+
+def is_being_written(path: Path) -> bool:
+    try:
+        with FileLock(path / _LOCK, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+@contextmanager
+def locked_folder(path: Path) -> Iterator[RunFolder]:
+    """A new or empty folder, or an earlier run's. The lock ends with the process that holds it."""
+    if path.exists() and not is_run(path) and (path.is_file() or any(path.iterdir())):
+        raise InputError(f"{path} exists and is not a run from die1va: choose another output")
+    new = not path.exists()
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / _LOCK)
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        raise InputError(f"another run is writing {path}") from None
+    try:
+        for leftover in path.glob(".die1va-*/"):
+            shutil.rmtree(leftover)
+        yield RunFolder(path)
+    finally:
+        lock.release()
+        if new and not (path / _SETTINGS).exists():  # refused before any work
+            shutil.rmtree(path, ignore_errors=True)

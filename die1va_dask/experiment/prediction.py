@@ -1,0 +1,119 @@
+"""Fitting one model on a cohort, and naming new trees with it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from die1va_dask.estimators.base import PlannedClassifier
+from die1va_dask.estimators.inputs import tree_codes
+from die1va_dask.experiment.cohort import Cohort
+from die1va_dask.experiment.metrics import Estimate, Scores, estimate, pool, score
+from die1va_dask.preparation.scaling import many_undefined
+
+FIRST_COLUMNS = ("tree_id", "species", "probability")
+
+_MEASURES = ("resolution", "height")
+_LEEWAY = 0.05
+
+
+def fit_model(cohort: Cohort, estimator: PlannedClassifier) -> PlannedClassifier:
+    data = cohort.dataset
+    if data["excluded"].any():
+        data = data.isel(
+            feature=cohort.samples.usable
+            | data["feature"].isin(list(estimator.only_columns() or ())).values
+        )
+    sizes = [
+        name for name in cohort.options.size and cohort.sizes.columns if name in data["feature"]
+    ]
+    return estimator.fit(data.assign_attrs(size_features=sizes))
+
+
+def needed_features(model: PlannedClassifier) -> list[str]:
+    """What the voters read, and the size columns whose training range is known."""
+    sizes = [name for name in model.provenance_["ranges"] if name not in _MEASURES]
+    return list(dict.fromkeys([*map(str, model.used_features_), *sizes]))
+
+
+@dataclass(frozen=True)
+class Predictions:
+    table: pd.DataFrame
+    """One row per tree."""
+    classes: np.ndarray
+    probabilities: np.ndarray
+    labels: np.ndarray
+    """The species that the data gave; empty where it gave none."""
+
+    def scored(self) -> tuple[np.ndarray, Scores, Estimate, Estimate]:
+        """Against the labels: all species, the unseen ones last, the scores, and both accuracies."""
+        known = self.labels != ""
+        spelling = {name.casefold(): name for name in self.classes}
+        given = [spelling.get(name.casefold(), name) for name in self.labels[known]]
+        species = pd.Index([*self.classes, *sorted(set(given) - set(self.classes))])
+        labels = species.get_indexer(given)
+        padding = (0, 0), (0, len(species) - len(self.classes))
+        scores = score(np.pad(self.probabilities[known], padding), labels)
+        units = [np.arange(len(labels))]
+        overall, balanced = (estimate(scores.right[None], by, units) for by in (0 * labels, labels))
+        return species.to_numpy(), scores, overall, balanced
+
+
+def predict_trees(
+    model: PlannedClassifier, dataset: xr.Dataset, min_probability: float = 0.0
+) -> Predictions:
+    """Pool each tree's models by their mean probability. `dataset` holds `needed_features`."""
+    classes = np.array(list(map(str, model.classes_)), dtype=object)
+    raw = dataset["features"].values[:, : len(model.used_features_)]
+    trees = tree_codes(dataset["tree_id"].values, len(raw))
+    first = np.unique(trees, return_index=True)[1]
+    probabilities, votes = (pool(part, trees) for part in model.ensemble_.judge(raw))
+    best, second = np.argsort(-probabilities, axis=1, kind="stable")[:, :2].T
+    each = np.arange(len(first))
+    named = (probabilities[each, best] >= min_probability) & (
+        pool(np.isfinite(raw) * 1.0, trees).any(axis=1)
+    )
+    voters = [
+        sum(voter.species in (c, -1) for voter in model.ensemble_.voters)
+        for c in range(len(classes))
+    ]
+    table: dict[str, Any] = {
+        "tree_id": dataset["tree_id"].values[first],
+        "species": np.where(named, classes[best], ""),
+        "probability": probabilities[each, best].round(6),
+        "runner_up": classes[second],
+        "runner_up_probability": probabilities[each, second].round(6),
+        "votes": votes[each, best].round(2),
+        "voters": np.array(voters)[best],
+        "most_probable": classes[best],
+        "models": np.bincount(trees),
+        "many_undefined": pool(many_undefined(raw)[:, None] * 1.0, trees)[:, 0] >= 0.5,
+        "outside_training": _outside(model.provenance_, dataset, trees, first),
+    }
+    labels = pd.Series(dataset["species"].values).groupby(trees).max().to_numpy(object)
+    if any(labels):
+        table["label"] = labels
+    table |= {f"p_{name}": p.round(6) for name, p in zip(classes, probabilities.T, strict=True)}
+    table["source"] = dataset["source"].values[first]
+    if any(dataset["format"].values):
+        table["format"] = dataset["format"].values[first]
+        table["resolution"] = pool(dataset["resolution"].values[:, None], trees)[:, 0].round(4)
+    for name, cells in zip(dataset["field"].values, dataset["fields"].values[first].T, strict=True):
+        table[f"field_{name}" if name in table else name] = cells
+    return Predictions(pd.DataFrame(table), classes, probabilities, labels)
+
+
+def _outside(
+    provenance: dict[str, Any], dataset: xr.Dataset, trees: np.ndarray, first: np.ndarray
+) -> list[str]:
+    """For each tree, the ways in which it is unlike every training tree."""
+    flags = {}
+    for name, (low, high) in provenance["ranges"].items():
+        values = dataset[name] if name in _MEASURES else dataset["features"].sel(feature=name)
+        means = pool(values.values[:, None], trees)[:, 0]
+        flags[name] = (means < low - _LEEWAY * abs(low)) | (means > high + _LEEWAY * abs(high))
+    if provenance["formats"]:
+        flags["format"] = ~np.isin(dataset["format"].values[first], ["", *provenance["formats"]])
+    return ["; ".join(name for name in flags if flags[name][tree]) for tree in range(len(first))]

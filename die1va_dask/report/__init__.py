@@ -1,0 +1,1 @@
+"""Bokeh figures, the report and the live page."""
