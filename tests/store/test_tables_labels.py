@@ -31,6 +31,11 @@ def test_whole_numbers_that_pandas_wrote_as_floats(tmp_path):
     assert list(species(tmp_path, "id,species\n1.0,Oak\n1.1,Ash\n")) == ["1.0", "1.1"]
 
 
+def test_words_for_no_species(tmp_path):
+    text = "id,class\n1,NA\n2,UNKNOWN\n3,?\n4,none\n"
+    assert species(tmp_path, text) == {"1": "", "2": "", "3": "", "4": "none"}
+
+
 def test_conflicting_rows_are_named(tmp_path):
     with pytest.raises(InputError, match="'Oak' in row 2 but 'Ash' in row 4"):
         species(tmp_path, "id,species\n1,Oak\n2,Elm\n1,Ash\n")

@@ -13,7 +13,7 @@ from die1va_dask.store.tables.text import counted, fold, listing, unify
 
 _ID_NAMES = ("tree_id", "tree", "tree_no", "tree_number", "tree_name", "id", "file", "filename")
 _LABEL_NAMES = ("species", "tree_species", "species_name", "species_code", "label", "class")
-_NO_SPECIES = {"", "unknown", *MISSING_WORDS}
+_NO_NAME = set(MISSING_WORDS) - {"none"}  # which is a class in many tables
 
 
 @dataclass(frozen=True)
@@ -92,14 +92,14 @@ def names_in(table: Table, column: int | None) -> list[str]:
     """A column of ids or codes. pandas writes 12 as 12.0 throughout a column that has gaps."""
     if column is None:
         return [""] * len(table.rows)
-    names = ["" if fold(name) in MISSING_WORDS else name for name in table.text(column)]
+    names = ["" if fold(name) in _NO_NAME else name for name in table.text(column)]
     if all(re.fullmatch(r"-?\d+([.,]0)?", name) for name in names if name):
         return [re.sub(r"[.,]0$", "", name) for name in names]
     return names
 
 
 def species_in(table: Table, column: int | None) -> list[str]:
-    return unify("" if fold(name) in _NO_SPECIES else name for name in names_in(table, column))
+    return unify("" if fold(name) == "unknown" else name for name in names_in(table, column))
 
 
 def fields_in(table: Table, columns: Iterable[int]) -> dict[str, list[str]]:
