@@ -7,7 +7,7 @@ import numpy as np
 from die1va_dask.errors import InputError
 from die1va_dask.qsm.topology import check_acyclic
 
-MAX_CYLINDERS = 2_000_000
+MAX_CYLINDERS = 1_000_000
 LARGEST_NUMBER = 1e12  # Far beyond any map coordinate, and far from overflowing a volume.
 
 
