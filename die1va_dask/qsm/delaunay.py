@@ -5,7 +5,8 @@ cavity). Where these and their neighbours are all small, so would the new ones b
 total measure; such a point is skipped, which makes this many times quicker than Qhull.
 
 A simplex is a row of two arrays. `links` has its corners, then the neighbour opposite each corner.
-`spheres` has its circumcentre, its squared circumradius and its measure.
+`spheres` has its first corner, the circumsphere's diameter from there as a vector, the squared
+circumradius and the measure. A flat simplex's centre is too far off to measure distances from.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from die1va_dask.compiled import inlined, kernel
 
 NEIGHBOUR = 4  # First neighbour column of `links`
-RADIUS, MEASURE = 3, 4  # Columns of `spheres`
+ACROSS, RADIUS, MEASURE = 3, 6, 7  # Columns of `spheres`
 OUTSIDE = 0  # The row that stands for everything beyond the enclosing simplex
 FREE = -1.0  # The squared radius of a row that is not in use
 _ENCLOSING = {
@@ -34,7 +35,11 @@ def measure_small_simplices(points: np.ndarray, dimensions: int) -> float:
 def _power(spheres: np.ndarray, simplex: int, x: float, y: float, z: float) -> float:
     """Negative inside the circumsphere; least for the simplex that holds the point."""
     dx, dy, dz = x - spheres[simplex, 0], y - spheres[simplex, 1], z - spheres[simplex, 2]
-    return dx * dx + dy * dy + dz * dz - spheres[simplex, RADIUS]
+    return (
+        dx * (dx - spheres[simplex, ACROSS])
+        + dy * (dy - spheres[simplex, ACROSS + 1])
+        + dz * (dz - spheres[simplex, ACROSS + 2])
+    )
 
 
 @inlined
@@ -61,9 +66,9 @@ def _circumscribe(
     x = (a * ux + b * (cy * az - cz * ay) + c * (ay * bz - az * by)) * scale
     y = (a * uy + b * (cz * ax - cx * az) + c * (az * bx - ax * bz)) * scale
     z = (a * uz + b * (cx * ay - cy * ax) + c * (ax * by - ay * bx)) * scale
-    spheres[simplex, 0] = points[origin, 0] + x
-    spheres[simplex, 1] = points[origin, 1] + y
-    spheres[simplex, 2] = points[origin, 2] + z
+    spheres[simplex, 0], spheres[simplex, ACROSS] = points[origin, 0], 2 * x
+    spheres[simplex, 1], spheres[simplex, ACROSS + 1] = points[origin, 1], 2 * y
+    spheres[simplex, 2], spheres[simplex, ACROSS + 2] = points[origin, 2], 2 * z
     spheres[simplex, RADIUS] = x * x + y * y + z * z
     spheres[simplex, MEASURE] = abs(determinant) * (1 / 2 if corners == 3 else 1 / 6)
 
@@ -98,8 +103,9 @@ def _walk(
 def _triangulate(points: np.ndarray, corners: int, capacity: int) -> float:
     """Insert the points after the enclosing simplex's. Stops early if `capacity` fills up."""
     links = np.empty((capacity, 8), np.int32)
-    spheres = np.empty((capacity, 5))
+    spheres = np.empty((capacity, 8))
     in_cavity_of = np.zeros(capacity, np.int32)
+    corner_for = np.zeros(len(points), np.int32)
     cavity = np.empty(capacity, np.int32)
     free = np.empty(capacity, np.int32)
     walls = np.empty((4 * capacity, 2), np.int32)  # A cavity's simplex, and its side facing out
@@ -107,7 +113,7 @@ def _triangulate(points: np.ndarray, corners: int, capacity: int) -> float:
     for column in range(4):
         links[here, column] = column if column < corners else -1
         links[here, NEIGHBOUR + column] = OUTSIDE if column < corners else -1
-        spheres[OUTSIDE, column] = -np.inf
+        spheres[OUTSIDE, column], spheres[OUTSIDE, 4 + column] = np.nan, 0
     _circumscribe(points, links, spheres, here, corners)
 
     for point in range(corners, len(points)):
@@ -133,6 +139,16 @@ def _triangulate(points: np.ndarray, corners: int, capacity: int) -> float:
                     walls[wall_count, 0], walls[wall_count, 1] = simplex, side
                     wall_count += 1
         if widest <= 1:
+            continue
+        # Rounding can give a cavity that is not a ball with all its corners on the walls.
+        # Euler's formula finds it before it can tangle the links.
+        distinct = 0
+        for index in range(size):
+            for side in range(corners):
+                corner = links[cavity[index], side]
+                distinct += corner_for[corner] != point
+                corner_for[corner] = point
+        if wall_count != (distinct if corners == 3 else 2 * distinct - 4):
             continue
         if used + wall_count > capacity:
             break
@@ -164,10 +180,14 @@ def _triangulate(points: np.ndarray, corners: int, capacity: int) -> float:
                     continue
                 current, pivot = simplex, links[simplex, side]
                 ahead = links[current, NEIGHBOUR + other]
-                while in_cavity_of[ahead] == point:
+                for _ in range(size):
+                    if in_cavity_of[ahead] != point:
+                        break
                     leaving = _slot(links, ahead, 0, pivot)
                     pivot = links[ahead, _slot(links, ahead, NEIGHBOUR, current)]
                     current, ahead = ahead, links[ahead, NEIGHBOUR + leaving]
+                else:
+                    return np.nan  # Tangled after all: undefined, rather than endless.
                 links[new, NEIGHBOUR + other] = ahead
                 links[ahead, NEIGHBOUR + _slot(links, ahead, 0, pivot)] = new
 
