@@ -47,7 +47,7 @@ def _text_files() -> Iterator[Figure]:
         (path,) = find_files([SHARED / "data" / pattern])
         bare = best_of(partial(pd.read_csv, path, sep=separator), repeats=20)
         ratio = best_of(partial(read_qsms, path), repeats=20) / bare
-        work = f"Reading a {tool} text file, against a bare `pandas.read_csv`"
+        work = f"Reading a text QSM from {tool}, against a bare `pandas.read_csv`"
         yield Figure(work, f"{ratio:.2f} times the time", "1.5 times", ratio <= 1.5)
 
 

@@ -1,4 +1,5 @@
 import math
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from die1va_dask.qsm.branches import trace_skeleton
 from die1va_dask.qsm.crown import outline_points
 from die1va_dask.qsm.delaunay import measure_small_simplices
 from die1va_dask.qsm.hull import convex_hull, diameter
-from die1va_dask.qsm.simulation import simulate_forest
+from die1va_dask.qsm.reading import read_qsms
+from die1va_dask.qsm.simulation import simulate_forest, write_forest
+from die1va_dask.qsm.tables import derive_tables
 
 dimensions, seeds = st.sampled_from([2, 3]), st.integers(0, 999)
 
@@ -56,3 +59,11 @@ def test_hulls_equal_qhull_on_all_points(dimensions, count, seed):
     if dimensions == 2:
         widest = pdist(points[plain.vertices]).max()
         assert diameter(hull.points[hull.vertices]) == pytest.approx(widest)
+
+
+def test_nearly_flat_simplices_do_not_tangle_the_triangulation(tmp_path):
+    # As read from its file, this tree has simplices flat enough for rounding to matter.
+    write_forest(islice(simulate_forest(406, cylinders=5000), 405, None), tmp_path)
+    (qsm,) = read_qsms(tmp_path / "qsms/sim0406.mat")
+    crown = derive_tables(qsm).attributes
+    assert 0 < crown["CrownVolumeAlpha"] < crown["CrownVolumeConv"]
