@@ -1,6 +1,7 @@
 """From QSM files to features, by Dask tasks."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from die1va_dask.store.outputs import claim_output, replacing
 from die1va_dask.store.tables.text import counted, listing
 
 _MOST_FILES_PER_TASK = 8
+_TASKS_PER_WAVE = 24  # for each worker
 
 
 def extract_features(
@@ -107,18 +109,18 @@ def _in_order(
     emit(Planned("extract", len(files)))
     with Runner() as runner:
         size = min(_MOST_FILES_PER_TASK, max(1, len(files) // (4 * runner.workers)))
-        calls = (
-            Call("extract", measure_files, (files[start : start + size], families, columns))
-            for start in range(0, len(files), size)
-        )
+        parts = (files[start : start + size] for start in range(0, len(files), size))
+        calls = (Call("extract", measure_files, (p, families, columns), memo=str(p)) for p in parts)
         waiting: dict[Path, Measured] = {}
         done = 0
-        for call, measured in runner.completed(calls):
-            emit(Advanced("extract", len(call.args[0])))
-            waiting[call.args[0][0]] = measured
-            while done < len(files) and files[done] in waiting:
-                yield waiting.pop(files[done])
-                done += size
+        # Results wait for those before them, so waves bound what one slow file can hold up.
+        while wave := list(islice(calls, _TASKS_PER_WAVE * runner.workers)):
+            for call, measured in runner.completed(wave):
+                emit(Advanced("extract", len(call.args[0])))
+                waiting[call.args[0][0]] = measured
+                while done < len(files) and files[done] in waiting:
+                    yield waiting.pop(files[done])
+                    done += size
 
 
 def _describe(
