@@ -45,7 +45,7 @@ class Planned(BaseEstimator):
 
     def rough_seconds(self, rows: int, features: int, classes: int) -> float:
         """The order of a fit's time on one core, to choose how finely to split it."""
-        return classes * (0.02 + 1e-7 * rows**2 + 4e-9 * rows * features)
+        return 0.01 + 2e-8 * rows * features
 
     def split(self, shape: tuple[int, int, int], fits: int, workers: int) -> Split:
         seconds = self.rough_seconds(*shape)

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.baseline_rules import (
     ForestRule,
     PairwiseRule,
+    fit_machines,
     gaussian_kernel,
     pairwise_scores,
 )
@@ -42,10 +42,9 @@ class _Baseline(PlannedClassifier):
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         features = np.arange(len(training.matrix))
-        scaling = training.scaling(features, normal=self._on_normal_scores)
-        matrix = training.normal if self._on_normal_scores else training.matrix
-        rule = self._fit_rule(matrix.take(features), training, seed)
-        return single_voter(training, scaling, rule, Majority(0.0))
+        training = training.normal if self._on_normal_scores else training
+        rule = self._fit_rule(training.matrix.take(features), training, seed)
+        return single_voter(training, training.scaling(features), rule, Majority(0.0))
 
     def _fit_rule(self, values: np.ndarray, training: Training, seed: int) -> Rule:
         raise NotImplementedError
@@ -155,7 +154,7 @@ class SVMBaseline(_Baseline):
                 parts = []
                 for train, held in splits:
                     columns = kernel[:, train[tuning]]
-                    fitted = _machines(columns[train[tuning]], labels[train], weights[train], C)
+                    fitted = fit_machines(columns[train[tuning]], labels[train], weights[train], C)
                     parts.append(columns[held[tuning]][:, fitted[0]] @ fitted[1] + fitted[2])
                 rows = np.concatenate([np.flatnonzero(held) for _, held in splits])
                 wins, strength = pairwise_scores(np.concatenate(parts), training.classes)
@@ -166,9 +165,11 @@ class SVMBaseline(_Baseline):
                     best, sharpness = (right, C, gamma), _sharpness(strength, labels[rows])
         _, C, gamma = best
         if tuning.all():
-            support, *rest = _machines(gaussian_kernel(values, values, gamma), labels, weights, C)
+            support, *rest = fit_machines(
+                gaussian_kernel(values, values, gamma), labels, weights, C
+            )
         else:
-            support, *rest = _machines(values, labels, weights, C, kernel="rbf", gamma=gamma)
+            support, *rest = fit_machines(values, labels, weights, C, kernel="rbf", gamma=gamma)
         return PairwiseRule(
             values[support], float(gamma), rest[0], rest[1], training.classes, sharpness
         )
@@ -183,22 +184,6 @@ def _at_most(training: Training, rows: int, seed: int) -> np.ndarray:
     counts = np.bincount(training.labels)
     chance = np.maximum(rows / counts.sum(), 50 / counts)[training.labels]
     return np.random.default_rng(seed).random(len(chance)) < chance
-
-
-def _machines(
-    X: np.ndarray, labels: np.ndarray, weights: np.ndarray, C: float, **options: Any
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The support rows, their weights for each pair of classes, and the pairs' biases."""
-    from sklearn.svm import SVC
-
-    model = SVC(C=C, **{"kernel": "precomputed", **options}).fit(X, labels, weights)
-    own = labels[model.support_]
-    pairs = [
-        (own == first) * model.dual_coef_[second - 1] + (own == second) * model.dual_coef_[first]
-        for first, second in combinations(model.classes_, 2)
-    ]
-    sign = -1 if len(pairs) == 1 else 1  # scikit-learn turns the two-class case around
-    return model.support_, sign * np.column_stack(pairs), sign * model.intercept_
 
 
 def _sharpness(strength: np.ndarray, labels: np.ndarray) -> float:

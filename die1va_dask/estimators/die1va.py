@@ -1,28 +1,49 @@
 """DIE1VA: small feature sets for each species, chosen by filter and wrapper, that vote."""
 
+import warnings
+from dataclasses import replace
+from operator import attrgetter
 from typing import Any, Literal, Self
 
 from die1va_dask.errors import InputError
+from die1va_dask.estimators.bagged import BaggedSearch, assemble
 from die1va_dask.estimators.base import Job, PlannedClassifier
-from die1va_dask.estimators.ensemble import Selection
-from die1va_dask.estimators.members import members_of
+from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection
+from die1va_dask.estimators.members import members_of, single_member
 from die1va_dask.estimators.params import ClassWeight, Count, Folds, Metric, Positive, Seed, Share
 from die1va_dask.estimators.published import PublishedSearch
 from die1va_dask.estimators.solving import ALL_SPECIES
 from die1va_dask.filters.ranking import RankerName
+from die1va_dask.preparation.training import Training
 from die1va_dask.runtime.plan import Call, Plan
+
+_BAGGED_SETS = 40
+_PUBLISHED_SETS = 3
+_SEARCH_PARAMS = ("n_blocks", "block_size", "n_leaders", "min_gain", "n_candidates", "patience")
+_MEMBER_PARAMS = ("scaling", "n_neighbors", "metric", "C", "classifier_params")
 
 
 class DIE1VAClassifier(PlannedClassifier):
+    """Tell each species from the rest with `n_sets` voters of at most `max_features` features.
+
+    By default 40 voters per species each search their own trees and their own pool of features,
+    and the trees that they left out calibrate the vote. Naming a `classifier` ("knn", "svm",
+    "lda", "knn+svm", or any scikit-learn classifier) runs the thesis's search with that member
+    and 3 voters; `published()` is the thesis's method exactly. The parameters from `scaling` on,
+    but for `cv` and `random_state`, belong to that search.
+
+    It takes raw features, gaps included. Fitted: `feature_sets_`, `used_features_`, `classes_`.
+    """
+
     def __init__(
         self,
         *,
-        search: Literal["auto", "bagged", "published"] = "auto",
         n_sets: Count | None = None,
         max_features: Count = 20,
         ranker: RankerName = "fisher",
         classifier: Any = None,
         class_weight: ClassWeight = None,
+        scaling: Literal["normal", "unit"] = "normal",
         n_blocks: Count = 5,
         block_size: Count = 30,
         n_leaders: Count = 3,
@@ -36,12 +57,12 @@ class DIE1VAClassifier(PlannedClassifier):
         classifier_params: dict[str, Any] | None = None,
         random_state: Seed = 0,
     ) -> None:
-        self.search = search
         self.n_sets = n_sets
         self.max_features = max_features
         self.ranker = ranker
         self.classifier = classifier
         self.class_weight = class_weight
+        self.scaling = scaling
         self.n_blocks = n_blocks
         self.block_size = block_size
         self.n_leaders = n_leaders
@@ -57,24 +78,93 @@ class DIE1VAClassifier(PlannedClassifier):
 
     @classmethod
     def published(cls, **params: Any) -> Self:
-        return cls(**{"search": "published", "n_sets": 3, "classifier": "knn", **params})
+        """The method of Hartikainen (2020), with any parameters changed."""
+        return cls(**{"classifier": "knn", "scaling": "unit", "n_sets": _PUBLISHED_SETS, **params})
 
-    def select(self, training: Any, job: Job) -> Plan[Selection]:
-        s = PublishedSearch(
-            members_of(self, job.seed),
-            self.ranker,
-            self.n_sets,
-            self.n_blocks,
-            self.block_size,
-            self.n_leaders,
-            self.min_gain,
-            self.n_candidates,
-            self.patience,
-            self.max_features,
-            self.class_weight == "balanced",
-            self.cv,
+    def check(self) -> None:
+        super().check()
+        if self.classifier is None:
+            defaults = DIE1VAClassifier()
+            for name in (*_SEARCH_PARAMS, *_MEMBER_PARAMS):
+                if getattr(self, name) != getattr(defaults, name):
+                    message = (
+                        f"{name} has no effect unless a classifier is named, as in published()"
+                    )
+                    warnings.warn(message, stacklevel=3)
+            return
+        per_member = -(-self._search_with(0).n_sets // len(members_of(self)))
+        if per_member > self.n_blocks:
+            raise InputError(f"n_blocks = {self.n_blocks}: n_sets needs at least {per_member}")
+
+    def is_costly(self) -> bool:
+        return self.classifier is not None and any(member.costly for member in members_of(self))
+
+    def refits_for_apparent(self) -> bool:
+        return self.classifier is not None
+
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        if self.classifier is None:
+            per_voter = 2e-3 + 6e-6 * rows
+            return classes * ((self.n_sets or _BAGGED_SETS) * per_voter + 1.5e-8 * rows * features)
+        return classes * self._search_with(0).rough_seconds(rows, features)
+
+    def rough_bytes(self, rows: int, features: int) -> float:
+        return (12.0 if self.classifier is None else 10.0) * rows * features
+
+    def select(self, training: Any, job: Job) -> Plan[Any]:
+        if self._on_normal_scores:
+            [training] = yield [Call("prepare", attrgetter("normal"), (training,), keep=True)]
+        if self.classifier is None:
+            sets = self.n_sets or _BAGGED_SETS
+            bagged = BaggedSearch(self.ranker, sets, self.max_features, self.cv)
+            return (yield from bagged.plan(training, job))
+        plan, targets = self._search_with(job.seed).plan, self._targets(job)
+        found = yield [Call("fit", plan, (training, each, job), expand=True) for each in targets]
+        choices = [choice for selection in found for choice in selection.choices]
+        return Selection(choices, sum(selection.candidates for selection in found))
+
+    def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
+        training = training.normal if self._on_normal_scores else training
+        if self.classifier is None:
+            return assemble(training, selection.bags, self.class_weight == "balanced")
+        return super().build(training, selection, seed, rows)
+
+    @property
+    def _on_normal_scores(self) -> bool:
+        return self.classifier is None or self.scaling == "normal"
+
+    def _targets(self, job: Job) -> list[int]:
+        return list(range(len(job.classes)))
+
+    def _search_with(self, seed: int) -> PublishedSearch:
+        return PublishedSearch(
+            members_of(self, seed),
+            n_sets=self.n_sets or _PUBLISHED_SETS,
+            balanced=self.class_weight == "balanced",
+            **{
+                name: getattr(self, name)
+                for name in ("ranker", "max_features", "cv", *_SEARCH_PARAMS)
+            },
         )
-        found = yield [
-            Call("fit", s.plan, (training, c, job), expand=True) for c in range(len(job.classes))
-        ]
-        return Selection([c for f in found for c in f.choices], sum(f.candidates for f in found))
+
+
+class SingleSetClassifier(DIE1VAClassifier):
+    """The thesis's search on the multi-class problem: one feature set for all species."""
+
+    @classmethod
+    def published(cls, **params: Any) -> Self:
+        return super().published(**{"n_sets": 1, **params})
+
+    def check(self) -> None:
+        single_member(self)
+        super().check()
+
+    def _targets(self, job: Job) -> list[int]:
+        return [ALL_SPECIES]
+
+
+class HFSClassifier(SingleSetClassifier):
+    """HFS alone, in the top `block_size` features of the ranking, without pruning or refining."""
+
+    def _search_with(self, seed: int) -> PublishedSearch:
+        return replace(super()._search_with(seed), n_sets=1, n_blocks=1, refines=False)

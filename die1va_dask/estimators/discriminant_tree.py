@@ -147,6 +147,12 @@ class LinearDiscriminantTree(PlannedClassifier):
     def refits_for_apparent(self) -> bool:
         return False
 
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        return 0.01 + 1e-9 * classes * rows * features * min(rows, features)
+
+    def rough_bytes(self, rows: int, features: int) -> float:
+        return 40.0 * rows * features + 32.0 * min(rows, features) ** 2
+
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         features = np.arange(len(training.matrix))
         X, labels = training.matrix.take(features), training.labels

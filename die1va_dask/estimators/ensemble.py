@@ -38,11 +38,13 @@ class Voter:
     searched: bool = False
     """Whether its features were chosen, as opposed to being all there are."""
     loss: float = np.nan
+    kind: int = 0
+    """Margins are averaged within each kind of voter."""
 
 
 class Tally(Protocol):
     def probabilities(self, votes: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        """From each class's sum of votes and mean margin."""
+        """From each class's sum of votes, and its mean margin by kind of voter."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Majority:
     """0 for a single voter whose margins are probabilities already."""
 
     def probabilities(self, votes: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        margins = margins.mean(axis=0)
         most = votes >= votes.max(axis=1, keepdims=True) - 1e-9
         winners = np.where(most, margins, -1).argmax(axis=1)
         support = self.vote_weight * votes + margins
@@ -70,8 +73,12 @@ class Ensemble:
     def judge(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities and votes, each rows by classes. `raw` holds the scaling's columns."""
         values = self.scaling.apply(raw)
-        votes, margins = np.zeros((2, len(values), self.classes))
-        heard = np.zeros(self.classes)
+        kinds = 1 + max(voter.kind for voter in self.voters)
+        votes, margins = (
+            np.zeros((len(raw), self.classes)),
+            np.zeros((kinds, len(raw), self.classes)),
+        )
+        heard = np.zeros((kinds, 1, self.classes))
         for voter in self.voters:
             vote, margin = voter.rule.judge(values[:, voter.features])
             if voter.species == ALL_SPECIES:
@@ -79,8 +86,8 @@ class Ensemble:
             else:
                 about, side = slice(voter.species, voter.species + 1), slice(1, 2)
             votes[:, about] += vote[:, side]
-            margins[:, about] += margin[:, side]
-            heard[about] += 1
+            margins[voter.kind, :, about] += margin[:, side]
+            heard[voter.kind, :, about] += 1
         return self.tally.probabilities(votes, margins / np.maximum(heard, 1)), votes
 
 

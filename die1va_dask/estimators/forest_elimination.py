@@ -60,6 +60,10 @@ class ForestContributionSelector(PlannedSelector):
     def is_costly(self) -> bool:
         return True
 
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        steps = 20 + min(features, _ONE_AT_A_TIME) / 2
+        return steps * self.member(0).rough_seconds(rows, self.cv + self.rerank)
+
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Rows with one `groups` value share a fold."""
         found, contributions = self._run(*self._training(X, y, groups))

@@ -38,6 +38,12 @@ class PCAClassifier(PlannedClassifier):
         self.n_neighbors = n_neighbors
         self.class_weight = class_weight
 
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        return 0.01 + 2e-10 * rows * features * min(rows, features)
+
+    def rough_bytes(self, rows: int, features: int) -> float:
+        return 40.0 * rows * features + 32.0 * min(rows, features) ** 2
+
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         features = np.arange(len(training.matrix))
 

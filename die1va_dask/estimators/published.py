@@ -35,6 +35,18 @@ class PublishedSearch:
     cv: int
     refines: bool = True
 
+    def rough_seconds(self, rows: int, features: int) -> float:
+        """For one species. A ranking's scan is far cheaper per candidate than a subset alone."""
+        member_seconds = sum(member.rough_seconds(rows, self.cv) for member in self.members)
+        scans = sum(
+            member.rough_seconds(rows, self.cv) / member.scan_gain for member in self.members
+        )
+        seeding = (
+            self.n_blocks * 1.5 * self.n_leaders * min(self.block_size, features) * member_seconds
+        )
+        scanned = self.refines * self.n_sets * min(self.patience, features) / len(self.members)
+        return seeding + scanned * scans + 3e-9 * self.n_sets * rows * features + 0.005
+
     def plan(self, training: Any, species: int, job: Job) -> Plan[Selection]:
         """Voters take the members in turn, and each member finds its own seeds."""
         seed = child_seed(job.seed, species + 1)
@@ -45,7 +57,8 @@ class PublishedSearch:
             for member in self.members[: self.n_sets]
         ]
         blocks = cut_blocks(ranking, self.n_blocks, self.block_size)
-        starts = [partial(seed_set, block, self.n_leaders, self.max_features) for block in blocks]
+        limits = self.n_leaders, self.max_features, self.refines
+        starts = [partial(seed_set, block, *limits) for block in blocks]
         found = yield from _searches(
             "seed", training, [(t, s) for t in targets for s in starts], job
         )
@@ -62,8 +75,8 @@ class PublishedSearch:
         searches = []
         for voter in range(min(self.n_sets, len(blocks) * len(targets))):
             place, kind = divmod(voter, len(targets))
-            limits = self.min_gain, self.n_candidates, self.patience, self.max_features
-            settings = Refinement(*limits, targets[kind].look_ahead(job.split))
+            stops = self.min_gain, self.n_candidates, self.patience, self.max_features
+            settings = Refinement(*stops, targets[kind].look_ahead(job.split))
             searches.append(
                 (targets[kind], partial(voter_set, seeds[kind][place:], ranking, settings))
             )

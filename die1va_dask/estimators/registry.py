@@ -59,7 +59,7 @@ def make_method(name: str, /, **params: Any) -> Any:
     if name not in METHODS:
         raise InputError(f"unknown method {name!r}: choose from {', '.join(METHODS)}")
     kind = saved_type(METHODS[name])
-    estimator = kind.published() if name == "die1va-published" else kind()
+    estimator = kind.published() if name != "die1va" and hasattr(kind, "published") else kind()
     method = estimator if hasattr(kind, "predict") else saved_type("SelectedClassifier")(estimator)
     own, outer = estimator.get_params(deep=False), method.get_params(deep=False)
     known = (own.keys() | outer.keys()) - {"selector"}

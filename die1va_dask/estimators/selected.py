@@ -29,6 +29,9 @@ class SelectedClassifier(PlannedClassifier):
         super().check()
         self.selector.check()
 
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        return self.selector.rough_seconds(rows, features, classes)
+
     def split(self, shape: tuple[int, int, int], fits: int, workers: int) -> Split:
         return self.selector.split(shape, fits, workers)
 

@@ -1,5 +1,6 @@
 """Wrapper selection by the classic sequential searches."""
 
+import math
 from dataclasses import replace
 from typing import Annotated, Any, Self
 
@@ -94,6 +95,14 @@ class SequentialSelector(PlannedSelector):
 
     def is_costly(self) -> bool:
         return self.member(0).costly
+
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        member, size = self.member(0), self.n_features or min(10, features)
+        each = 3 * member.rough_seconds(rows, self.cv if self._counts_folds else 5)
+        if self.strategy == "exhaustive":
+            return each * min(math.comb(features, size), MOST_SUBSETS)
+        steps = max(features - size, 1) / 2 if self.strategy == "backward" else size
+        return steps * features * each / member.scan_gain
 
     def split(self, shape: tuple[int, int, int], fits: int, workers: int) -> Any:
         split = super().split(shape, fits, workers)

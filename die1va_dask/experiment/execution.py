@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import child_seed, draw_seed
 from die1va_dask.experiment.cube import Gathered
@@ -26,7 +28,7 @@ _SNAPSHOT_SHARE = 0.02
 
 
 def run_study(study: Study, folder: RunFolder, *, saves_cube: bool = True) -> xr.Dataset:
-    """Compute what `folder` lacks. However it ends, the cube there holds all finished work."""
+    """Compute what `folder` lacks. Each fit is saved as it ends, and the cube soon after."""
     execution = _Execution(study, folder, saves_cube)
     try:
         execution.run()
@@ -49,7 +51,7 @@ class _Execution:
         self._study, self._folder, self._saves_cube = study, folder, saves_cube
         self._gathered = Gathered(study)
         self._errors: dict[str, str] = {}
-        self._next_snapshot = time.monotonic() + _SNAPSHOT_SECONDS
+        self._next_snapshot, self._stale = time.monotonic() + _SNAPSHOT_SECONDS, True
         for place, method in enumerate(study.methods):
             for repeat, fold in folder.finished(method):
                 if record := folder.load(method, repeat, fold):
@@ -70,19 +72,35 @@ class _Execution:
                 for method in study.methods
                 if method.is_ours
             }
+            self._warn_of_long_tasks()
             self._samples = runner.share(study.cohort.samples)
-            for _ in runner.completed(self._calls()):
+            for _ in runner.completed(self._calls(), self._snapshot_if_due):
                 pass
 
     def snapshot(self) -> xr.Dataset:
-        start = time.monotonic()
         cube = self._gathered.cube(self._errors)
         if self._saves_cube:
             with replacing(self._folder.path / CUBE_NAME) as draft:
                 RESULTS_CUBE.save(cube, draft)
-        pause = max(_SNAPSHOT_SECONDS, (time.monotonic() - start) / _SNAPSHOT_SHARE)
-        self._next_snapshot = time.monotonic() + pause
+        self._stale = False
         return cube
+
+    def _snapshot_if_due(self) -> None:
+        start = time.monotonic()
+        due = self._saves_cube and self._stale and start > self._next_snapshot
+        if due and self._gathered.done.any():
+            with suppress(InputError):  # on Windows a reader can hold the old cube in place
+                self.snapshot()
+            pause = max(_SNAPSHOT_SECONDS, (time.monotonic() - start) / _SNAPSHOT_SHARE)
+            self._next_snapshot = time.monotonic() + pause
+
+    def _warn_of_long_tasks(self) -> None:
+        for method in self._study.methods:
+            costly = method.is_ours and method.estimator.is_costly()
+            if costly and self._saves_cube and not self._splits[method.name].candidates:
+                risk = "an interruption loses whole searches at this granularity"
+                emit(Notice(f"{method.name} has a costly member: {risk}."))
+                return
 
     def _calls(self) -> Iterator[Call]:
         """One call per outer fold and way of preparing."""
@@ -140,16 +158,14 @@ class _Execution:
         record.seconds += seconds
         self._folder.save(method, repeat, fold, record)
         self._gathered.add(place, repeat, fold, record)
+        self._stale = True
         if held.any():
             right = named_rightly(study.cohort.samples, held, record.probabilities)
             emit(FoldScored(method.name, int(right.sum()), len(right)))
         emit(Advanced("fit"))
-        due = self._saves_cube and time.monotonic() > self._next_snapshot
-        if due and not self._gathered.done.all():
-            self.snapshot()
 
     def _fail(self, method: Method, error: Exception) -> None:
         if method.name not in self._errors:
             text = " ".join(f"{type(error).__name__}: {error}".split())
-            self._errors[method.name] = text.removeprefix("InputError: ")
+            self._errors[method.name], self._stale = text.removeprefix("InputError: "), True
             emit(Notice(f"{method.name} failed: {self._errors[method.name]}"))

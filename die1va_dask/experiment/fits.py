@@ -116,7 +116,7 @@ def fit_foreign(
     probabilities = votes.copy()
     if hasattr(model, "predict_proba"):
         probabilities[:, positions(model.classes_)] = model.predict_proba(test)
-    probabilities = Majority(0.0).probabilities(votes, probabilities)
+    probabilities = Majority(0.0).probabilities(votes, probabilities[None])
     if held.any():
         return FitRecord(probabilities, many_undefined(test.to_numpy()))
     return FitRecord(apparent=np.mean(named_rightly(samples, rows, probabilities)))

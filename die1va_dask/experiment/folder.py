@@ -1,19 +1,23 @@
 """A run's folder: who may write it, and the finished work that a resumed run finds there."""
 
-import hashlib
+import errno
 import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
-import numpy as np
 from filelock import FileLock, Timeout
 
 from die1va_dask.errors import InputError
 from die1va_dask.experiment.fits import FitRecord
+from die1va_dask.experiment.journals import (
+    ExtractionJournal,
+    LossJournal,
+    load_arrays,
+    save_arrays,
+)
 from die1va_dask.experiment.study import ALL_ROWS, Method, Study
 from die1va_dask.store.results import CUBE_NAME
 
@@ -25,30 +29,8 @@ TABLES_NAME = "tables"
 _LOCK = ".die1va-run"
 _SETTINGS = "run.json"
 _FITS = "fits"
-
-
-class LossJournal:
-    """The answers that an unfinished fit has received, one JSON line each."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._known: dict[str, Any] = {}
-        if path.exists():
-            whole = path.read_bytes().rpartition(b"\n")[0]  # a kill may have cut the last line
-            self._known = dict(map(json.loads, whole.splitlines()))
-            with path.open("r+b") as file:
-                file.truncate(len(whole) + bool(whole))
-
-    def get(self, key: str) -> Any | None:
-        return self._known.get(self._short(key))
-
-    def put(self, key: str, value: Any) -> None:
-        with self._path.open("a", encoding="utf-8", newline="\n") as file:
-            file.write(json.dumps([self._short(key), value]) + "\n")
-
-    @staticmethod
-    def _short(key: str) -> str:
-        return hashlib.blake2b(key.encode(), digest_size=12).hexdigest()
+_EXTRACTING = "extracting"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class RunFolder:
@@ -101,19 +83,18 @@ class RunFolder:
         return LossJournal(self._file(method, repeat, fold, ".journal"))
 
     def save(self, method: Method, repeat: int, fold: int, record: FitRecord) -> None:
-        draft = self._file(method, repeat, fold, ".draft")
-        with draft.open("wb") as file:
-            np.savez(file, **vars(record))
-        draft.replace(draft.with_suffix(".npz"))
-        draft.with_suffix(".journal").unlink(missing_ok=True)
+        save_arrays(self._file(method, repeat, fold, ".npz"), vars(record))
+        self._file(method, repeat, fold, ".journal").unlink(missing_ok=True)
 
     def load(self, method: Method, repeat: int, fold: int) -> FitRecord | None:
-        """None for a record that a power cut left unwritten, so that the fit is done again."""
-        try:
-            with np.load(self._file(method, repeat, fold, ".npz")) as saved:
-                return FitRecord(**{name: array[()] for name, array in saved.items()})
-        except (BadZipFile, EOFError, ValueError):
-            return None
+        arrays = load_arrays(self._file(method, repeat, fold, ".npz"))
+        return None if arrays is None else FitRecord(**arrays)
+
+    def extraction_journal(self, fingerprint: str) -> ExtractionJournal:
+        return ExtractionJournal(self.path / _EXTRACTING / fingerprint)
+
+    def drop_extraction_journals(self) -> None:
+        shutil.rmtree(self.path / _EXTRACTING, ignore_errors=True)
 
     def _file(self, method: Method, repeat: int, fold: int, suffix: str) -> Path:
         name = f"{repeat}_{'all' if fold == ALL_ROWS else fold}{suffix}"
@@ -144,11 +125,21 @@ def locked_folder(path: Path) -> Iterator[RunFolder]:
         lock.acquire(timeout=1)
     except Timeout:
         raise InputError(f"another run is writing {path}") from None
+    refused = False
     try:
         for leftover in path.glob(".die1va-*/"):
             shutil.rmtree(leftover)
         yield RunFolder(path)
+    except (InputError, OSError) as error:
+        cause = error.__cause__ if isinstance(error, InputError) else error
+        if isinstance(cause, OSError) and cause.errno in _NO_ROOM:
+            raise InputError(
+                f"cannot write {path}: {cause.strerror}. Make room, and the same command resumes "
+                "the run."
+            ) from error
+        refused = isinstance(error, InputError)
+        raise
     finally:
         lock.release()
-        if new and not (path / _SETTINGS).exists():  # refused before any work
+        if new and refused and not (path / _SETTINGS).exists():
             shutil.rmtree(path, ignore_errors=True)

@@ -16,6 +16,7 @@ from die1va_dask.experiment.inputs.notes import announce
 from die1va_dask.experiment.study import Study
 from die1va_dask.experiment.workflow import Workflow, with_size_baseline
 from die1va_dask.qsm.finding import find_files
+from die1va_dask.runtime.runner import journaling
 from die1va_dask.store.features import FEATURE_STORE, open_features, write_features
 from die1va_dask.store.schema import stored_kind
 
@@ -33,13 +34,15 @@ def run_workflow(workflow: Workflow, folder: RunFolder, overwrite: bool) -> xr.D
     kept, fingerprint = folder.path / FEATURES_NAME, _fingerprint(workflow)
     dataset = open_features(kept) if stored_kind(kept) == FEATURE_STORE.kind else None
     if fresh := dataset is None or dataset.attrs.get("fingerprint") != fingerprint:
-        dataset = load_workflow_data(workflow, folder.path)
+        with journaling(folder.extraction_journal(fingerprint)):
+            dataset = load_workflow_data(workflow, folder.path)
     assert dataset is not None
     announce(dataset)
     study = plan_study(workflow, dataset)
     folder.accept(study, overwrite)
     if fresh and fingerprint and dataset.attrs["origin"] == "qsm":
         write_features(dataset.assign_attrs(fingerprint=fingerprint), kept, overwrite=True)
+    folder.drop_extraction_journals()
     del dataset
     return run_study(study, folder)
 

@@ -22,19 +22,20 @@ _KNOTS = 17
 _FEATURES_AT_ONCE = 256
 
 
-def fit_knots(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For features by rows: the values at which each bends, and their scores."""
+def fit_knots(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For features by rows: the values at which each bends, their scores, and its median."""
     rows = values.shape[1]
     by_half_rank = ndtri((np.arange(2 * rows - 1) / 2 + 1) / (rows + 1))
     levels = ndtr(np.linspace(by_half_rank[0], by_half_rank[-1], _KNOTS))
     places = np.clip(np.round(levels * (rows + 1) - 1), 0, rows - 1).astype(int)
     knots, scores = np.empty((2, len(values), _KNOTS), np.float32)
+    medians = np.empty(len(values))
     for start in range(0, len(values), _FEATURES_AT_ONCE):
         block = slice(start, start + _FEATURES_AT_ONCE)
-        _read_knots(
-            np.sort(values[block], axis=1), places, by_half_rank, knots[block], scores[block]
-        )
-    return knots, scores
+        ordered = np.sort(values[block], axis=1)
+        _read_knots(ordered, places, by_half_rank, knots[block], scores[block])
+        medians[block] = ordered[:, [(rows - 1) // 2, rows // 2]].mean(axis=1, dtype=float)
+    return knots, scores, medians
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from die1va_dask.preparation.normal import fit_knots, normal_scores
 from die1va_dask.preparation.scaling import MOST_MISSING, Scaling
 
 _CELLS_PER_BLOCK = 2**16  # fits in cache
+_NORMAL_UNIT = 2.0**21  # gives normal scores the magnitude of the grid
 _ROUNDING_NOISE = {4: 1e-6, 8: 1e-12}  # by bytes per value, relative to the magnitude
 
 
@@ -37,6 +38,7 @@ class Samples:
 class Training:
     matrix: Matrix
     labels: np.ndarray
+    trees: np.ndarray
     units: np.ndarray
     """Rows with one code share an inner fold."""
     rows: np.ndarray
@@ -49,6 +51,8 @@ class Training:
     """The names and the number of the raw columns."""
     seconds: float = 0.0
     """What preparing it took."""
+    bends: tuple[np.ndarray, ...] = ()
+    """If the matrix holds normal scores: each feature's median on [0, 1], knots and scores."""
     folds: np.ndarray | None = None
     """Inner folds that the caller fixed."""
 
@@ -60,24 +64,23 @@ class Training:
         return self.matrix.values.nbytes
 
     @property
-    def normal(self) -> Matrix:
+    def normal(self) -> "Training":
         """The same features as normal scores."""
-        knots = self._knots
-        return self.matrix.remember(
-            "normal", lambda: Matrix(normal_scores(self.matrix.values, *knots))
-        )
 
-    def scaling(self, features: np.ndarray, *, normal: bool = False) -> Scaling:
-        ordered, rows = np.sort(self.matrix.values[features], axis=1), len(self.rows)
-        fill = ordered[:, [(rows - 1) // 2, rows // 2]].mean(axis=1, dtype=float) / self.matrix.unit
-        bends = [part[features] for part in self._knots] if normal else []
-        return Scaling(
-            self.columns[features], self.low[features], self.span[features], fill, *bends
-        )
+        def convert() -> tuple[Matrix, tuple[np.ndarray, ...]]:
+            values = self.matrix.values
+            knots, scores, medians = fit_knots(values)
+            matrix = Matrix(normal_scores(values, knots, scores * _NORMAL_UNIT), _NORMAL_UNIT)
+            return matrix, (medians / self.matrix.unit, knots, scores)
 
-    @property
-    def _knots(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.matrix.remember("knots", lambda: fit_knots(self.matrix.values))
+        matrix, bends = self.matrix.remember("normal", convert)
+        return replace(self, matrix=matrix, bends=bends)
+
+    def scaling(self, features: np.ndarray) -> Scaling:
+        fitted = [part[features] for part in self.bends] or [
+            np.median(self.matrix.take(features), axis=0)
+        ]
+        return Scaling(self.columns[features], self.low[features], self.span[features], *fitted)
 
 
 def prepare(samples: Samples, rows: np.ndarray) -> Training:
@@ -110,7 +113,9 @@ def prepare(samples: Samples, rows: np.ndarray) -> Training:
     labels = samples.labels[rows]
     units = _inner_units(labels, samples.trees[rows], samples.groups[rows])
     origin = kept[distinct], low[distinct], span[distinct], samples.names, X.shape[1]
-    return Training(matrix, labels, units, rows, *origin, time.perf_counter() - start)
+    return Training(
+        matrix, labels, samples.trees[rows], units, rows, *origin, time.perf_counter() - start
+    )
 
 
 def unprepared(samples: Samples) -> Training:
@@ -120,7 +125,9 @@ def unprepared(samples: Samples) -> Training:
         whole_units(samples.trees, samples.groups) if samples.groups.max() >= 0 else samples.trees
     )
     origin = np.arange(width), np.zeros(width), np.ones(width), samples.names, width
-    return Training(Matrix.of(samples.X), samples.labels, units, np.arange(rows), *origin)
+    return Training(
+        Matrix.of(samples.X), samples.labels, samples.trees, units, np.arange(rows), *origin
+    )
 
 
 def _blocks(indices: np.ndarray, depth: int) -> Iterator[np.ndarray]:

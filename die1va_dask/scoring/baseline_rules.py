@@ -82,3 +82,19 @@ def gaussian_kernel(values: np.ndarray, points: np.ndarray, gamma: float) -> np.
     kernel -= gamma * np.einsum("ij,ij->i", values, values)[:, None]
     kernel -= gamma * np.einsum("ij,ij->i", points, points)
     return np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
+
+
+def fit_machines(
+    X: np.ndarray, labels: np.ndarray, weights: np.ndarray, C: float, **options: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The support rows, their weights for each pair of classes, and the pairs' biases."""
+    from sklearn.svm import SVC
+
+    model = SVC(C=C, **{"kernel": "precomputed", **options}).fit(X, labels, weights)
+    own = labels[model.support_]
+    pairs = [
+        (own == first) * model.dual_coef_[second - 1] + (own == second) * model.dual_coef_[first]
+        for first, second in combinations(model.classes_, 2)
+    ]
+    sign = -1 if len(pairs) == 1 else 1  # scikit-learn turns the two-class case around
+    return model.support_, sign * np.column_stack(pairs), sign * model.intercept_

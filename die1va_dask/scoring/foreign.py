@@ -18,6 +18,10 @@ class Foreign(Member):
     classifier: Any
     costly: ClassVar[bool] = True
 
+    def rough_seconds(self, rows: int, folds: int) -> float:
+        parts = getattr(self.classifier, "n_estimators", None) or 1
+        return folds * (1e-3 + parts * (1e-3 + 2e-6 * rows))
+
     def scorer(self, matrix: Matrix, problem: Problem) -> Scorer:
         return _ForeignScorer(matrix, problem, self.classifier)
 

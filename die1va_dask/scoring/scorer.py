@@ -47,6 +47,13 @@ class Member(ABC):
     look_ahead: ClassVar[tuple[int, ...]] = (8,)
     """Batch sizes for going down a ranking; the last repeats."""
 
+    scan_gain: ClassVar[float] = 1.0
+    """How much cheaper a candidate is among many additions to one set."""
+
+    def rough_seconds(self, rows: int, folds: int) -> float:
+        """The order of the time for one candidate."""
+        return 3e-5 + 2e-8 * rows * folds
+
     @abstractmethod
     def scorer(self, matrix: Matrix, problem: Problem) -> Scorer: ...
 

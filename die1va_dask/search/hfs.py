@@ -45,10 +45,10 @@ def prune(trail: Trail, current: Scored, *, noted: bool = True) -> Search[Scored
     return current
 
 
-def seed_set(block: Sequence[int], leaders: int, max_size: int) -> Search[Found]:
+def seed_set(block: Sequence[int], leaders: int, max_size: int, pruned: bool) -> Search[Found]:
     trail = Trail()
     best = yield from hfs(trail, block, leaders, max_size)
-    return Found((yield from prune(trail, best)), trail)
+    return Found((yield from prune(trail, best)) if pruned else best, trail)
 
 
 def cut_blocks(ranking: Sequence[int], blocks: int, size: int) -> list[Sequence[int]]:

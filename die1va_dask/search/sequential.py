@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, islice
 from typing import Literal
 
@@ -80,13 +81,19 @@ class Sequential:
     def _stops_itself(self) -> bool:
         return self.tolerance is not None or (self.size is None and self.max_ratio is None)
 
+    @cached_property
+    def _is_free(self) -> np.ndarray:
+        return np.bincount(self.free, minlength=max(self.forced, default=0) + 1) > 0
+
     def _start(self, trail: Trail, features: Subset) -> Search[Scored]:
         if not features:
             return Scored((), np.inf)
         return trail.note("start", None, (yield from trail.score(features)))
 
     def _add(self, trail: Trail, current: Scored) -> Search[tuple[int, Scored]]:
-        return best_addition(trail, current.features, np.setdiff1d(self.free, current.features))
+        unused = self._is_free.copy()
+        unused[list(current.features)] = False
+        return best_addition(trail, current.features, np.flatnonzero(unused))
 
     def _remove(
         self, trail: Trail, current: Scored, spare: int | None = None

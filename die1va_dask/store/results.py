@@ -1,5 +1,7 @@
 """The results cube: all that a study measured."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,8 @@ import xarray as xr
 from die1va_dask.store.schema import Schema, Variable
 
 CUBE_NAME = "results.zarr"
+
+_SWAP_SECONDS = 0.2
 
 
 def _declare(dims: str, kind: Any, coordinate: bool = False, **descriptions: str) -> list[Variable]:
@@ -137,4 +141,23 @@ RESULTS_CUBE = Schema(
 def open_results(run: Path | str) -> xr.Dataset:
     """Load the cube of a run, finished or not, from its folder or its `results.zarr`."""
     path = Path(run)
-    return RESULTS_CUBE.open(path / CUBE_NAME if (path / CUBE_NAME).exists() else path).load()
+    while True:  # a run that is going on replaces the cube, so a read may mix two or find none
+        before = _stamp(path)
+        try:
+            cube = RESULTS_CUBE.open(path / CUBE_NAME if (path / CUBE_NAME).exists() else path)
+            cube.load()
+        except Exception:
+            time.sleep(_SWAP_SECONDS)
+            if _stamp(path) == before:
+                raise
+        else:
+            if _stamp(path) == before:
+                return cube
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    for cube in (path / CUBE_NAME, path):
+        with suppress(OSError):
+            status = (cube / "zarr.json").stat()
+            return status.st_ino, status.st_mtime_ns
+    return None

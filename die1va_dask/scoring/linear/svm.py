@@ -38,7 +38,7 @@ class SupportVectors(Member):
         values: np.ndarray, labels: np.ndarray, penalties: np.ndarray, folds: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Weights (the bias last) and held-out scores, by class, each against the rest."""
-        classes = labels.max() + 1
+        classes = int(labels.max()) + 1
         weights, scores = np.zeros((classes, len(values) + 1)), np.zeros((classes, len(labels)))
         for label in range(classes == 2, classes):
             _cross_validate(

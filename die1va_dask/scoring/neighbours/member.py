@@ -27,6 +27,11 @@ class Neighbours(Member):
     manhattan: bool = False
     look_ahead: ClassVar[tuple[int, ...]] = (12, 256, 1024)
 
+    scan_gain: ClassVar[float] = 8.0
+
+    def rough_seconds(self, rows: int, folds: int) -> float:
+        return 5e-6 + rows**2 * (1.2e-10 if self.k == 1 else 4e-9)
+
     def scorer(self, matrix: Matrix, problem: Problem) -> Scorer:
         return NeighbourScorer(matrix, problem, self)
 
