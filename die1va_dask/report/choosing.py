@@ -1,0 +1,29 @@
+"""Which of a cube's methods a table, figure or sentence speaks of."""
+
+import numpy as np
+import xarray as xr
+
+from die1va_dask.errors import InputError
+
+
+def scored_methods(cube: xr.Dataset) -> list[str]:
+    """Those that have not failed and have finished a fold. The first leads the report."""
+    scored = (cube["status"].values != "failed") & ~np.isnan(cube["mean_accuracy"].values)
+    return cube["method"].values[scored].tolist()
+
+
+def selecting_methods(cube: xr.Dataset) -> list[str]:
+    """The scored methods that choose features."""
+    selecting = set(cube["method"].values[cube["family_share"].values.any(axis=(1, 2))])
+    return [name for name in scored_methods(cube) if name in selecting]
+
+
+def one_method(cube: xr.Dataset, method: str | None, *, selecting: bool = False) -> xr.Dataset:
+    """The cube's slice for `method`, by default the first that has what is asked for."""
+    names = selecting_methods(cube) if selecting else scored_methods(cube)
+    what = "chosen features" if selecting else "held-out predictions"
+    if not names:
+        raise InputError(f"no method has {what}")
+    if method is not None and method not in names:
+        raise InputError(f"{method!r} has no {what}: choose from {', '.join(names)}")
+    return cube.sel({"method": names[0] if method is None else method})

@@ -1,0 +1,90 @@
+"""The confusion matrix, with producer accuracy and PPV at its edges."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from bokeh.palettes import Blues256
+
+from die1va_dask.experiment.metrics import share
+from die1va_dask.report.figures import style
+from die1va_dask.report.tables import confusion_table
+from die1va_dask.report.wording import percent
+
+_WIDTH = 700
+_WIDEST_CELL, _NARROWEST_CELL = 120, 23
+_EDGE = 64
+
+
+def confusion_figure(cube: xr.Dataset, method: str | None = None) -> Any:
+    """True species in rows and named species in columns, shaded by each row's shares."""
+    table = confusion_table(cube, method)
+    names, cells = table.iloc[:-1, 0].tolist(), table.iloc[:, 1:].to_numpy(float)
+    size, counts = len(names), cells[:-1, :-1]
+    cell = int(np.clip(_WIDTH // size, _NARROWEST_CELL, _WIDEST_CELL))
+    roomy = cell >= 44
+    rows, columns = _headings(names, cell)
+    height = max(style.text_height(rows) + 2, min(cell, 42))
+    edge = max(1.0, _EDGE / cell)
+    plot = style.frame(
+        round(cell * (size + edge)),
+        height * (size + 1),
+        x_range=(-0.5, size - 0.5 + edge),
+        y_range=(size + 0.5, -0.5),
+        x_axis_location="above",
+        x_axis_label="Named species",
+        y_axis_label="True species",
+    )
+    last = size - 0.5 + edge / 2
+    style.name_ticks(plot.xaxis[0], [*columns, "Producer\naccuracy"], [*range(size), last])
+    style.name_ticks(plot.yaxis[0], [*rows, "PPV"])
+    for axis in plot.axis:
+        axis.update(axis_line_color=None, major_tick_line_color=None, major_tick_out=0)
+    plot.grid.visible = False
+
+    y, x = np.indices(counts.shape).reshape(2, -1)
+    shares = np.nan_to_num(share(counts, counts.sum(axis=1, keepdims=True))).ravel()
+    data = {
+        "x": x,
+        "y": y,
+        "true": [names[row] for row in y],
+        "named": [names[column] for column in x],
+        "share": shares,
+        "fill": [Blues256[round(255 * (1 - each))] for each in shares],
+    }
+    squares = plot.rect("x", "y", 1, 1, fill_color="fill", line_color="white", source=data)
+    style.explain_on_hover(plot, squares, true="@true", named="@named", share_of_row="@share{0.0%}")
+    shown, font = np.flatnonzero(counts), 13 if roomy else 9
+    whole = not (counts % 1).any()
+    style.write(
+        plot,
+        font,
+        x=x[shown],
+        y=y[shown],
+        text=[f"{n:.{int(not whole and (roomy or n < 10))}f}" for n in counts.flat[shown]],
+        text_color=["white" if each > 0.6 else style.INK for each in shares[shown]],
+    )
+
+    edges = {"x": [*[last] * (size + 1), *range(size)], "y": [*range(size + 1), *[size] * size]}
+    widths = [edge] * (size + 1) + [1] * size
+    plot.rect(**edges, width=widths, height=1, fill_color="#f0f1f3", line_color="white")
+    recalls = [percent(each) for each in cells[:-1, -1]]
+    style.write(plot, max(font, 11), x=last, y=np.arange(size), text=recalls)
+    ppvs = [percent(each, int(roomy)) for each in cells[-1, :-1]]
+    style.write(plot, font if roomy else 8, x=np.arange(size), y=size, text=ppvs)
+    corner = [percent(cells[-1, -1])]
+    style.write(plot, 13, x=[last], y=[size], text=corner, text_font_style="bold")
+    return plot
+
+
+def _headings(names: list[str], cell: int) -> tuple[list[str], list[str]]:
+    """Of rows and columns. Where names do not fit over the columns, both are numbered."""
+    letters = int(cell / style.LETTER_PIXELS) - 1
+    columns = [style.label(name, letters, 4) for name in names]
+    if all(
+        wrapped.split() == style.label(name, 200).split()
+        for name, wrapped in zip(names, columns, strict=True)
+    ):
+        return [style.label(name) for name in names], columns
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    return [style.label(f"{name} [{n}]") for n, name in zip(numbers, names, strict=True)], numbers

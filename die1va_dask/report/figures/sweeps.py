@@ -1,0 +1,68 @@
+"""Accuracy or time against a swept parameter."""
+
+from itertools import cycle
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from die1va_dask.errors import InputError
+from die1va_dask.report.choosing import scored_methods
+from die1va_dask.report.figures import style
+from die1va_dask.report.tables import methods_table
+
+_WIDTH = 380
+_COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE)
+_MARKERS = ("circle", "triangle", "square", "diamond", "inverted_triangle", "star", "plus")
+
+
+def sweep_figure(
+    cube: xr.Dataset, parameter: str, measure: Literal["accuracy", "seconds"] = "accuracy"
+) -> Any:
+    """Thin lines join methods that differ only in `parameter`, and a bold line is their mean."""
+    swept = cube.attrs["swept"]
+    if parameter not in swept:
+        raise InputError(f"{parameter!r} was not swept: choose from {', '.join(swept) or 'none'}")
+    table = methods_table(cube)
+    table = table[table[parameter].notna() & (table[parameter] != "")]
+    numeric = cube[parameter].dtype.kind in "if"
+    values = sorted(set(table[parameter])) if numeric else list(dict.fromkeys(table[parameter]))
+    table = table[table["method"].isin(scored_methods(cube))]
+    table = table.assign(
+        x=[values.index(value) for value in table[parameter]],
+        grid=[name.partition(" (")[0] for name in table["method"]],
+    ).sort_values("x")
+
+    plot = style.frame(_WIDTH, 220, x_range=(-0.5, len(values) - 0.5), x_axis_label=parameter)
+    plot.xgrid.visible = False
+    _name_values(plot.xaxis[0], [f"{value:g}" if numeric else value for value in values])
+    if measure == "accuracy":
+        style.as_percent(plot.yaxis[0], "Held-out accuracy")
+    else:
+        plot.yaxis.axis_label, plot.y_range.start = "Seconds per repetition", 0
+    others = [name for name in swept if name != parameter]
+    lines = [line for _, line in table.groupby(["grid", *others], dropna=False)]
+    xs, ys = ([line[column].tolist() for line in lines] for column in ("x", measure))
+    plot.multi_line(xs, ys, color=style.GREY, alpha=0.35)
+    points = plot.scatter(
+        "x", measure, source=table[["x", measure, "method"]], size=4, color=style.GREY, alpha=0.6
+    )
+    style.explain_on_hover(plot, points, method="@method")
+    grids = table.groupby("grid", sort=False)
+    for (name, own), colour, marker in zip(grids, cycle(_COLOURS), cycle(_MARKERS)):
+        mean = own.groupby("x")[measure].mean()
+        shared = {"color": colour, "legend_label": style.label(name, 24, 1)}
+        plot.line(mean.index.to_numpy(), mean.to_numpy(), line_width=2, **shared)
+        plot.scatter(mean.index.to_numpy(), mean.to_numpy(), marker=marker, size=9, **shared)
+    if len(grids):
+        style.legend_above(plot, ncols=2)
+    return plot
+
+
+def _name_values(axis: Any, values: list[str]) -> None:
+    """Slanted where they would collide, and thinned out where even that is too tight."""
+    step = len(values) // 24 + 1
+    labels = [style.label(value, 24, 1) for value in values[::step]]
+    style.name_ticks(axis, labels, range(0, len(values), step))
+    if max(map(len, labels)) * len(labels) * style.LETTER_PIXELS > 0.9 * _WIDTH:
+        axis.major_label_orientation = np.pi / 3

@@ -1,0 +1,129 @@
+"""The report as one HTML page: its figures, and what its template needs beside them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from bokeh.embed import components
+from bokeh.resources import Resources
+from markupsafe import Markup
+
+from die1va_dask.errors import InputError
+from die1va_dask.experiment.study import shown
+from die1va_dask.report import figures, prose
+from die1va_dask.report.choosing import one_method, scored_methods, selecting_methods
+from die1va_dask.report.figures.features import PANELS
+from die1va_dask.report.figures.methods import MOST_ROWS, shown_methods
+from die1va_dask.report.templating import TEMPLATES
+
+_LISTED_TREES = 12
+_DRAWN_TREES = 6
+
+
+def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
+    scored, selecting = scored_methods(cube), selecting_methods(cube)
+    plots: dict[str, Any] = {}
+    context: dict[str, Any] = {}
+    if scored:
+        misnamed = tables["trees"].query("times_misnamed > 0")
+        drawn = dict(_tree_figures(cube, misnamed))
+        plots |= _accuracy_figures(cube) | {f"tree {tree}": plot for tree, plot in drawn.items()}
+        calibration = tables["calibration"]
+        context |= {
+            "methods": tables["methods"].set_index("method").loc[shown_methods(cube)],
+            "misnamed": misnamed.head(_LISTED_TREES).to_dict("records"),
+            "drawn_trees": list(drawn),
+            "ever_misnamed": len(misnamed),
+            "calibration": calibration,
+            "calibration_error": np.average(
+                abs(calibration["probability"] - calibration["accuracy"]),
+                weights=calibration["predictions"],
+            ),
+        }
+    chosen = list(_chosen(cube, tables)) if selecting else []
+    for place, own in enumerate(chosen):
+        names = own["features"]["feature"].tolist()
+        plots[f"features {place}"] = figures.features_figure(cube, own["species"], features=names)
+    script, divs = components(plots) if plots else ("", {})
+    library = Resources("inline", components=["bokeh"], log_level="warn").render_js()
+    return TEMPLATES.get_template("report.html").render(
+        context,
+        attrs=cube.attrs,
+        sizes=cube.sizes,
+        prose={
+            "trees": prose.trees_noun(cube),
+            "answer": prose.answer(cube),
+            "methods": prose.methods_paragraph(cube),
+            "references": prose.references(cube),
+        },
+        scored=scored,
+        selecting=selecting,
+        chosen=chosen,
+        statuses=tables["methods"][["method", "status", "error"]].to_dict("records"),
+        settings=dict(_settings(cube)),
+        most_rows=MOST_ROWS,
+        tables=list(tables),
+        figures={name: Markup(div) for name, div in divs.items()},  # type: ignore[union-attr]
+        scripts=Markup(library + script if plots else ""),
+    )
+
+
+def _accuracy_figures(cube: xr.Dataset) -> dict[str, Any]:
+    plots = {
+        "confusion": figures.confusion_figure(cube),
+        "methods": figures.methods_figure(cube),
+        "calibration": figures.calibration_figure(cube),
+    }
+    if cube.sizes["stratum"]:
+        plots["strata"] = figures.strata_figure(cube)
+    for parameter in cube.attrs["swept"]:
+        plots[f"accuracy {parameter}"] = figures.sweep_figure(cube, parameter, "accuracy")
+        plots[f"seconds {parameter}"] = figures.sweep_figure(cube, parameter, "seconds")
+    return plots
+
+
+def _tree_figures(cube: xr.Dataset, misnamed: pd.DataFrame) -> Iterator[tuple[str, Any]]:
+    """Those whose files are still at hand."""
+    for tree in misnamed["tree_id"].head(_DRAWN_TREES):
+        with suppress(InputError):
+            yield tree, figures.tree_figure(cube, tree)
+
+
+def _chosen(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> Iterator[dict[str, Any]]:
+    """What was chosen for each species, or once if the method chooses for all together."""
+    one = one_method(cube, None, selecting=True)
+    shares = one["voter_share"].values
+    together = (shares == shares[0]).all()
+    stability = dict(zip(one["species"].values.tolist(), one["stability"].values, strict=True))
+    for species, features in tables["features"].groupby("species", sort=False):
+        families = tables["families"][tables["families"]["species"] == species]
+        yield {
+            "species": None if together else species,
+            "stability": stability[species],
+            "features": features.head(PANELS),
+            "families": families[families["share"] > 0].nlargest(3, "share"),
+        }
+        if together:
+            return
+
+
+def _settings(cube: xr.Dataset) -> Iterator[tuple[str, str]]:
+    """Of the study, and of the methods that the page shows."""
+    yield "Study", _spelled(cube.attrs["settings"])
+    for name in shown_methods(cube) or cube["method"].values[:MOST_ROWS]:
+        yield f"Method {name}", _spelled(cube.attrs["methods"][name])
+    yield "Digest of the input", cube.attrs["input_digest"]
+
+
+def _spelled(value: Any) -> str:
+    """Settings on one line, without those that are not set."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelled, value))}]"
+    if not isinstance(value, dict):
+        return shown(value)
+    given = {key: each for key, each in value.items() if key != "class" and each not in (None, [])}
+    text = ", ".join(f"{key}={_spelled(each)}" for key, each in given.items())
+    return f"{value['class']}({text})" if "class" in value else text

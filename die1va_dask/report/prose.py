@@ -1,0 +1,125 @@
+"""The report's sentences: the answer, and a methods paragraph with its references."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from die1va_dask.experiment.study import SIZE_ONLY
+from die1va_dask.report.choosing import one_method, scored_methods
+from die1va_dask.report.tables import confusion_table
+from die1va_dask.report.wording import percent, with_interval
+from die1va_dask.store.tables.text import counted, listing
+
+_HARTIKAINEN = (
+    "Hartikainen, T. (2020). Feature selection in high-dimensional feature spaces for tree species "
+    "classification from quantitative structure models. Master of Science thesis, Tampere "
+    "University."
+)
+_SHIMAZAKI = (
+    "Shimazaki, K. (2013). Proposal of an efficient feature selection using the contribution rate "
+    "of Random Forests. Graduation thesis, College of Engineering, Chubu University."
+)
+
+
+def trees_noun(cube: xr.Dataset) -> str:
+    return "simulated trees" if cube.attrs["simulated"] else "trees"
+
+
+def answer(cube: xr.Dataset) -> str:
+    """The held-out accuracy, what to compare it with, and the species that does worst."""
+    names, attrs = scored_methods(cube), cube.attrs
+    if not names:
+        if (cube["status"] == "failed").all():
+            return "Every method failed, so there is no accuracy to report."
+        return "No fold has finished yet, so there is no accuracy to report."
+    one = one_method(cube, None)
+    accuracy = with_interval(one["mean_accuracy"].item(), one["accuracy_interval"].values)
+    rivals = f"{percent(attrs['commonest_share'])} for always naming {attrs['commonest_species']}"
+    if SIZE_ONLY in names[1:]:
+        by_size = one_method(cube, SIZE_ONLY)["mean_accuracy"].item()
+        rivals += f" and {percent(by_size)} for size alone"
+    recall = confusion_table(cube).iloc[:-1, -1].to_numpy(float)
+    worst = np.nanargmin(recall)
+    weakest = f"it does worst on {cube['species'].values[worst]}, at {percent(recall[worst])}"
+    return (
+        f"On {trees_noun(cube)} like these, {names[0]} names {accuracy} of held-out trees rightly"
+        f"{'' if one['status'] == 'complete' else ' so far'}, against {rivals}; "
+        f"{weakest if recall[worst] < 1 else 'it misnames none'}."
+    )
+
+
+def methods_paragraph(cube: xr.Dataset) -> str:
+    return " ".join([*_data(cube), *_classifiers(cube), *_design(cube), _software(cube)])
+
+
+def references(cube: xr.Dataset) -> list[str]:
+    paragraph = methods_paragraph(cube)
+    return [work for work in (_HARTIKAINEN, _SHIMAZAKI) if work.partition(",")[0] in paragraph]
+
+
+def _data(cube: xr.Dataset) -> Iterator[str]:
+    trees, samples = cube.attrs["trees"], cube.sizes["sample"]
+    origin = (
+        "computed from quantitative structure models, after the catalogue of Hartikainen (2020)"
+        if cube.attrs["origin"] == "qsm"
+        else "from a table"
+    )
+    yield (
+        f"We classified {trees:,} {trees_noun(cube)} of {cube.sizes['species']} species by "
+        f"{counted(cube.sizes['feature'], 'feature')} {origin}."
+    )
+    if samples > trees:
+        yield (
+            f"The trees had {samples:,} models in all; a tree's models always shared a fold, and "
+            "their probabilities were averaged, so that each tree counted once."
+        )
+
+
+def _classifiers(cube: xr.Dataset) -> Iterator[str]:
+    methods = cube.attrs["methods"]
+    kinds = [each for each in methods.values() if isinstance(each, dict)]
+    kinds += [each["selector"] for each in kinds if isinstance(each.get("selector"), dict)]
+    yield f"The {'methods were' if len(methods) > 1 else 'method was'} {listing(methods)}."
+    searches = {each["search"] for each in kinds if each.get("class") == "DIE1VAClassifier"}
+    if searches:
+        yield (
+            "DIE1VA (decimated input ensembles for one-versus-all classification; Hartikainen, "
+            "2020) selects several small feature sets for each species, and combines the votes of "
+            "a classifier on each set."
+        )
+    if searches - {"published"}:
+        yield "Unless its search is set to “published”, it departs from the thesis's search."
+    if any(each.get("class") == "ForestContributionSelector" for each in kinds):
+        yield "Elimination by contribution to a random forest followed Shimazaki (2013)."
+    if SIZE_ONLY in methods and (size := cube.attrs["settings"]["size"]):
+        yield f"The {SIZE_ONLY} baseline was a support vector machine on {listing(size)}."
+
+
+def _design(cube: xr.Dataset) -> Iterator[str]:
+    settings, groups = cube.attrs["settings"], set(cube["group"].values) - {""}
+    scheme = f"stratified {settings['folds']}-fold cross-validation"
+    if settings["split"] == "leave-one-group-out":
+        scheme = f"leaving out each of {settings['folds']} groups in turn"
+    elif groups:
+        blocks = f" (blocks of {settings['block']:g} m)" if settings["block"] else ""
+        scheme += f" that kept each of {len(groups):,} groups{blocks} within one fold"
+    repeated = f", repeated {settings['repeats']} times" * (settings["repeats"] > 1)
+    yield (
+        f"Accuracy was estimated by {scheme}{repeated} (seed {cube.attrs['seed']}). All methods "
+        "had the same folds, and features were prepared and selected on the training trees of "
+        "each fold alone."
+    )
+    units = "trees and of groups, whichever reached further" if groups else "trees"
+    yield (
+        f"The 95% intervals come from a Bayesian bootstrap of {units}, paired for differences "
+        "between methods."
+    )
+
+
+def _software(cube: xr.Dataset) -> str:
+    ours = "die1va-dask"
+    versions = dict(cube.attrs["versions"])
+    own = versions.pop(ours)
+    others = ", ".join(f"{name} {number}" for name, number in versions.items())
+    return f"We used {ours} {own} with {others}."

@@ -1,0 +1,77 @@
+"""Tree by tree: what each was named, how sure that was, and which took no part."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from die1va_dask.experiment.metrics import known_mean, pool, share
+from die1va_dask.report.choosing import one_method
+
+_BINS = 10
+
+
+def trees_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
+    """One row per tree held out so far, the most often and most surely misnamed first."""
+    probability, labels, first = _by_tree(one_method(cube, method))
+    held, named = ~np.isnan(probability[..., 0]), probability.argmax(axis=-1)
+    wrong, species = held & (named != labels), cube["species"].values
+    mistakes = (wrong[..., None] & (named[..., None] == np.arange(len(species)))).sum(axis=0)
+    mistaken_for, mean = mistakes.argmax(axis=1), known_mean(probability, axis=0)
+    trees, ever = np.arange(len(labels)), wrong.any(axis=0)
+    table = pd.DataFrame(
+        {
+            "tree_id": cube["tree_id"].values[first].tolist(),
+            "species": species[labels].tolist(),
+            "times_held_out": held.sum(axis=0),
+            "times_misnamed": wrong.sum(axis=0),
+            "mistaken_for": np.where(ever, species[mistaken_for].astype(object), ""),
+            "probability_of_mistake": np.where(ever, mean[trees, mistaken_for], np.nan),
+            "probability_of_species": mean[trees, labels],
+            "source": cube["source"].values[first].tolist(),
+            "model": cube["model"].values[first],
+        }
+    )
+    order = np.lexsort((mean[trees, labels], -share(wrong.sum(axis=0), held.sum(axis=0))))
+    return table.iloc[order[held.any(axis=0)[order]]].reset_index(drop=True)
+
+
+def calibration_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
+    """Held-out predictions in tenths of the named species' probability, and how many were right."""
+    probability, labels, _ = _by_tree(one_method(cube, method))
+    held = ~np.isnan(probability[..., 0])
+    stated, right = probability.max(axis=-1)[held], (probability.argmax(axis=-1) == labels)[held]
+    bins = np.minimum((stated * _BINS).astype(int), _BINS - 1)
+    used, counts = np.unique(bins, return_counts=True)
+    return pd.DataFrame(
+        {
+            "low": used / _BINS,
+            "high": (used + 1) / _BINS,
+            "predictions": counts,
+            "probability": np.bincount(bins, stated)[used] / counts,
+            "accuracy": np.bincount(bins, right)[used] / counts,
+        }
+    )
+
+
+def left_out_table(cube: xr.Dataset) -> pd.DataFrame:
+    """Trees by the reason that they took no part, then each model that could not be read."""
+    rows = [
+        (entry["reason"], entry["trees"], entry["samples"], ", ".join(entry["species"]), "")
+        for entry in cube.attrs["left_out"]
+    ]
+    rows += [(each["cause"], "", "", "", each["source"]) for each in cube.attrs["failures"]]
+    return pd.DataFrame(rows, columns=["reason", "trees", "models", "species_lost", "source"])
+
+
+def tree_codes(cube: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sample's tree, and each tree's position along `species` and first sample."""
+    trees = pd.factorize(cube["tree_id"].values.astype(object))[0]
+    first = np.unique(trees, return_index=True)[1]
+    species = pd.Index(cube["species"].values.tolist())
+    return trees, species.get_indexer(cube["true_species"].values[first].tolist()), first
+
+
+def _by_tree(one: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Probabilities by repetition, tree and species, with each tree's label and first sample."""
+    trees, labels, first = tree_codes(one)
+    return pool(one["probability"].values, trees), labels, first

@@ -1,0 +1,46 @@
+"""Numbers and counts in words, the same on the terminal and in the report."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from die1va_dask.store.tables.text import counted
+
+Interval = Sequence[float] | np.ndarray
+
+
+def percent(value: float, digits: int = 1) -> str:
+    return "-" if np.isnan(value) else f"{value:.{digits}%}"
+
+
+def signed(value: float) -> str:
+    return "-" if np.isnan(value) else f"{value:+.2f}"
+
+
+def span(interval: Interval) -> str:
+    return " to ".join(map(percent, interval))
+
+
+def with_interval(value: float, interval: Interval) -> str:
+    return f"{percent(value)} (95% interval {span(interval)})"
+
+
+def gap(difference: float, interval: Interval) -> str:
+    """A difference between two shares, in percentage points."""
+    return f"{100 * difference:+.1f} ({100 * interval[0]:+.1f} to {100 * interval[1]:+.1f})"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def left_out_sentence(entry: dict[str, Any]) -> str:
+    """One entry of a cube's `left_out`."""
+    names = f" ({', '.join(entry['species'])})" if entry["species"] else ""
+    count = (entry["trees"], "tree") if entry["trees"] else (entry["samples"], "model")
+    return f"{counted(*count)}: {entry['reason']}{names}"

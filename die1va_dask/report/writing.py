@@ -1,0 +1,44 @@
+"""Writing a cube's report and its tables into a run's folder."""
+
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from die1va_dask.experiment.folder import REPORT_NAME, TABLES_NAME
+from die1va_dask.report import tables
+from die1va_dask.report.choosing import scored_methods, selecting_methods
+from die1va_dask.report.page import render_report
+from die1va_dask.store.outputs import replacing, write_csv
+
+
+def write_report(cube: xr.Dataset, folder: Path | str) -> Path:
+    """Write `report.html`, which works offline, and the tables behind it. Returns the page."""
+    frames = _tables(cube)
+    page = render_report(cube, {name: each for name, each in frames.items() if each is not None})
+    for name, frame in frames.items():
+        path = Path(folder, TABLES_NAME, f"{name}.csv")
+        if frame is None:
+            path.unlink(missing_ok=True)
+        else:
+            write_csv(frame, path)
+    with replacing(report := Path(folder, REPORT_NAME)) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+    return report
+
+
+def _tables(cube: xr.Dataset) -> dict[str, pd.DataFrame | None]:
+    """None for a table that this cube has nothing for."""
+    scored, selecting = scored_methods(cube), selecting_methods(cube)
+    return {
+        "methods": tables.methods_table(cube),
+        "repetitions": tables.repetitions_table(cube),
+        "species": tables.species_table(cube),
+        "strata": tables.strata_table(cube) if cube.sizes["stratum"] else None,
+        "confusion": tables.confusion_table(cube) if scored else None,
+        "calibration": tables.calibration_table(cube) if scored else None,
+        "trees": tables.trees_table(cube) if scored else None,
+        "features": tables.features_table(cube) if selecting else None,
+        "families": tables.families_table(cube) if selecting else None,
+        "left_out": tables.left_out_table(cube),
+    }
