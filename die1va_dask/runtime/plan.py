@@ -34,7 +34,7 @@ class Call:
     timed: bool = False
     """The plan gets (result, seconds of computing)."""
     memo: str | None = None
-    """The key under which the nearest journal keeps the result, which must be plain JSON."""
+    """The key under which the nearest journal keeps the result: within a fit, plain JSON."""
     journal: Journal | None = None
     label: str = ""
     """What the events of this call, and of all below it, are about."""

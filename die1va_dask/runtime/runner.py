@@ -1,18 +1,33 @@
 """Advances many plans together on the client, and runs their calls as Dask tasks."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-from die1va_dask.runtime.backends import ClusterBackend, active_backend
+from die1va_dask.runtime.backends import ClusterBackend, SchedulerLost, active_backend
 from die1va_dask.runtime.events import current_label, emit
 from die1va_dask.runtime.plan import Call, Journal, Plan
+from die1va_dask.runtime.task import Outcome
 
 TASKS_PER_WORKER = 2
 """New work is drawn only while fewer tasks than this wait per worker, so memory stays flat."""
+
+_outer_journal: ContextVar[Journal | None] = ContextVar("outer_journal", default=None)
+
+
+@contextmanager
+def journaling(journal: Journal) -> Iterator[None]:
+    """Give `journal` to the calls that run within, unless they bring their own."""
+    token = _outer_journal.set(journal)
+    try:
+        yield
+    finally:
+        _outer_journal.reset(token)
 
 
 @dataclass(eq=False)
@@ -35,16 +50,18 @@ class Runner:
     """Runs calls on the active Dask scheduler. Use it as a context manager."""
 
     def __enter__(self) -> Self:
-        self._stack = ExitStack()
-        self._backend = active_backend(self._stack)
-        self._finished: SimpleQueue[tuple[_Node, Any]] = SimpleQueue()
-        self._futures: dict[_Node, Any] = {}
+        with ExitStack() as stack:
+            self._backend = active_backend(stack)
+            self._stack = stack.pop_all()
+        self._finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
+        self._futures: dict[Future[Outcome], _Node] = {}
         self._ready: deque[_Node] = deque()
         self._results: deque[tuple[Call, Any]] = deque()
         return self
 
     def __exit__(self, *details: object) -> None:
-        self._futures.clear()
+        while self._futures:
+            self._futures.popitem()[0].cancel()
         self._stack.close()
 
     @property
@@ -63,8 +80,13 @@ class Runner:
         [(_, result)] = self.completed([call])
         return result
 
-    def completed(self, calls: Iterable[Call]) -> Iterator[tuple[Call, Any]]:
-        """Each call with its result, as they finish. Calls are drawn as workers need them."""
+    def completed(
+        self, calls: Iterable[Call], meanwhile: Callable[[], None] = lambda: None
+    ) -> Iterator[tuple[Call, Any]]:
+        """Each call with its result, as they finish. Calls are drawn as workers need them.
+
+        `meanwhile` is called whenever the workers have their tasks and the client is to wait.
+        """
         remaining = iter(calls)
         while True:
             while self._ready:
@@ -75,12 +97,15 @@ class Runner:
             if hungry and self._finished.empty() and (call := next(remaining, None)):
                 self._begin(call, None, 0)
             elif self._futures:
+                if self._finished.empty():
+                    meanwhile()
+                    self._backend.attend()
                 self._collect()
             else:
                 return
 
     def _begin(self, call: Call, parent: _Node | None, position: int) -> None:
-        journal = call.journal or (parent.journal if parent else None)
+        journal = call.journal or (parent.journal if parent else _outer_journal.get())
         node = _Node(
             call, parent, position, journal, call.label or (parent.label if parent else "")
         )
@@ -90,18 +115,20 @@ class Runner:
         elif call.expand:
             self._ready.append(node)
         else:
-            self._futures[node] = self._backend.submit(
-                call, node.label, lambda future: self._finished.put((node, future))
-            )
+            future = self._backend.submit(call, node.label)
+            self._futures[future] = node
+            future.add_done_callback(self._finished.put)
 
     def _collect(self) -> None:
         try:
-            node, future = self._finished.get(timeout=0.5)  # Windows cannot interrupt a plain wait
+            future = self._finished.get(timeout=0.5)  # Windows cannot interrupt a plain wait
         except Empty:
             return
-        del self._futures[node]
+        node = self._futures.pop(future)
         try:
-            outcome = self._backend.outcome(node.call, future)
+            outcome = future.result()
+        except SchedulerLost:
+            raise
         except Exception as error:
             self._finish(node, None, error)
             return

@@ -18,6 +18,18 @@ EXPECTED_WORKERS = "die1va.expected-workers"
 
 LOOPBACK = "127.0.0.1"
 
+CLUSTER_SETTINGS = {
+    # Tasks start where their matrix is, and only stealing spreads them. They are short.
+    "distributed.scheduler.work-stealing-interval": "100ms",
+    "distributed.scheduler.bandwidth": 10**9,
+    # It would drop a worker's copy of the matrix between two batches.
+    "distributed.scheduler.active-memory-manager.start": False,
+}
+"""Dask's settings for the clusters that we start."""
+
+# Dask's value makes the C library hand every large array back to the system, which is slow.
+_NO_TRIMMING = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+
 
 @contextmanager
 def local_cluster(workers: int) -> Iterator[Any]:
@@ -25,6 +37,7 @@ def local_cluster(workers: int) -> Iterator[Any]:
     from distributed import Client, LocalCluster
 
     with (
+        dask.config.set(CLUSTER_SETTINGS | _NO_TRIMMING),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
