@@ -31,7 +31,9 @@ class Scatter:
 
     @classmethod
     def of(cls, matrix: Matrix, labels: np.ndarray) -> "Scatter":
-        return matrix.remember(("scatter", labels.tobytes()), lambda: cls(matrix, labels))
+        # A scatter that held the matrix which remembers it would keep both in memory, as a cycle.
+        twin = matrix.remember("twin", lambda: Matrix(matrix.values, matrix.unit))
+        return matrix.remember(("scatter", labels.tobytes()), lambda: cls(twin, labels))
 
     def total_rows(self, features: Sequence[int]) -> np.ndarray:
         rows = np.empty((len(features), len(self.matrix)))

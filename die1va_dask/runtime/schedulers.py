@@ -57,7 +57,7 @@ def _connect(address: str) -> Any:
     if ":" not in address:
         raise InputError(f"the scheduler must be threads, processes or an address: {address!r}")
     try:
-        return Client(address, timeout=15)
+        return Client(address)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
 

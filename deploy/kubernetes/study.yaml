@@ -1,0 +1,91 @@
+# A study under the Dask operator. It needs the image of the Dockerfile beside this file, and a
+# ReadWriteMany claim named die1va-data that holds workflow.toml and its data.
+#
+# A Dask port runs any code that is sent to it. The policy below is all that keeps other pods from
+# these ports, and it takes effect only where the cluster's network plugin enforces policies.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: die1va
+spec:
+  podSelector: &ours
+    matchLabels:
+      dask.org/cluster-name: die1va
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector: *ours
+---
+apiVersion: kubernetes.dask.org/v1
+kind: DaskJob
+metadata:
+  name: die1va
+spec:
+  job:
+    spec:
+      <<: &pod
+        automountServiceAccountToken: false
+        securityContext:
+          runAsNonRoot: true
+          fsGroup: 1000
+          seccompProfile: {type: RuntimeDefault}
+        volumes:
+          - name: data
+            persistentVolumeClaim: {claimName: die1va-data}
+          - name: tmp
+            emptyDir: {}
+      restartPolicy: Never
+      containers:
+        - <<: &container
+            image: die1va-dask:0.1.0
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities: {drop: [ALL]}
+            volumeMounts:
+              - {name: data, mountPath: /data}
+              - {name: tmp, mountPath: /tmp}
+            resources:
+              requests: {cpu: "1", memory: 4Gi}
+              limits: {memory: 4Gi}
+          name: client
+          # The operator sets DASK_SCHEDULER_ADDRESS.
+          args: [die1va, run, workflow.toml, --output, run, --scheduler, $(DASK_SCHEDULER_ADDRESS)]
+          env:
+            - {name: DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT, value: 10m}
+            - {name: DASK_DIE1VA__EXPECTED_WORKERS, value: "8"}
+  cluster:
+    spec:
+      scheduler:
+        service:
+          type: ClusterIP
+          selector:
+            dask.org/cluster-name: die1va
+            dask.org/component: scheduler
+          ports:
+            - {name: tcp-comm, protocol: TCP, port: 8786, targetPort: tcp-comm}
+        spec:
+          <<: *pod
+          containers:
+            - <<: *container
+              name: scheduler
+              args: [dask, scheduler, --dashboard-address, "127.0.0.1:8787"]
+              env:
+                - {name: DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING_INTERVAL, value: 100ms}
+                - {name: DASK_DISTRIBUTED__SCHEDULER__BANDWIDTH, value: "1000000000"}
+                - {name: DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START, value: "False"}
+              ports:
+                - {name: tcp-comm, protocol: TCP, containerPort: 8786}
+      worker:
+        replicas: 8
+        spec:
+          <<: *pod
+          containers:
+            - <<: *container
+              name: worker
+              args:
+                - dask
+                - worker
+                - --name=$(DASK_WORKER_NAME)
+                - --nthreads=1
+                - --dashboard-address=127.0.0.1:0

@@ -1,0 +1,86 @@
+"""A small study, and ways to run it and to compare what comes out."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from ipaddress import ip_address
+from pathlib import Path
+
+import psutil
+import xarray as xr
+
+from die1va_dask.experiment.folder import locked_folder
+from die1va_dask.experiment.running import run_workflow
+from die1va_dask.experiment.workflow import read_workflow
+from die1va_dask.runtime.events import listening
+
+ROOT = Path(__file__).resolve().parents[2]
+
+DESIGN = 'data = { generate = "waveform", samples = 60 }\nfolds = 2\n'
+PUBLISHED = '[[method]]\nname = "die1va-published"\nn_blocks = 2\nblock_size = 5\nn_sets = 2\n'
+DEFAULT = '[[method]]\nname = "die1va"\nn_sets = 2\n'
+COSTLY = """[[method]]
+name = "die1va-published"
+label = "bayes"
+classifier = "GaussianNB"
+n_sets = 1
+n_blocks = 1
+block_size = 3
+n_leaders = 1
+cv = 2
+patience = 2
+max_features = 3
+"""
+
+
+def write_workflow(folder, *parts):
+    (path := folder / "workflow.toml").write_text("".join(parts))
+    return path
+
+
+def run(workflow, output, overwrite=False):
+    with locked_folder(output) as folder:
+        return run_workflow(read_workflow(workflow), folder, overwrite)
+
+
+def command(*arguments, when=("Ended", 1), do="nothing"):
+    """`die1va ARGUMENTS` in a process of its own, which acts at the nth event of a kind."""
+    driver = [sys.executable, "-m", "tests.runtime.driver", *when, do, *arguments]
+    return subprocess.run(list(map(str, driver)), cwd=ROOT, capture_output=True, text=True)
+
+
+def assert_same(cube, expected):
+    """Timings aside, and the paths of generated files, which lie in each run's folder."""
+    unlike = ["seconds", "mean_seconds", "source"]
+    assert (expected["status"] == "complete").all()
+    xr.testing.assert_equal(cube.drop_vars(unlike), expected.drop_vars(unlike))
+
+
+@contextmanager
+def recorded(kind):
+    events = []
+    with listening(lambda event: isinstance(event, kind) and events.append(event)):
+        yield events
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+def listening_hosts(process):
+    """The address of every socket on which a process or its descendants listen."""
+    return [
+        connection.laddr.ip
+        for each in (process, *process.children(recursive=True))
+        for connection in each.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    ]
+
+
+def all_loopback(hosts):
+    return all(ip_address(host).is_loopback for host in hosts)

@@ -1,0 +1,132 @@
+"""A run that ends early, in any way, is finished by the same command."""
+
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+from die1va_dask import open_results
+from die1va_dask.experiment.generated import Generated
+from die1va_dask.experiment.inputs import measuring
+from die1va_dask.experiment.journals import LossJournal
+from die1va_dask.runtime.events import Advanced, Planned
+from die1va_dask.runtime.schedulers import use_scheduler
+from tests.runtime.support import assert_same, command, recorded, run, write_workflow
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+
+
+def records(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("fits/*/*.npz")}
+
+
+def resume(workflow, folder, expected):
+    """Finish the run, and check that this computes just the fits that were unfinished."""
+    earlier = records(folder)
+    with use_scheduler(workers=1), recorded(Planned | Advanced) as events:
+        assert_same(run(workflow, folder), expected)
+    fits = expected.attrs["fits"]
+    assert events == [Planned("fit", fits, len(earlier))] + [Advanced("fit")] * (
+        fits - len(earlier)
+    )
+    assert earlier.items() <= records(folder).items()
+    assert_same(open_results(folder), expected)
+    assert not list(folder.glob("fits/*/*.journal"))
+
+
+def count_calls(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(a) or original(*a, **k))
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("when", "finished"), [(("Planned", 1), 0), (("FoldScored", 1), 1), (("Advanced", 5), 5)]
+)
+def test_a_killed_run_resumes(when, finished, workflow, expected, tmp_path):
+    killed = command("run", workflow, "-o", tmp_path, when=when, do="SIGKILL")
+    assert killed.returncode == -signal.SIGKILL
+    assert len(records(tmp_path)) >= finished
+    resume(workflow, tmp_path, expected)
+
+
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
+def test_a_costly_search_resumes_from_its_losses(ending, workflow, expected, tmp_path, monkeypatch):
+    folder, forgetful = tmp_path / "run", tmp_path / "forgetful"
+    ended = command("run", workflow, "-o", folder, "--workers", 1, when=("Advanced", 3), do=ending)
+    if ending == "SIGINT":
+        assert (ended.returncode, "Traceback" in ended.stderr) == (130, False)
+        assert "the same command resumes" in ended.stdout
+        assert open_results(folder).attrs["fits_done"] == len(records(folder)) == 3
+    shutil.copytree(folder, forgetful, ignore=shutil.ignore_patterns("*.journal"))
+    fits = count_calls(monkeypatch, GaussianNB, "fit")
+    resume(workflow, folder, expected)
+    with_journals = len(fits)
+    resume(workflow, forgetful, expected)
+    assert with_journals < len(fits) - with_journals
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_gives_one_line_and_the_run_resumes(workflow, expected, tmp_path):
+    folder = shutil.copytree(workflow.parent / "run", tmp_path / "run")
+    lost = sorted(records(folder))[:2]
+    for record in lost:
+        record.unlink()
+    (full := lost[0].with_suffix(".draft")).symlink_to("/dev/full")
+    stopped = command("run", workflow, "-o", folder)
+    assert stopped.returncode != 0
+    assert [line for line in stopped.stderr.splitlines() if not line.startswith("fit:")] == [
+        f"Error: cannot write {folder}: No space left on device. Make room, and the same command "
+        "resumes the run."
+    ]
+    full.unlink()
+    resume(workflow, folder, expected)
+
+
+def test_records_that_a_power_cut_damaged_are_computed_again(workflow, expected, tmp_path):
+    folder = shutil.copytree(workflow.parent / "run", tmp_path / "run")
+    empty, zeros, cut, *_ = sorted(records(folder))
+    empty.write_bytes(b"")
+    zeros.write_bytes(bytes(zeros.stat().st_size))
+    cut.write_bytes(cut.read_bytes()[:500])
+    with use_scheduler(), recorded(Advanced) as advanced:
+        assert_same(run(workflow, folder), expected)
+    assert len(advanced) == 3
+
+
+def test_a_journal_survives_a_line_that_was_cut(tmp_path):
+    journal = LossJournal(path := tmp_path / "journal")
+    journal.put("whole", [0.1, float("inf")])
+    journal.put("cut", [0.25])
+    path.write_bytes(path.read_bytes()[:-3])
+    LossJournal(path).put("later", [0.5])
+    found = map(LossJournal(path).get, ["whole", "cut", "later"])
+    assert list(found) == [[0.1, float("inf")], None, [0.5]]
+
+
+def test_an_interrupted_extraction_resumes_unless_the_files_changed(tmp_path, monkeypatch):
+    Generated(generate="forest", samples=12, species=2, cylinders=60).write(tmp_path / "trees")
+    workflow = write_workflow(
+        tmp_path,
+        'data = "trees/qsms"\nlabels = "trees/labels.csv"\nfolds = 2\nmin_trees = 2\n',
+        '[[method]]\nname = "size-only"\n',
+    )
+    folder = tmp_path / "run"
+    ended = command(
+        "run", workflow, "-o", folder, "--workers", 1, when=("Advanced", 2), do="SIGINT"
+    )
+    assert ended.returncode == 130
+    changed = shutil.copytree(folder, tmp_path / "changed")
+    measured = count_calls(monkeypatch, measuring, "compute_features")
+    with use_scheduler(workers=1):
+        cube = run(workflow, folder)
+        assert len(measured) == 6  # of four tasks with three trees each, two were done
+        assert_same(run(workflow, folder), cube)
+        assert len(measured) == 6
+        next((tmp_path / "trees" / "qsms").iterdir()).touch()
+        assert_same(run(workflow, changed), cube)
+        assert len(measured) == 6 + 12
+    assert not (folder / "extracting").exists()

@@ -1,0 +1,181 @@
+"""The same results wherever tasks run, and however the work is cut."""
+
+import threading
+
+import cloudpickle
+import dask
+import numpy as np
+import psutil
+import pytest
+from distributed import Client, LocalCluster, SchedulerPlugin, get_task_stream
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from die1va_dask import DIE1VAClassifier, InputError, evaluate, open_results
+from die1va_dask.experiment.generated import waveform
+from die1va_dask.runtime import backends
+from die1va_dask.runtime.events import Advanced, Notice, listening
+from die1va_dask.runtime.plan import Call
+from die1va_dask.runtime.runner import Runner
+from die1va_dask.runtime.schedulers import LOOPBACK, local_cluster, use_scheduler
+from tests.runtime.support import all_loopback, assert_same, command, recorded, run, wait_for
+
+GRANULARITIES = ["auto", "fold", "search", "candidates"]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """Two worker processes, which the tests reach by address as they would any scheduler."""
+    with local_cluster(2) as client, dask.config.set(scheduler=None):
+        yield client
+
+
+def small_cluster(workers):
+    """Single-threaded workers inside this process."""
+    where = {"protocol": "tcp://", "host": LOOPBACK, "dashboard_address": f"{LOOPBACK}:0"}
+    return LocalCluster(n_workers=workers, threads_per_worker=1, processes=False, **where)
+
+
+def quick(**params):
+    return DIE1VAClassifier.published(**{"n_sets": 1, "n_blocks": 1, "block_size": 5} | params)
+
+
+@pytest.mark.parametrize("granularity", GRANULARITIES)
+def test_two_threads_give_the_cube_of_one(granularity, workflow, expected, tmp_path):
+    with use_scheduler(workers=2, granularity=granularity):
+        assert_same(run(workflow, tmp_path), expected)
+
+
+def test_no_scheduler_gives_the_same_cube(workflow, expected, tmp_path):
+    with dask.config.set(scheduler="synchronous"):
+        assert_same(run(workflow, tmp_path), expected)
+
+
+@pytest.mark.parametrize("granularity", GRANULARITIES)
+def test_an_external_scheduler_gives_the_same_cube(
+    granularity, cluster, workflow, expected, tmp_path
+):
+    with use_scheduler(cluster.scheduler.address, granularity=granularity):
+        with get_task_stream(cluster) as stream:
+            assert_same(run(workflow, tmp_path), expected)
+        wait_for(lambda: not cluster.cluster.scheduler.tasks)
+    stages = {task["key"].partition("-")[0] for task in stream.data}
+    assert ("fit" in stages) == (granularity == "fold") or granularity == "auto"
+    assert ("score" in stages) == (granularity in ("auto", "candidates"))
+
+
+def test_processes_give_the_same_cube_and_listen_on_loopback(workflow, expected, tmp_path):
+    options = ["--scheduler", "processes", "--workers", 2]
+    done = command("run", workflow, "-o", tmp_path, *options, when=("Advanced", 1), do="sockets")
+    assert done.returncode == 0, done.stderr
+    assert_same(open_results(tmp_path), expected)
+    hosts = done.stdout.partition("listening:")[2].splitlines()[0].split()
+    assert len(hosts) >= 6  # a port for tasks and one for HTTP, on the scheduler and each worker
+    assert all_loopback(hosts)
+
+
+def test_a_default_run_listens_nowhere(workflow, tmp_path):
+    done = command("run", workflow, "-o", tmp_path, when=("Advanced", 1), do="sockets")
+    assert done.returncode == 0, done.stderr
+    assert "listening:" in done.stdout.splitlines()
+
+
+def test_one_search_scores_on_both_workers(cluster):
+    X, y = waveform(90, 0)
+    params = {"classifier": "GaussianNB", "block_size": 21, "n_leaders": 1, "cv": 3, "patience": 2}
+    alone = quick(**params).fit(X, y == 0)
+    with use_scheduler(cluster.scheduler.address), get_task_stream(cluster) as stream:
+        assert quick(**params).fit(X, y == 0).feature_sets_ == alone.feature_sets_
+    assert len({task["worker"] for task in stream.data if task["key"].startswith("score")}) == 2
+
+
+class TaskSizes(SchedulerPlugin):
+    def __init__(self):
+        self.sizes = {}
+
+    def update_graph(self, scheduler, *, tasks, **_):
+        for key in tasks:
+            self.sizes[key] = len(cloudpickle.dumps(scheduler.tasks[key].run_spec))
+
+
+@pytest.mark.parametrize("granularity", GRANULARITIES[1:])
+def test_the_matrix_is_sent_once(granularity, cluster):
+    X, y = waveform(100, 0)
+    X = np.hstack([X, np.random.default_rng(0).random((100, 600))])
+    cluster.cluster.scheduler.add_plugin(plugin := TaskSizes(), name=granularity)
+    with use_scheduler(cluster.scheduler.address, granularity=granularity):
+        evaluate(X, y, {"published": quick(patience=3)}, folds=2)
+    cluster.cluster.scheduler.remove_plugin(granularity)
+    large = [key for key, size in plugin.sizes.items() if size > X.nbytes / 10]
+    assert len(plugin.sizes) > 6
+    assert [key.partition("-")[0] for key in large] == ["load"]
+
+
+def test_killing_every_worker_changes_nothing(cluster, workflow, expected, tmp_path):
+    victims = [nanny.pid for nanny in cluster.cluster.workers.values()]
+
+    def kill(event):
+        while isinstance(event, Advanced) and victims:
+            psutil.Process(victims.pop()).kill()
+
+    with use_scheduler(cluster.scheduler.address), listening(kill):
+        assert_same(run(workflow, tmp_path), expected)
+    assert not victims
+    cluster.wait_for_workers(2)
+
+
+def test_an_estimator_in_a_pipeline_finishes_on_one_thread():
+    X, y = waveform(60, 0)
+    methods = {"pipeline": make_pipeline(StandardScaler(), quick())}
+    expected = evaluate(X, y, methods, folds=2)
+    with small_cluster(1) as cluster, Client(cluster) as client:
+        assert_same(evaluate(X, y, methods, folds=2), expected)
+        as_task = client.submit(methods["pipeline"].fit, X, y).result()
+        assert as_task[-1].feature_sets_ == methods["pipeline"].fit(X, y)[-1].feature_sets_
+
+
+def test_estimators_follow_dasks_scheduler_setting():
+    keys = []
+
+    def get(graph, key):
+        keys.append(key)
+        return dask.get(graph, key)
+
+    with dask.config.set(scheduler=get):
+        quick().fit(*waveform(60, 0))
+    assert keys
+    for setting, here in (("synchronous", True), ("threads", False)):
+        with dask.config.set(scheduler=setting), Runner() as runner:
+            assert (runner.run(Call("where", threading.get_ident)) == threading.get_ident()) == here
+
+
+def test_a_cluster_without_workers_is_reported_and_waited_for(monkeypatch):
+    monkeypatch.setattr(backends, "PATIENCE_SECONDS", 0.01)
+    with (
+        small_cluster(0) as cluster,
+        Client(cluster),
+        recorded(Notice) as notices,
+        listening(lambda _: cluster.scale(1)),
+        Runner() as runner,
+    ):
+        assert runner.run(Call("add", sum, ([1, 2],))) == 3
+    assert notices[0].text.startswith("No worker")
+
+
+def test_a_lost_scheduler_ends_the_run_and_fails_no_method(workflow, expected, tmp_path):
+    with (
+        small_cluster(1) as cluster,
+        use_scheduler(cluster.scheduler_address),
+        recorded(Notice) as notices,
+        listening(lambda event: isinstance(event, Advanced) and cluster.close()),
+        pytest.raises(backends.SchedulerLost),
+    ):
+        run(workflow, tmp_path)
+    assert not [notice for notice in notices if "failed" in notice.text]
+    with use_scheduler():
+        assert_same(run(workflow, tmp_path), expected)
+
+
+def test_a_misspelt_scheduler_is_refused():
+    with pytest.raises(InputError, match="threads, processes or an address"), use_scheduler("mpi"):
+        pass
