@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from die1va_dask.cli.session import computing
-from die1va_dask.cli.summary import confusion_lines, left_out_lines, percent, table, with_interval
+from die1va_dask.cli.summary import confusion_lines, left_out_lines, table
 from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.registry import make_method
@@ -25,6 +25,7 @@ from die1va_dask.experiment.prediction import (
 )
 from die1va_dask.experiment.settings import CohortOptions, parse
 from die1va_dask.experiment.study import MethodChoice
+from die1va_dask.report.wording import percent, with_interval
 from die1va_dask.runtime.events import Advanced, Planned, emit
 from die1va_dask.store.model import MODEL, load_model, save_model
 from die1va_dask.store.outputs import claim_output, write_csv

@@ -7,16 +7,18 @@ import xarray as xr
 
 from die1va_dask.experiment.metrics import known_mean, share
 from die1va_dask.experiment.study import SIZE_ONLY
+from die1va_dask.report.choosing import scored_methods
+from die1va_dask.report.wording import (
+    gap,
+    left_out_sentence,
+    percent,
+    signed,
+    span,
+    trees_noun,
+    with_interval,
+)
 
 _TRAITS_SHOWN = 3
-
-
-def percent(value: float) -> str:
-    return "-" if np.isnan(value) else f"{value:.1%}"
-
-
-def with_interval(value: float, interval: Sequence[float] | np.ndarray) -> str:
-    return f"{percent(value)} (95% interval {percent(interval[0])} to {percent(interval[1])})"
 
 
 def table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
@@ -50,21 +52,19 @@ def left_out_lines(left_out: list[dict], failures: int) -> Iterator[str]:
     files = f", and {failures:,} unreadable models" if failures else ""
     yield f"Left out: {trees:,} trees and {species} species{files}."
     for entry in left_out:
-        names = f" ({', '.join(entry['species'])})" if entry["species"] else ""
-        count = f"{entry['trees']:,} trees" if entry["trees"] else f"{entry['samples']:,} models"
-        yield f"  {count}: {entry['reason']}{names}"
+        yield f"  {left_out_sentence(entry)}"
 
 
 def cube_lines(cube: xr.Dataset) -> Iterator[str]:
     attrs, settings = cube.attrs, cube.attrs["settings"]
-    kind = "simulated trees" if attrs["simulated"] else "trees"
+    kind = trees_noun(attrs["simulated"])
     yield ""
     yield (
         f"{attrs['trees']:,} {kind} of {cube.sizes['species']} species, {cube.sizes['feature']:,} "
         f"features; {settings['folds']} folds x {settings['repeats']} repetition(s)."
     )
     yield from left_out_lines(attrs["left_out"], len(attrs["failures"]))
-    scored = cube.isel(method=(cube["status"] != "failed") & cube["mean_accuracy"].notnull())
+    scored = cube.isel(method=cube["method"].isin(scored_methods(cube)))
     if scored.sizes["method"]:
         yield from _method_lines(scored.isel(method=0))
     if scored.sizes["method"] > 1:
@@ -118,13 +118,12 @@ def _trait_lines(one: xr.Dataset) -> Iterator[str]:
         best = np.argsort(-own["voter_share"].values, kind="stable")[:_TRAITS_SHOWN]
         for place in best[own["voter_share"].values[best] > 0]:
             trait = own.isel(feature=place)
-            with_size = trait["size_correlation"].item()
             rows.append(
                 [
                     f"  {trait['feature'].item()}",
                     f"{trait['selection_frequency'].item():.0%}",
                     "higher" if trait["direction"] > 0 else "lower",
-                    "-" if np.isnan(with_size) else f"{with_size:+.2f}",
+                    signed(trait["size_correlation"].item()),
                 ]
             )
     yield from table(rows)
@@ -136,16 +135,15 @@ def _comparison_lines(cube: xr.Dataset) -> Iterator[str]:
     rows = [["", "held out", "95% interval", "sd", "balanced", "difference", "apparent", "seconds"]]
     for name in cube["method"].values:
         one = cube.sel({"method": name, "other": first})
-        low, high = 100 * one["accuracy_difference_interval"].values
-        gap = f"{100 * one['accuracy_difference'].item():+.1f} ({low:+.1f} to {high:+.1f})"
+        difference = one["accuracy_difference"].item(), one["accuracy_difference_interval"].values
         rows.append(
             [
                 "size alone (size-only)" if name == SIZE_ONLY else name,
                 percent(one["mean_accuracy"].item()),
-                " to ".join(map(percent, one["accuracy_interval"].values)),
+                span(one["accuracy_interval"].values),
                 percent(one["accuracy_sd"].item()),
                 percent(one["mean_balanced_accuracy"].item()),
-                "" if name == first else gap,
+                "" if name == first else gap(*difference),
                 percent(float(known_mean(one["apparent_accuracy"].values))),
                 f"{one['mean_seconds'].item():.1f}",
             ]

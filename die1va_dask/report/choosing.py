@@ -1,5 +1,7 @@
 """Which of a cube's methods a table, figure or sentence speaks of."""
 
+import re
+
 import numpy as np
 import xarray as xr
 
@@ -16,6 +18,11 @@ def selecting_methods(cube: xr.Dataset) -> list[str]:
     """The scored methods that choose features."""
     selecting = set(cube["method"].values[cube["family_share"].values.any(axis=(1, 2))])
     return [name for name in scored_methods(cube) if name in selecting]
+
+
+def grid_of(method: str) -> str:
+    """A method's name without its swept parameters."""
+    return re.sub(r" \(\w+=.*\)\Z", "", method)
 
 
 def one_method(cube: xr.Dataset, method: str | None, *, selecting: bool = False) -> xr.Dataset:

@@ -18,6 +18,7 @@ from die1va_dask.report.choosing import one_method, scored_methods, selecting_me
 from die1va_dask.report.figures.features import PANELS
 from die1va_dask.report.figures.methods import MOST_ROWS, shown_methods
 from die1va_dask.report.templating import TEMPLATES
+from die1va_dask.report.wording import trees_noun
 
 _LISTED_TREES = 12
 _DRAWN_TREES = 6
@@ -54,7 +55,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
         attrs=cube.attrs,
         sizes=cube.sizes,
         prose={
-            "trees": prose.trees_noun(cube),
+            "trees": trees_noun(cube.attrs["simulated"]),
             "answer": prose.answer(cube),
             "methods": prose.methods_paragraph(cube),
             "references": prose.references(cube),

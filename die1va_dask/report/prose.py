@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 
 from die1va_dask.experiment.study import SIZE_ONLY
-from die1va_dask.report.choosing import one_method, scored_methods
+from die1va_dask.report.choosing import grid_of, one_method, scored_methods
 from die1va_dask.report.tables import confusion_table
-from die1va_dask.report.wording import percent, with_interval
+from die1va_dask.report.wording import percent, trees_noun, with_interval
 from die1va_dask.store.tables.text import counted, listing
 
 _HARTIKAINEN = (
@@ -20,10 +20,6 @@ _SHIMAZAKI = (
     "Shimazaki, K. (2013). Proposal of an efficient feature selection using the contribution rate "
     "of Random Forests. Graduation thesis, College of Engineering, Chubu University."
 )
-
-
-def trees_noun(cube: xr.Dataset) -> str:
-    return "simulated trees" if cube.attrs["simulated"] else "trees"
 
 
 def answer(cube: xr.Dataset) -> str:
@@ -40,10 +36,10 @@ def answer(cube: xr.Dataset) -> str:
         by_size = one_method(cube, SIZE_ONLY)["mean_accuracy"].item()
         rivals += f" and {percent(by_size)} for size alone"
     recall = confusion_table(cube).iloc[:-1, -1].to_numpy(float)
-    worst = np.nanargmin(recall)
+    worst, noun = np.nanargmin(recall), trees_noun(attrs["simulated"])
     weakest = f"it does worst on {cube['species'].values[worst]}, at {percent(recall[worst])}"
     return (
-        f"On {trees_noun(cube)} like these, {names[0]} names {accuracy} of held-out trees rightly"
+        f"On {noun} like these, {names[0]} names {accuracy} of held-out trees rightly"
         f"{'' if one['status'] == 'complete' else ' so far'}, against {rivals}; "
         f"{weakest if recall[worst] < 1 else 'it misnames none'}."
     )
@@ -60,13 +56,14 @@ def references(cube: xr.Dataset) -> list[str]:
 
 def _data(cube: xr.Dataset) -> Iterator[str]:
     trees, samples = cube.attrs["trees"], cube.sizes["sample"]
+    noun = trees_noun(cube.attrs["simulated"])
     origin = (
         "computed from quantitative structure models, after the catalogue of Hartikainen (2020)"
         if cube.attrs["origin"] == "qsm"
         else "from a table"
     )
     yield (
-        f"We classified {trees:,} {trees_noun(cube)} of {cube.sizes['species']} species by "
+        f"We classified {trees:,} {noun} of {cube.sizes['species']} species by "
         f"{counted(cube.sizes['feature'], 'feature')} {origin}."
     )
     if samples > trees:
@@ -80,20 +77,26 @@ def _classifiers(cube: xr.Dataset) -> Iterator[str]:
     methods = cube.attrs["methods"]
     kinds = [each for each in methods.values() if isinstance(each, dict)]
     kinds += [each["selector"] for each in kinds if isinstance(each.get("selector"), dict)]
-    yield f"The {'methods were' if len(methods) > 1 else 'method was'} {listing(methods)}."
-    searches = {each["search"] for each in kinds if each.get("class") == "DIE1VAClassifier"}
-    if searches:
+    names = listing(dict.fromkeys(map(grid_of, methods)))
+    grid = f", over a grid of {listing(cube.attrs['swept'])}" if cube.attrs["swept"] else ""
+    yield f"The {'methods were' if len(methods) > 1 else 'method was'} {names}{grid}."
+    members = [each["classifier"] for each in kinds if each.get("class") == "DIE1VAClassifier"]
+    if members:
         yield (
             "DIE1VA (decimated input ensembles for one-versus-all classification; Hartikainen, "
             "2020) selects several small feature sets for each species, and combines the votes of "
             "a classifier on each set."
         )
-    if searches - {"published"}:
-        yield "Unless its search is set to “published”, it departs from the thesis's search."
+    if None in members:
+        yield (
+            "Where no classifier is named in its settings, it departs from the thesis: each set "
+            "is searched on a part of the training trees and a pool of features of its own, and "
+            "the trees that were left out calibrate the vote."
+        )
     if any(each.get("class") == "ForestContributionSelector" for each in kinds):
         yield "Elimination by contribution to a random forest followed Shimazaki (2013)."
-    if SIZE_ONLY in methods and (size := cube.attrs["settings"]["size"]):
-        yield f"The {SIZE_ONLY} baseline was a support vector machine on {listing(size)}."
+    if isinstance(by_size := methods.get(SIZE_ONLY), dict) and by_size.get("columns"):
+        yield f"The {SIZE_ONLY} baseline saw only {listing(by_size['columns'])}."
 
 
 def _design(cube: xr.Dataset) -> Iterator[str]:

@@ -39,6 +39,10 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
+def trees_noun(simulated: bool) -> str:
+    return "simulated trees" if simulated else "trees"
+
+
 def left_out_sentence(entry: dict[str, Any]) -> str:
     """One entry of a cube's `left_out`."""
     names = f" ({', '.join(entry['species'])})" if entry["species"] else ""

@@ -105,3 +105,4 @@ def legend_above(plot: Any, **options: Any) -> None:
         **options,
     )
     plot.add_layout(legend, "above")
+    plot.height = plot.frame_height  # or the legend takes all that is left of the default height

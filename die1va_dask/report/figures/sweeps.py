@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from die1va_dask.errors import InputError
-from die1va_dask.report.choosing import scored_methods
+from die1va_dask.report.choosing import grid_of, scored_methods
 from die1va_dask.report.figures import style
 from die1va_dask.report.tables import methods_table
 
@@ -30,7 +30,7 @@ def sweep_figure(
     table = table[table["method"].isin(scored_methods(cube))]
     table = table.assign(
         x=[values.index(value) for value in table[parameter]],
-        grid=[name.partition(" (")[0] for name in table["method"]],
+        grid=list(map(grid_of, table["method"])),
     ).sort_values("x")
 
     plot = style.frame(_WIDTH, 220, x_range=(-0.5, len(values) - 0.5), x_axis_label=parameter)

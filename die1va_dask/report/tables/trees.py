@@ -16,7 +16,8 @@ def trees_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
     held, named = ~np.isnan(probability[..., 0]), probability.argmax(axis=-1)
     wrong, species = held & (named != labels), cube["species"].values
     mistakes = (wrong[..., None] & (named[..., None] == np.arange(len(species)))).sum(axis=0)
-    mistaken_for, mean = mistakes.argmax(axis=1), known_mean(probability, axis=0)
+    mean = known_mean(probability, axis=0)
+    mistaken_for = (mistakes + mean / 2).argmax(axis=1)  # the probability only settles ties
     trees, ever = np.arange(len(labels)), wrong.any(axis=0)
     table = pd.DataFrame(
         {

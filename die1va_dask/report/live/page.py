@@ -1,0 +1,76 @@
+"""One browser's view of a run."""
+
+import time
+from typing import Any
+
+from bokeh.document import Document
+from bokeh.layouts import column, row
+from bokeh.models import Div, Select
+
+from die1va_dask.report.live.following import Follower
+from die1va_dask.report.live.plots import AccuracyPlot, LossPlot, RatePlot
+from die1va_dask.report.live.progress import MethodProgress, Progress
+from die1va_dask.report.templating import TEMPLATES
+
+_REFRESH_MILLISECONDS = 2000
+_LISTED_METHODS = 12
+_WIDTH = 1010
+
+
+class LivePage:
+    def __init__(self, document: Document, follower: Follower) -> None:
+        self._follower, self._drawn = follower, (follower.progress, -1, "")
+        self._parts: Any = TEMPLATES.get_template("live.html").module
+        self._status, self._scores, self._notices = self._text(), self._text(), self._text()
+        self._accuracy, self._rate, self._loss = AccuracyPlot(), RatePlot(), LossPlot()
+        self._method = Select(title="Method in the figures", width=440)
+        self._method.on_change("value", lambda attr, old, new: self._draw(follower.progress))
+        self._searches = column(self._text(self._parts.searches()), self._loss.figure)
+        self._figures = column(self._method, row(self._accuracy.figure, self._rate.figure))
+        parts = self._status, self._scores, self._figures, self._searches, self._notices
+        self.refresh()
+        document.title = "die1va: the run as it goes"
+        # The server ends with the run, and the page should then stay as it is.
+        document.config.update(reconnect_session=False, notify_connection_status=False)
+        root = column(*parts, styles={"margin": "20px auto"}, width=_WIDTH + 10)
+        for model in root.references() - {self._method}:
+            model.syncable = False  # or the browser reports every change of layout
+        document.add_root(root)
+        document.add_periodic_callback(self.refresh, _REFRESH_MILLISECONDS)
+
+    def refresh(self) -> None:
+        progress = self._follower.catch_up()
+        now = progress.latest if progress.ended else max(time.time(), progress.latest)
+        names, (_, rates) = list(progress.methods), progress.rates()
+        scored = [(name, each) for name, each in progress.methods.items() if each.folds]
+        best = sorted(scored, key=lambda pair: -pair[1].right / pair[1].trees)[:_LISTED_METHODS]
+        # A fit on its own has no method name, and an option without one would be hidden.
+        self._method.options = [(name, name or "this fit") for name in names]
+        if names and self._method.value not in names:
+            searching = (name for name in names if progress.methods[name].trails)
+            self._method.value = next(searching, names[0])
+        self._draw(progress)
+        self._scores.text = self._parts.scores(best, len(scored))
+        self._notices.text = self._parts.notices(progress.notices)
+        self._status.text = self._parts.status(progress, now, rates[-1] if len(rates) else 0)
+
+    def close(self) -> None:
+        """Show the final state."""
+        self.refresh()
+        self._method.disabled = True
+
+    def _draw(self, progress: Progress) -> None:
+        state = progress, progress.events, self._method.value
+        if state == self._drawn:
+            return
+        self._drawn = state
+        method = progress.methods.get(self._method.value, MethodProgress())
+        self._figures.visible, self._searches.visible = bool(progress.methods), bool(method.trails)
+        self._accuracy.show(method)
+        self._rate.show(progress)
+        self._loss.show(method)
+
+    def _text(self, text: str = "") -> Div:
+        sheet = TEMPLATES.get_template("page.css").render() + ".bk-clearfix { width: 100%; }"
+        font = {"font-size": "15px", "color": "#1c2430"}
+        return Div(text=text, width=_WIDTH, disable_math=True, stylesheets=[sheet], styles=font)
