@@ -36,3 +36,15 @@ def yardstick() -> float:
     rng = np.random.default_rng(0)
     X, y = rng.random((754, 6)), rng.integers(2, size=754)
     return best_of(lambda: cross_val_score(KNeighborsClassifier(1), X, y, cv=10), 15)
+
+
+def at_least(work: str, value: float, target: float, unit: str) -> Figure:
+    return Figure(work, f"{_rounded(value)} {unit}", f"at least {target:,g}", value >= target)
+
+
+def at_most(work: str, value: float, target: float, unit: str) -> Figure:
+    return Figure(work, f"{_rounded(value)} {unit}", f"at most {target:,g}", value <= target)
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,g}"

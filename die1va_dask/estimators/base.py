@@ -1,6 +1,6 @@
 """What our classifiers share: preparation, a search in stages, and prediction from plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -58,17 +58,19 @@ class Planned(BaseEstimator):
         yield []
         return Selection()
 
-    def _search(self, runner: Runner, training: Training, classes: np.ndarray, seed: int) -> Any:
+    def _search(
+        self, runner: Runner, training: Training, classes: np.ndarray, seed: int
+    ) -> tuple[Any, Job]:
         shape = len(training.labels), len(training.matrix), len(classes)
         job = Job(tuple(map(str, classes)), seed, self.split(shape, 1, runner.workers))
         args = (runner.share(training), job)
-        return runner.run(Call("fit", self.select, args, expand=job.split.searches))
+        return runner.run(Call("fit", self.select, args, expand=job.split.searches)), job
 
 
 class PlannedClassifier(ClassifierMixin, Planned):
     """Takes raw features, gaps included, and prepares them itself."""
 
-    class_weight: str | None = None
+    class_weight: Any = None
 
     def only_columns(self) -> tuple[int | str, ...] | None:
         """The columns that it may use, if not all. Methods that agree here share preparation."""
@@ -86,6 +88,17 @@ class PlannedClassifier(ClassifierMixin, Planned):
         """Fit the voters on `rows` of the training matrix."""
         return fit_choices(training, selection.choices, self.class_weight == "balanced", rows)
 
+    def assemble(
+        self, training: Training, selection: Any, job: Job, rows: Rows = slice(None)
+    ) -> Ensemble:
+        ensemble = self.build(training, selection, job.seed, rows)
+        if not isinstance(self.class_weight, dict):
+            return ensemble
+        weights = {str(label): weight for label, weight in self.class_weight.items()}
+        for label in weights.keys() - job.classes:
+            raise InputError(f"class_weight: there is no class {label!r}")
+        return replace(ensemble, priorities=np.array([weights.get(c, 1.0) for c in job.classes]))
+
     def fit(self, X: Any, y: Any = None, tree_ids: Any = None, groups: Any = None) -> Self:
         """Samples with one `tree_ids` value are models of one tree, and share an inner fold."""
         self.check()
@@ -97,8 +110,8 @@ class PlannedClassifier(ClassifierMixin, Planned):
         seed = draw_seed(getattr(self, "random_state", 0))
         with Runner() as runner:
             training = prepare(samples, np.arange(len(samples.labels)))
-            selection = self._search(runner, training, self.classes_, seed)
-            self.ensemble_ = self.build(training, selection, seed, slice(None))
+            selection, job = self._search(runner, training, self.classes_, seed)
+            self.ensemble_ = self.assemble(training, selection, job)
         self.n_candidates_, self.provenance_ = selection.candidates, provenance(X)
         return self
 

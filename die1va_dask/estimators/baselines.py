@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 
 from die1va_dask.estimators.base import PlannedClassifier
 from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
-from die1va_dask.estimators.params import ClassWeight, Count, Seed
+from die1va_dask.estimators.params import ClassWeights, Count, Seed
 from die1va_dask.preparation.components import leading_axes
 from die1va_dask.preparation.folds import inner_folds
 from die1va_dask.preparation.training import Training
@@ -67,7 +67,11 @@ class ForestBaseline(_Baseline):
     _on_normal_scores = False
 
     def __init__(
-        self, n_estimators: Count = 500, *, class_weight: ClassWeight = None, random_state: Seed = 0
+        self,
+        n_estimators: Count = 500,
+        *,
+        class_weight: ClassWeights = None,
+        random_state: Seed = 0,
     ) -> None:
         self.n_estimators = n_estimators
         self.class_weight = class_weight
@@ -79,15 +83,15 @@ class ForestBaseline(_Baseline):
     def _fit_rule(self, values: np.ndarray, training: Training, seed: int) -> Rule:
         from sklearn.ensemble import RandomForestClassifier
 
-        options = {"class_weight": self.class_weight, "random_state": seed}
-        forest = RandomForestClassifier(self.n_estimators, **options)
+        weights = "balanced" if self.class_weight == "balanced" else None
+        forest = RandomForestClassifier(self.n_estimators, class_weight=weights, random_state=seed)
         return ForestRule.of(forest.fit(np.asfortranarray(values, np.float32), training.labels))
 
 
 class LogisticBaseline(_Baseline):
     """L2 logistic regression on normal scores. Inner folds choose `C` by log loss."""
 
-    def __init__(self, *, class_weight: ClassWeight = None, random_state: Seed = 0) -> None:
+    def __init__(self, *, class_weight: ClassWeights = None, random_state: Seed = 0) -> None:
         self.class_weight = class_weight
         self.random_state = random_state
 
@@ -123,7 +127,7 @@ class SVMBaseline(_Baseline):
         self,
         *,
         columns: list[int | str] | None = None,
-        class_weight: ClassWeight = None,
+        class_weight: ClassWeights = None,
         random_state: Seed = 0,
     ) -> None:
         self.columns = columns

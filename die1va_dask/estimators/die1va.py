@@ -10,7 +10,7 @@ from die1va_dask.estimators.bagged import BaggedSearch, assemble
 from die1va_dask.estimators.base import Job, PlannedClassifier
 from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection
 from die1va_dask.estimators.members import members_of, single_member
-from die1va_dask.estimators.params import ClassWeight, Count, Folds, Metric, Positive, Seed, Share
+from die1va_dask.estimators.params import ClassWeights, Count, Folds, Metric, Positive, Seed, Share
 from die1va_dask.estimators.published import PublishedSearch
 from die1va_dask.estimators.solving import ALL_SPECIES
 from die1va_dask.filters.ranking import RankerName
@@ -42,7 +42,7 @@ class DIE1VAClassifier(PlannedClassifier):
         max_features: Count = 20,
         ranker: RankerName = "fisher",
         classifier: Any = None,
-        class_weight: ClassWeight = None,
+        class_weight: ClassWeights = None,
         scaling: Literal["normal", "unit"] = "normal",
         n_blocks: Count = 5,
         block_size: Count = 30,

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from die1va_dask.estimators.base import PlannedClassifier
 from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
-from die1va_dask.estimators.params import ClassWeight, Count, Folds, Seed
+from die1va_dask.estimators.params import ClassWeights, Count, Folds, Seed
 from die1va_dask.preparation.components import leading_axes
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.problem import class_weights
@@ -36,7 +36,8 @@ class TreeRule:
             here = nodes == node
             left = values[here] @ self.weights[node] + self.bias[node] > 0
             nodes[here] = np.where(left, *self.children[node])
-        shares = self.counts[nodes] / self.counts[nodes].sum(axis=1, keepdims=True)
+        counts = self.counts[nodes] + 1 / self.counts.shape[1]  # no leaf is certain
+        shares = counts / counts.sum(axis=1, keepdims=True)
         return hard_votes(shares), shares
 
 
@@ -134,7 +135,7 @@ class LinearDiscriminantTree(PlannedClassifier):
         variance: Annotated[float, Field(gt=0, le=1)] = 0.99,
         max_depth: Count = 10,
         min_samples_split: Folds = 10,
-        class_weight: ClassWeight = None,
+        class_weight: ClassWeights = None,
         random_state: Seed = 0,
     ) -> None:
         self.method = method

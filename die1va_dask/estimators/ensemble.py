@@ -69,6 +69,8 @@ class Ensemble:
     scaling: Scaling
     voters: tuple[Voter, ...]
     tally: Tally
+    priorities: np.ndarray | None = None
+    """The user's weight for each class."""
 
     def judge(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities and votes, each rows by classes. `raw` holds the scaling's columns."""
@@ -88,7 +90,11 @@ class Ensemble:
             votes[:, about] += vote[:, side]
             margins[voter.kind, :, about] += margin[:, side]
             heard[voter.kind, :, about] += 1
-        return self.tally.probabilities(votes, margins / np.maximum(heard, 1)), votes
+        probabilities = self.tally.probabilities(votes, margins / np.maximum(heard, 1))
+        if self.priorities is not None:
+            probabilities = (probabilities + 1e-4) * self.priorities  # no voter is certain
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return probabilities, votes
 
 
 def fit_choices(

@@ -14,6 +14,8 @@ Folds = Annotated[int, Field(ge=2)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 ClassWeight = Literal["balanced"] | None
+ClassWeights = ClassWeight | dict[Any, Positive]
+"""A classifier also takes weights by class, which multiply its probabilities."""
 Metric = Literal["euclidean", "manhattan"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | np.random.RandomState | None
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from die1va_dask.estimators.base import PlannedClassifier
 from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
-from die1va_dask.estimators.params import ClassWeight, Count
+from die1va_dask.estimators.params import ClassWeights, Count
 from die1va_dask.preparation.components import leading_axes
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.neighbours.member import Neighbours
@@ -32,7 +32,7 @@ class PCAClassifier(PlannedClassifier):
         variance: Annotated[float, Field(gt=0, le=1)] = 0.95,
         *,
         n_neighbors: Count = 1,
-        class_weight: ClassWeight = None,
+        class_weight: ClassWeights = None,
     ) -> None:
         self.variance = variance
         self.n_neighbors = n_neighbors

@@ -5,7 +5,7 @@ from typing import Any
 
 from die1va_dask.estimators.base import Job, PlannedClassifier
 from die1va_dask.estimators.ensemble import Choice, Ensemble, Rows, Selection, fit_choices
-from die1va_dask.estimators.params import ClassWeight, Seed
+from die1va_dask.estimators.params import ClassWeights, Seed
 from die1va_dask.estimators.published import top_features
 from die1va_dask.estimators.selectors import PlannedSelector
 from die1va_dask.estimators.solving import ALL_SPECIES
@@ -19,7 +19,11 @@ class SelectedClassifier(PlannedClassifier):
     """Prepare, select, and fit the classifier that the selector searched with."""
 
     def __init__(
-        self, selector: PlannedSelector, *, class_weight: ClassWeight = None, random_state: Seed = 0
+        self,
+        selector: PlannedSelector,
+        *,
+        class_weight: ClassWeights = None,
+        random_state: Seed = 0,
     ) -> None:
         self.selector = selector
         self.class_weight = class_weight

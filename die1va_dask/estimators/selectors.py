@@ -46,7 +46,7 @@ class PlannedSelector(SelectorMixin, Planned):
 
     def _run(self, training: Training, classes: np.ndarray) -> Any:
         with Runner() as runner:
-            result = self._search(
+            result, _ = self._search(
                 runner, training, classes, draw_seed(getattr(self, "random_state", 0))
             )
         self.selected_ = np.array(self.found(result).best.features, dtype=int)

@@ -6,21 +6,27 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-# Penalties that pull each part towards a plain mean of the margins.
-SLOPE = 6.0
-SLOPE_PENALTY = 0.02
+# With few trees, penalties keep the model near a plain mean of the margins.
+SLOPE = 3.0
+SLOPE_PENALTY = 0.05
+LEAST_SLOPE = 0.3
 BIAS_PENALTY = 1.0
-CROSS_PENALTY = 1.0
+MIXING_PENALTY = 20.0
 
 
 @dataclass(frozen=True)
 class Stack:
-    weights: np.ndarray
-    """Kinds of voter by classes by classes."""
+    slopes: np.ndarray
+    """How far each kind of voter is trusted."""
+    mixing: np.ndarray
+    """Classes by classes, near the identity: one species' voters can speak against another."""
     bias: np.ndarray
 
+    def logits(self, margins: np.ndarray) -> np.ndarray:
+        return np.tensordot(self.slopes, margins, 1) @ self.mixing + self.bias
+
     def probabilities(self, votes: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        return softmax((margins @ self.weights).sum(axis=0) + self.bias, axis=1)
+        return softmax(self.logits(margins), axis=1)
 
 
 def fit_stack(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, tilt: float) -> Stack:
@@ -33,24 +39,27 @@ def fit_stack(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, tilt
     judged = ~np.isnan(margins).all(axis=2).any(axis=0)
     margins, weights = np.nan_to_num(margins[:, judged]), weights[judged]
     truth = np.eye(classes)[labels[judged]]
-    sizes = kinds, classes, kinds * classes**2
-    start = np.concatenate([np.full(kinds, SLOPE / kinds), log_shares, np.zeros(sizes[2])])
-    penalties = np.repeat([SLOPE_PENALTY, BIAS_PENALTY, CROSS_PENALTY], sizes)
+    start = np.concatenate([np.full(kinds, SLOPE), np.eye(classes).ravel(), log_shares])
+    penalties = np.repeat(
+        [SLOPE_PENALTY, MIXING_PENALTY, BIAS_PENALTY], [kinds, classes**2, classes]
+    )
 
-    def unpack(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cross = flat[kinds + classes :].reshape(kinds, classes, classes)
-        return cross + flat[:kinds, None, None] * np.eye(classes), flat[kinds : kinds + classes]
+    def unpack(flat: np.ndarray) -> Stack:
+        return Stack(flat[:kinds], flat[kinds:-classes].reshape(classes, classes), flat[-classes:])
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        mixing, bias = unpack(flat)
-        logs = log_softmax((margins @ mixing).sum(axis=0) + bias, axis=1)
+        stack = unpack(flat)
+        logs = log_softmax(stack.logits(margins), axis=1)
         errors = (np.exp(logs) - truth) * weights[:, None]
-        cross = margins.transpose(0, 2, 1) @ errors
-        gradient = np.concatenate([cross.trace(0, 1, 2), errors.sum(axis=0), cross.ravel()])
+        by_kind = margins.transpose(0, 2, 1) @ errors
+        by_slope, by_mixing = (
+            np.tensordot(by_kind, stack.mixing),
+            np.tensordot(stack.slopes, by_kind, 1),
+        )
+        gradient = np.concatenate([by_slope, by_mixing.ravel(), errors.sum(axis=0)])
         pull = penalties * (flat - start)
         return pull @ (flat - start) / 2 - weights @ (logs * truth).sum(axis=1), gradient + pull
 
-    # A kind of voter can be silenced, but never believed in reverse.
-    bounds = [(0, None)] * kinds + [(None, None)] * (len(start) - kinds)
-    mixing, bias = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
-    return Stack(mixing, bias - tilt * log_shares)
+    bounds = [(LEAST_SLOPE, None)] * kinds + [(None, None)] * (len(start) - kinds)
+    stack = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
+    return Stack(stack.slopes, stack.mixing, stack.bias - tilt * log_shares)

@@ -100,7 +100,9 @@ def _pipeline(cohort: Cohort) -> Iterator[str]:
         medians = resolution.groupby(labels).median()
         logs = np.log(resolution)
         spread = (logs - np.log(medians)[labels].to_numpy()).abs().median()
-        if medians.max() > 1.25 * medians.min() and np.ptp(np.log(medians)) > 4 * spread:
+        # Beyond the spread within species, and beyond what a few trees' median can stray.
+        bar = spread * (2 + 4 / np.sqrt(np.bincount(labels).min()))
+        if np.ptp(np.log(medians)) > max(bar, np.log(1.25)):
             fine, coarse = cohort.classes[medians.idxmin()], cohort.classes[medians.idxmax()]
             yield (
                 f"Resolution tracks species: the median cylinder is {medians.min():.2f} m long in "

@@ -190,7 +190,7 @@ def _blocks(places: np.ndarray, trees: np.ndarray, side: float) -> np.ndarray:
             "columns with --position X,Y"
         )
     centres = pd.DataFrame(places).groupby(trees).transform("mean").to_numpy()
-    cells = ((centres - centres.min(axis=0)) // side).astype(int)
-    if not cells.any():
+    cells = (centres // side).astype(int)
+    if (cells == cells[0]).all():
         raise InputError(f"block: all trees stand within one block of {side:g} m")
     return np.array([f"block {x},{y}" for x, y in cells], dtype=object)

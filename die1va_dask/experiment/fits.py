@@ -47,9 +47,7 @@ def fit_ours(
     estimator: PlannedClassifier, samples: Any, training: Any, held: np.ndarray, job: Job
 ) -> Plan[FitRecord]:
     selection = yield from estimator.select(training, job)
-    [record] = yield [
-        Call("vote", _vote, (estimator, samples, training, selection, held, job.seed))
-    ]
+    [record] = yield [Call("vote", _vote, (estimator, samples, training, selection, held, job))]
     return record
 
 
@@ -59,9 +57,9 @@ def _vote(
     training: Training,
     selection: Any,
     held: np.ndarray,
-    seed: int,
+    job: Job,
 ) -> FitRecord:
-    ensemble = estimator.build(training, selection, seed, slice(None))
+    ensemble = estimator.assemble(training, selection, job)
     searched = [voter for voter in ensemble.voters if voter.searched]
     record = FitRecord(candidates=selection.candidates, seconds=training.seconds)
     if searched:
@@ -73,10 +71,10 @@ def _vote(
         return record
     rows = training.rows
     if estimator.refits_for_apparent():
-        folds = inner_folds(training.labels, training.units, _APPARENT_FOLDS, seed)
+        folds = inner_folds(training.labels, training.units, _APPARENT_FOLDS, job.seed)
         probabilities = np.empty((len(rows), training.classes))
         for fold in np.unique(folds):
-            refitted = estimator.build(training, selection, seed, folds != fold)
+            refitted = estimator.assemble(training, selection, job, folds != fold)
             probabilities[folds == fold] = _judge(refitted, samples, rows[folds == fold])
     else:
         probabilities = _judge(ensemble, samples, rows)

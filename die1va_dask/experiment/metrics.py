@@ -99,15 +99,20 @@ def _widen(interval: np.ndarray, draws: np.ndarray) -> None:
 
 
 def _resample(right: np.ndarray, members: list[np.ndarray], units: np.ndarray) -> np.ndarray:
-    """Methods by draws. Half a right and half a wrong tree keep a perfect score uncertain."""
-    rng = np.random.default_rng(0)
+    """Methods by draws.
+
+    Each method gets half a right and half a wrong tree of its own, so that neither a perfect score
+    nor a lead of one tree counts as certain.
+    """
+    rng, *own_rngs = np.random.default_rng(0).spawn(len(right) + 1)
     known, hits = ~np.isnan(right), np.nan_to_num(right)
     draws = []
     for _ in range(_DRAWS // _DRAWS_AT_ONCE):
         weights = rng.standard_exponential((units.max() + 1, _DRAWS_AT_ONCE))
         shares = []
         for rows in members:
-            extra = rng.standard_gamma(0.5 / len(members), (2, _DRAWS_AT_ONCE))
+            shape = 0.5 / len(members), (2, _DRAWS_AT_ONCE)
+            extra = np.stack([own.standard_gamma(*shape) for own in own_rngs], axis=1)
             drawn = weights[units[rows]]
             whole = known[:, rows].astype(float) @ drawn
             part = (hits[:, rows] @ drawn + extra[0]) / (whole + extra.sum(axis=0) + 1e-300)

@@ -60,6 +60,8 @@ def read_workflow(path: Path, overrides: dict[str, Any] | None = None) -> Workfl
         return Workflow.of(data, settings | overrides, _methods(settings.get("method")))
     except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def _data(value: Any, folder: Path) -> list[Path] | Generated:

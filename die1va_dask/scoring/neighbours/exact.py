@@ -7,6 +7,7 @@ import numpy as np
 from die1va_dask.compiled import kernel
 from die1va_dask.lanes import (
     WIDE_LANES,
+    absolute,
     count_bits,
     equal,
     least,
@@ -14,7 +15,6 @@ from die1va_dask.lanes import (
     load,
     load_wide,
     lowest_bit,
-    absolute,
     minimum,
     multiply_add,
     splat,
