@@ -6,7 +6,7 @@ import numpy as np
 
 from die1va_dask.features.statistics import divide
 from die1va_dask.features.vocabulary import Description, Term
-from die1va_dask.qsm.tables import Tables
+from die1va_dask.qsm.measures.tables import Tables
 
 ATTRIBUTES = {
     "TotalVolume": Term("the wood volume of the whole tree", "L"),

@@ -6,8 +6,8 @@ import numpy as np
 
 from die1va_dask.features.shapes import GAPS, gap_term, gaps_between, shares_of
 from die1va_dask.features.vocabulary import KEYS, Description, amount_of
-from die1va_dask.qsm.distributions import Distribution
-from die1va_dask.qsm.tables import Tables
+from die1va_dask.qsm.measures.distributions import Distribution
+from die1va_dask.qsm.measures.tables import Tables
 
 _COUNTS = (Distribution("Num", "Branch", "Azi"), Distribution("Num", "Branch1", "Azi"))
 

@@ -8,8 +8,8 @@ import numpy as np
 from die1va_dask.features.attribute import ATTRIBUTES, attribute_values
 from die1va_dask.features.statistics import divide
 from die1va_dask.features.vocabulary import FIFTHS, Description, Term, amount_of, digits
-from die1va_dask.qsm.distributions import CYLINDER_DISTRIBUTIONS, ORDER_DISTRIBUTIONS
-from die1va_dask.qsm.tables import Tables
+from die1va_dask.qsm.measures.distributions import CYLINDER_DISTRIBUTIONS, ORDER_DISTRIBUTIONS
+from die1va_dask.qsm.measures.tables import Tables
 
 _RANGES = {"Dia": "the greatest diameter", "Hei": "the tree's height"}
 _BANDED = tuple(each for each in CYLINDER_DISTRIBUTIONS if each.key in _RANGES)

@@ -6,7 +6,7 @@ import numpy as np
 
 from die1va_dask.features.statistics import SUMMARY, centre_and_range, divide
 from die1va_dask.features.vocabulary import NO_UNIT, ORDINALS, Description, Term
-from die1va_dask.qsm.tables import Tables
+from die1va_dask.qsm.measures.tables import Tables
 
 _FIELDS = {
     "order": Term("branching order"),

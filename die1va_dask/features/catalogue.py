@@ -20,8 +20,8 @@ from die1va_dask.features import (
     shedding,
 )
 from die1va_dask.features.vocabulary import Description
+from die1va_dask.qsm.measures.tables import Tables, derive_tables
 from die1va_dask.qsm.model import QSM
-from die1va_dask.qsm.tables import Tables, derive_tables
 
 CATALOGUE_VERSION = 1
 SIZE_FEATURES = ("TreeHeight", "DBHcyl", "TotalVolume", "CrownAreaConv")

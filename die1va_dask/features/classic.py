@@ -8,8 +8,8 @@ from die1va_dask.features.attribute import ATTRIBUTES
 from die1va_dask.features.shedding import BARE, shedding_ratios
 from die1va_dask.features.statistics import centre_and_range, divide, mean, quotients
 from die1va_dask.features.vocabulary import Description, Term
-from die1va_dask.qsm.distributions import sectors
-from die1va_dask.qsm.tables import Tables
+from die1va_dask.qsm.measures.distributions import sectors
+from die1va_dask.qsm.measures.tables import Tables
 
 Measure = Callable[[Tables], float]
 CLUSTER_SPAN = 0.4

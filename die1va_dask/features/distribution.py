@@ -8,8 +8,8 @@ import numpy as np
 from die1va_dask.features.shapes import compare_with_shapes, comparison_terms, shares_of
 from die1va_dask.features.statistics import LEVELS
 from die1va_dask.features.vocabulary import KEYS, Description, Term, amount_of
-from die1va_dask.qsm.distributions import BRANCH_DISTRIBUTIONS, CYLINDER_DISTRIBUTIONS
-from die1va_dask.qsm.tables import Tables
+from die1va_dask.qsm.measures.distributions import BRANCH_DISTRIBUTIONS, CYLINDER_DISTRIBUTIONS
+from die1va_dask.qsm.measures.tables import Tables
 
 _DISTRIBUTIONS = CYLINDER_DISTRIBUTIONS + BRANCH_DISTRIBUTIONS
 

@@ -7,8 +7,8 @@ import numpy as np
 from die1va_dask.features.shapes import compare_with_shapes, comparison_terms, shares_of
 from die1va_dask.features.statistics import LEVELS, SUMMARY, divide, quotients, summarise
 from die1va_dask.features.vocabulary import NO_UNIT, ORDINALS, Description, Term
-from die1va_dask.qsm.distributions import classify
-from die1va_dask.qsm.tables import Tables
+from die1va_dask.qsm.measures.distributions import classify
+from die1va_dask.qsm.measures.tables import Tables
 
 _ENDS = ("tip", "base")
 _GROUPS = {"all": "all branches and the stem"} | {

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from die1va_dask.qsm.distributions import Distribution
+from die1va_dask.qsm.measures.distributions import Distribution
 
 NO_UNIT = "dimensionless"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.layout import HEAD_LINES, LINE_END, recognise_layout
-from die1va_dask.qsm.matlab import is_matlab, read_matlab
+from die1va_dask.qsm.formats.matlab.treeqsm import is_matlab, read_matlab
+from die1va_dask.qsm.formats.text.layout import HEAD_LINES, LINE_END, recognise_layout
+from die1va_dask.qsm.formats.text.raycloud import is_raycloud, read_raycloud
 from die1va_dask.qsm.model import QSM, NotAModel
-from die1va_dask.qsm.raycloud import is_raycloud, read_raycloud
 
 __all__ = ["NotAModel", "read_qsms"]
 
@@ -67,6 +67,6 @@ def _read_text(file: BinaryIO, head: bytes) -> list[QSM]:
     file.seek(0)
     if layout is None:
         return read_raycloud(decode(file.read()))
-    from die1va_dask.qsm.delimited import read_table  # Loads pyarrow.
+    from die1va_dask.qsm.formats.text.delimited import read_table  # Loads pyarrow.
 
     return read_table(decode(file.read()), layout)

@@ -9,9 +9,9 @@ import pytest
 from scipy.io import loadmat
 
 from die1va_dask.features import catalogue
-from die1va_dask.qsm.branches import BranchTable
+from die1va_dask.qsm.measures.branches import BranchTable
+from die1va_dask.qsm.measures.tables import derive_tables
 from die1va_dask.qsm.reading import read_qsms
-from die1va_dask.qsm.tables import derive_tables
 
 
 @pytest.fixture(scope="module")

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from scipy.spatial import ConvexHull, Delaunay
 from scipy.spatial.distance import pdist
 
-from die1va_dask.qsm.alpha import alpha_measure
-from die1va_dask.qsm.branches import trace_skeleton
-from die1va_dask.qsm.crown import outline_points
-from die1va_dask.qsm.delaunay import measure_small_simplices
-from die1va_dask.qsm.hull import convex_hull, diameter
+from die1va_dask.qsm.measures.branches import trace_skeleton
+from die1va_dask.qsm.measures.crown.alpha import alpha_measure
+from die1va_dask.qsm.measures.crown.attributes import outline_points
+from die1va_dask.qsm.measures.crown.delaunay import measure_small_simplices
+from die1va_dask.qsm.measures.crown.hull import convex_hull, diameter
+from die1va_dask.qsm.measures.tables import derive_tables
 from die1va_dask.qsm.reading import read_qsms
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
-from die1va_dask.qsm.tables import derive_tables
 
 dimensions, seeds = st.sampled_from([2, 3]), st.integers(0, 999)
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.branches import tabulate_branches, trace_skeleton
+from die1va_dask.qsm.measures.branches import tabulate_branches, trace_skeleton
 from die1va_dask.qsm.model import MAX_CYLINDERS, QSM, check_metres
 from die1va_dask.qsm.simulation import Architecture, grow_tree
 from die1va_dask.qsm.topology import root_of, sum_over_subtree, sum_to_root

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from scipy.io import savemat
 
-from die1va_dask.qsm.branches import trace_skeleton
+from die1va_dask.qsm.measures.branches import trace_skeleton
 
 TREEQSM_HEADER = (
     "radius (m)\tlength (m)\tstart_point\taxis_direction\tparent\textension\tbranch\t"

@@ -8,12 +8,12 @@ import pyarrow as pa
 from pyarrow import csv
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.assembly import (
+from die1va_dask.qsm.formats.assembly import (
     from_identified_rows,
     from_numbered_rows,
     gather_vectors,
 )
-from die1va_dask.qsm.layout import LINE_END, Layout, to_number
+from die1va_dask.qsm.formats.text.layout import LINE_END, Layout, to_number
 from die1va_dask.qsm.model import QSM, refuse_rows
 
 _BLOCK = 2**17  # Bytes parsed at a time, few enough to stay in the processor's cache

@@ -4,8 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from die1va_dask.qsm.branches import BranchTable, Skeleton, tabulate_branches, trace_skeleton
-from die1va_dask.qsm.distributions import branch_distributions, cylinder_distributions
+from die1va_dask.qsm.measures.branches import (
+    BranchTable,
+    Skeleton,
+    tabulate_branches,
+    trace_skeleton,
+)
+from die1va_dask.qsm.measures.distributions import branch_distributions, cylinder_distributions
 from die1va_dask.qsm.model import QSM
 
 BREAST_HEIGHT = 1.3
@@ -38,7 +43,9 @@ def derive_tables(qsm: QSM, *, crown: bool = True) -> Tables:
         attributes[f"Trunk{quantity}"] = amounts[0]
         attributes[f"Branch{quantity}"] = amounts[1:].sum()
     if crown:
-        from die1va_dask.qsm.crown import crown_attributes  # Loads numba and scipy.
+        from die1va_dask.qsm.measures.crown.attributes import (
+            crown_attributes,  # Loads numba and scipy.
+        )
 
         attributes |= crown_attributes(skeleton, branches, diameter)
     return Tables(skeleton, branches, attributes, distributions)

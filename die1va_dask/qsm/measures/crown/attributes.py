@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from die1va_dask.qsm.alpha import alpha_measure
-from die1va_dask.qsm.branches import BranchTable, Skeleton
-from die1va_dask.qsm.distributions import SLACK, sectors
-from die1va_dask.qsm.hull import centroid, convex_hull, diameter
+from die1va_dask.qsm.measures.branches import BranchTable, Skeleton
+from die1va_dask.qsm.measures.crown.alpha import alpha_measure
+from die1va_dask.qsm.measures.crown.hull import centroid, convex_hull, diameter
+from die1va_dask.qsm.measures.distributions import SLACK, sectors
 from die1va_dask.qsm.topology import sum_to_root
 
 

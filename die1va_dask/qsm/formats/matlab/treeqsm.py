@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm import mat5
-from die1va_dask.qsm.assembly import from_matrix, from_numbered_rows, is_treeqsm_matrix
-from die1va_dask.qsm.dialects import HEADERLESS
+from die1va_dask.qsm.formats.assembly import from_matrix, from_numbered_rows, is_treeqsm_matrix
+from die1va_dask.qsm.formats.dialects import HEADERLESS
+from die1va_dask.qsm.formats.matlab import mat5
 from die1va_dask.qsm.model import QSM, NotAModel
 
 Record = dict[str, Any]
@@ -59,7 +59,7 @@ def _read_variables(file: BinaryIO, head: bytes) -> Record:
 
     reader: Any = mat5
     if head.startswith(b"MATLAB 7.3"):
-        from die1va_dask.qsm import mat73  # Loads HDF5.
+        from die1va_dask.qsm.formats.matlab import mat73  # Loads HDF5.
 
         reader = mat73
     try:

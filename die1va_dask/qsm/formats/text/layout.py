@@ -8,8 +8,8 @@ from functools import lru_cache
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.assembly import is_treeqsm_matrix
-from die1va_dask.qsm.dialects import (
+from die1va_dask.qsm.formats.assembly import is_treeqsm_matrix
+from die1va_dask.qsm.formats.dialects import (
     HEADERLESS,
     Dialect,
     closest_dialect,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.assembly import from_identified_rows
+from die1va_dask.qsm.formats.assembly import from_identified_rows
 from die1va_dask.qsm.model import QSM, check_count
 from die1va_dask.qsm.topology import root_of
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from die1va_dask.compiled import inlined, kernel
-from die1va_dask.qsm.delaunay import measure_small_simplices
+from die1va_dask.qsm.measures.crown.delaunay import measure_small_simplices
 
 LEVELS = 11  # Nested grids, with cells from alpha down to alpha / 1024
 COORDINATE_BITS = 20

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.dialects import HEADERLESS
+from die1va_dask.qsm.formats.dialects import HEADERLESS
 from die1va_dask.qsm.model import QSM, check_count, refuse_rows
 
 Columns = dict[str, np.ndarray]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.branches import BranchTable, Skeleton, arccos_degrees
+from die1va_dask.qsm.measures.branches import BranchTable, Skeleton, arccos_degrees
 
 MAX_CLASSES = 20_000
 SLACK = 1e-6  # Keeps round values that were stored as float32 in their proper class.

@@ -1,0 +1,1 @@
+"""Readers of each QSM file format."""

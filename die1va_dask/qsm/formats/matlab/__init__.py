@@ -1,0 +1,1 @@
+"""MATLAB files, and the cylinder models in them."""

@@ -1,0 +1,1 @@
+"""Cylinder models in text files."""

@@ -1,0 +1,1 @@
+"""What is measured on a model: branches, distributions and the crown."""
