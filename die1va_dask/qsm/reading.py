@@ -42,7 +42,7 @@ def _read(file: BinaryIO) -> list[QSM]:
     if not head:
         raise InputError("the file is empty")
     if is_matlab(head):
-        return read_matlab(file, head)
+        return read_matlab(file)
     if head.startswith(b"PK\3\4") and b".npy" in head[:200]:
         raise InputError(
             "PyTLidar's .npz is a pickle, which is unsafe to load; use its cylinder_*.txt export"

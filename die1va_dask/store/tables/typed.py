@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from die1va_dask.errors import InputError
+from die1va_dask.qsm.formats.matlab.variables import read_variables
 from die1va_dask.store.tables.cells import EMPTY, NUMBER, parse_cells
 from die1va_dask.store.tables.table import NotATable, Table, Wanted, cell_text, check_size
 from die1va_dask.store.tables.text import tidy
@@ -39,10 +40,13 @@ def read_parquet(path: Path, wanted: Wanted) -> Table:
 
 def read_matlab(path: Path, wanted: Wanted) -> Table:
     """A matrix `X` with a row per sample, and its labels `Y`, which become a column."""
-    from pymatreader import read_mat  # slow to import, and seldom needed
-    from scipy.sparse import issparse
+    from scipy.sparse import issparse  # slow to import, and seldom needed
 
-    variables = read_mat(path, variable_names=["X", "Y"])
+    try:
+        with path.open("rb") as file:
+            variables = read_variables(file, lambda name, _: name in ("X", "Y"))
+    except InputError as error:
+        raise NotATable(f"{path}: {error}") from None
     if "X" not in variables:
         raise NotATable(f"{path} holds no matrix X with labels Y")
     matrix = variables["X"]

@@ -9,7 +9,7 @@ import numpy as np
 from die1va_dask.errors import InputError
 from die1va_dask.qsm.formats.assembly import from_matrix, from_numbered_rows, is_treeqsm_matrix
 from die1va_dask.qsm.formats.dialects import HEADERLESS
-from die1va_dask.qsm.formats.matlab import mat5
+from die1va_dask.qsm.formats.matlab.variables import read_variables
 from die1va_dask.qsm.model import QSM, NotAModel
 
 Record = dict[str, Any]
@@ -27,15 +27,14 @@ _COLUMNS = (
     ("order", "BranchOrder", "BoC"),
 )
 _CYLINDER_FIELDS = {name for names in _COLUMNS for name in names[1:]}
-_FIELDS = _CYLINDER_FIELDS | {"cylinder", "rundata", "inputs", "name", "tree"}
 
 
 def is_matlab(head: bytes) -> bool:
     return head.startswith(b"MATLAB ") or head[124:128] in (b"\0\1IM", b"\1\0MI")
 
 
-def read_matlab(file: BinaryIO, head: bytes) -> list[QSM]:
-    variables = _read_variables(file, head)
+def read_matlab(file: BinaryIO) -> list[QSM]:
+    variables = read_variables(file, _may_hold_cylinders)
     models, origins = [], []
     for record in _records(variables):
         cylinder = _field(record, "cylinder") or record
@@ -45,45 +44,44 @@ def read_matlab(file: BinaryIO, head: bytes) -> list[QSM]:
             origins.append((_label(inputs.get("name")), _label(inputs.get("tree"))))
     if not models:
         for name, value in variables.items():
-            if isinstance(value, np.ndarray) and is_treeqsm_matrix(value):
-                models.append(from_matrix(value, "treeqsm-matrix"))
+            if is_treeqsm_matrix(matrix := np.atleast_2d(_numbers(value))):
+                models.append(from_matrix(matrix, "treeqsm-matrix"))
                 origins.append((name, ""))
     if not models:
         raise NotAModel(f"this MATLAB file has no cylinders; it holds {_listing(variables)}")
     return _name_trees(models, origins)
 
 
-def _read_variables(file: BinaryIO, head: bytes) -> Record:
-    def wants(name: str, shape: tuple[int, ...]) -> bool:
-        return name in _CYLINDER_FIELDS or (len(shape) == 2 and shape[1] in HEADERLESS)
-
-    reader: Any = mat5
-    if head.startswith(b"MATLAB 7.3"):
-        from die1va_dask.qsm.formats.matlab import mat73  # Loads HDF5.
-
-        reader = mat73
-    try:
-        if variables := reader.read_variables(file, _FIELDS, wants):
-            return variables
-    except InputError:
-        raise
-    except reader.DAMAGE:
-        pass
-    raise InputError("this MATLAB file is damaged or cut short")
+def _may_hold_cylinders(name: str, shape: tuple[int, ...] | None) -> bool:
+    return shape is None or name in _CYLINDER_FIELDS or (len(shape) == 2 and shape[1] in HEADERLESS)
 
 
 def _records(variables: Record) -> Iterator[Record]:
     """The variables themselves (TreeQSM 2.0, `save -struct`), then every struct among them."""
     yield variables
-    for value in variables.values():
-        if isinstance(value, list):
-            yield from (record for record in value if record is not _field(variables, "cylinder"))
+    for name, value in variables.items():
+        if name != "cylinder" or not isinstance(value, dict):
+            yield from _structs(value)
+
+
+def _structs(value: Any) -> Iterator[Record]:
+    if isinstance(value, dict):
+        yield value
+    elif isinstance(value, list):
+        for cell in value:
+            yield from _structs(cell)
 
 
 def _field(record: Record, name: str) -> Record:
     """A field that is one struct, or an empty record."""
     value = record.get(name)
-    return value[0] if isinstance(value, list) and len(value) == 1 else {}
+    return value if isinstance(value, dict) else {}
+
+
+def _numbers(value: Any) -> np.ndarray:
+    """Real numbers as an array, which is empty for anything else."""
+    array = np.asarray(value if isinstance(value, np.ndarray | int | float) else [])
+    return array if array.dtype.kind in "biuf" else np.empty(0)
 
 
 def _listing(record: Record) -> str:
@@ -91,8 +89,8 @@ def _listing(record: Record) -> str:
 
 
 def _label(value: Any) -> str:
-    if isinstance(value, np.ndarray) and value.size == 1:
-        return f"{value.item():.15g}"
+    if (number := _numbers(value)).size == 1:
+        return f"{number.item():.15g}"
     return value if isinstance(value, str) else ""
 
 
@@ -100,9 +98,9 @@ def _from_fields(cylinder: Record) -> QSM:
     old = "Rad" in cylinder
     columns = {}
     for index, (field, *names) in enumerate(_COLUMNS):
-        values = cylinder.get(names[old])
-        if isinstance(values, np.ndarray) and values.size:
-            if names[old] == "BoC" and values.shape[1:] == (3,):
+        values = np.atleast_2d(_numbers(cylinder.get(names[old])))
+        if values.size:
+            if names[old] == "BoC" and values.shape == (len(columns["radius"]), 3):
                 values = values[:, int(field == "order")]
             columns[field] = values if field in ("start", "axis") else values.ravel()
         elif index < 5:
