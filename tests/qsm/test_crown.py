@@ -14,6 +14,7 @@ from die1va_dask.qsm.measures.crown.attributes import outline_points
 from die1va_dask.qsm.measures.crown.delaunay import measure_small_simplices
 from die1va_dask.qsm.measures.crown.hull import convex_hull, diameter
 from die1va_dask.qsm.measures.tables import derive_tables
+from die1va_dask.qsm.model import QSM
 from die1va_dask.qsm.reading import read_qsms
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 
@@ -67,3 +68,20 @@ def test_nearly_flat_simplices_do_not_tangle_the_triangulation(tmp_path):
     (qsm,) = read_qsms(tmp_path / "qsms/sim0406.mat")
     crown = derive_tables(qsm).attributes
     assert 0 < crown["CrownVolumeAlpha"] < crown["CrownVolumeConv"]
+
+
+def test_a_finely_cut_stem_gives_the_same_crown_from_few_points():
+    def stem_with_a_branch(count):
+        z = np.arange(count) * 20 / count
+        return QSM(
+            radius=np.append(0.3 - z / 100, 0.05),
+            length=np.append(np.full(count, 20 / count), 3),
+            start=np.append(z, 5)[:, None] * (0, 0, 1),
+            axis=np.vstack([np.tile((0, 0, 1), (count, 1)), (1, 0, 0.3)]),
+            parent=np.append(np.arange(count) - 1, count // 4),
+            branch=np.append(np.zeros(count), 1),
+        )
+
+    coarse, fine = stem_with_a_branch(1000), stem_with_a_branch(40_000)
+    assert len(outline_points(trace_skeleton(fine))) < 5 * len(fine.radius)
+    assert derive_tables(fine).attributes == pytest.approx(derive_tables(coarse).attributes, 0.01)

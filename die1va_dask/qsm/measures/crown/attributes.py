@@ -8,6 +8,8 @@ from die1va_dask.qsm.measures.crown.hull import centroid, convex_hull, diameter
 from die1va_dask.qsm.measures.distributions import SLACK, sectors
 from die1va_dask.qsm.topology import sum_to_root
 
+STEM_STEPS = 2000  # Far more than the cylinders of a stem as modelling tools cut it
+
 
 def crown_attributes(skeleton: Skeleton, branches: BranchTable, dbh: float) -> dict[str, float]:
     points = outline_points(skeleton)
@@ -60,9 +62,19 @@ def outline_points(skeleton: Skeleton) -> np.ndarray:
         weights = np.array([(1, t, np.cos(turn), np.sin(turn)) for t in along for turn in turns])
         return np.einsum("pk,kn->pn", weights, frame[:, rows].reshape(4, -1)).reshape(-1, 3)
 
-    stem = skeleton.branch == 0
-    surface = rings(stem, [0.25, 0.5, 0.75, 1], 12), rings(~stem, [0.5], 4)
-    return np.concatenate([skeleton.start, skeleton.end, *surface])
+    stem = rings(_ringed_stem(skeleton), [0.25, 0.5, 0.75, 1], 12)
+    branches = rings(skeleton.branch > 0, [0.5], 4)
+    return np.concatenate([skeleton.start, skeleton.end, stem, branches])
+
+
+def _ringed_stem(skeleton: Skeleton) -> np.ndarray:
+    """The stem's rows. Of more than STEM_STEPS, only the one at each equal step along it."""
+    rows = np.flatnonzero(skeleton.branch == 0)
+    if len(rows) <= STEM_STEPS:
+        return rows
+    rows = rows[np.argsort(skeleton.path_length[rows], kind="stable")]
+    reached = skeleton.path_length[rows]
+    return rows[np.unique(np.searchsorted(reached, np.linspace(0, reached[-1], STEM_STEPS)))]
 
 
 def _mean_width(offsets: np.ndarray) -> float:
