@@ -108,7 +108,8 @@ def _numbers(field: str, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
         numbers = np.ascontiguousarray(values, dtype=np.float64)
     if numbers.shape != shape:
         raise InputError(f"{field} has shape {numbers.shape}, but {shape} is needed")
-    refuse_rows(~(np.abs(numbers) < LARGEST_NUMBER), f"has a missing or non-finite {field}")
+    if not -LARGEST_NUMBER < numbers.min() <= numbers.max() < LARGEST_NUMBER:
+        refuse_rows(~(np.abs(numbers) < LARGEST_NUMBER), f"has a missing or non-finite {field}")
     return numbers
 
 

@@ -51,22 +51,31 @@ def _read(file: BinaryIO) -> list[QSM]:
 
 
 def _read_text(file: BinaryIO, head: bytes) -> list[QSM]:
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(head, steps=1, chunk_size=64, threshold=10, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise NotAModel("it is neither a MATLAB file nor a text table")
+    encoding = _encoding(head)
 
     def decode(data: bytes) -> str:
-        return data.decode(match.encoding, "replace").removeprefix("\ufeff").replace("−", "-")
+        return data.decode(encoding, "replace").removeprefix("\ufeff").replace("−", "-")
 
     lines = LINE_END.split(decode(head), maxsplit=HEAD_LINES)[:HEAD_LINES]
     layout = None if is_raycloud(lines) else recognise_layout(lines)
     if file.seek(0, os.SEEK_END) > MAX_TEXT_BYTES:
         raise InputError(f"the file is larger than the limit of {MAX_TEXT_BYTES // 10**9} GB")
     file.seek(0)
+    data = file.read()
     if layout is None:
-        return read_raycloud(decode(file.read()))
+        return read_raycloud(decode(data))
     from die1va_dask.qsm.formats.text.delimited import read_table  # Loads pyarrow.
 
-    return read_table(decode(file.read()), layout)
+    plain = encoding == "utf_8" and data.isascii()
+    return read_table(data if plain else decode(data).encode(), layout)
+
+
+def _encoding(head: bytes) -> str:
+    if head.isascii() and b"\0" not in head:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(head, steps=1, chunk_size=64, threshold=10, cp_isolation=_ENCODINGS).best()
+    if match is None:
+        raise NotAModel("it is neither a MATLAB file nor a text table")
+    return match.encoding

@@ -23,8 +23,9 @@ def _ancestors(parent: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def check_acyclic(parent: np.ndarray) -> None:
-    for _ in _ancestors(parent):
-        pass
+    if (parent >= np.arange(len(parent))).any():  # A cycle needs a parent that comes no earlier.
+        for _ in _ancestors(parent):
+            pass
 
 
 def sum_to_root(parent: np.ndarray, values: np.ndarray) -> np.ndarray:

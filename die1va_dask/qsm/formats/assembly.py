@@ -55,16 +55,16 @@ def from_numbered_rows(columns: Columns, format: str, name: str | None = None) -
 def from_identified_rows(columns: Columns, format: str, name: str | None = None) -> QSM:
     """Parents are ids. Rows are put in the order of their ids, so the file's order is no matter."""
     check_count(len(columns["id"]))
-    if (np.diff(columns["id"]) < 0).any():
+    if (columns["id"][1:] < columns["id"][:-1]).any():
         by_id = np.argsort(columns["id"])
         columns = {field: values[by_id] for field, values in columns.items()}
     ids, parent = columns["id"], columns["parent"]
     if (repeated := ids[1:] == ids[:-1]).any():
         raise InputError(f"several cylinders of one tree have the id {ids[1:][repeated][0]:.15g}")
-    rows = np.minimum(np.searchsorted(ids, parent), len(ids) - 1)
+    rows = _nearest_rows(ids, parent)
     known = ids[rows] == parent
     # A root's parent is 0, -1 or empty, unless that is some cylinder's id; one mark to a file.
-    marks = np.nan_to_num(parent[~known], nan=-1)
+    marks = np.where(np.isnan(unknown := parent[~known]), -1, unknown)
     if (lost := (marks != marks[:1]) | ((marks != 0) & (marks != -1))).any():
         row = np.flatnonzero(~known)[lost.argmax()]
         raise InputError(
@@ -72,6 +72,14 @@ def from_identified_rows(columns: Columns, format: str, name: str | None = None)
             "is not in the file; are rows missing?"
         )
     return _model(columns | {"parent": np.where(known, rows, -1)}, None, format, name)
+
+
+def _nearest_rows(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted id is among the sorted `ids`, if it is there at all."""
+    rows = np.maximum(np.arange(-1, len(ids) - 1), 0)
+    elsewhere = np.flatnonzero(ids[rows] != wanted)  # Most parents are in the row above.
+    rows[elsewhere] = np.minimum(np.searchsorted(ids, wanted[elsewhere]), len(ids) - 1)
+    return rows
 
 
 def _model(columns: Columns, extension: np.ndarray | None, format: str, name: str | None) -> QSM:

@@ -16,13 +16,14 @@ from die1va_dask.qsm.formats.assembly import (
 from die1va_dask.qsm.formats.text.layout import LINE_END, Layout, to_number
 from die1va_dask.qsm.model import QSM, refuse_rows
 
-_BLOCK = 2**17  # Bytes parsed at a time, few enough to stay in the processor's cache
+_BLOCK = 2**22  # Bytes parsed at a time: most files whole
 _WORDS = ("tree", "added")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
-def read_table(text: str, layout: Layout) -> list[QSM]:
-    table = _parse(text, layout)
+def read_table(data: bytes, layout: Layout) -> list[QSM]:
+    """The models in UTF-8 text."""
+    table = _parse(data, layout)
     numeric = [field for field in layout.columns if field not in _WORDS]
     # By way of a tensor, since pyarrow's `to_numpy` would import pandas.
     matrix = np.asarray(table.select(numeric).to_tensor(null_to_nan=True, row_major=False))
@@ -73,11 +74,13 @@ def _words(table: pa.RecordBatch, field: str) -> tuple[list[str], np.ndarray]:
     return words, np.from_dlpack(column.indices)
 
 
-def _body(text: str, layout: Layout) -> pa.Buffer:
+def _body(data: bytes, layout: Layout) -> pa.Buffer:
     """The text from the first cylinder on, with tabs in place of runs of spaces."""
     if layout.delimiter == " ":
-        text = "\n".join("\t".join(line.split()) for line in LINE_END.split(text))
-    data = (text if text.endswith("\n") else text + "\n").encode()
+        lines = LINE_END.split(data.decode())
+        data = "\n".join("\t".join(line.split()) for line in lines).encode()
+    if not data.endswith(b"\n"):
+        data += b"\n"
     line = f"(?>{LINE_END.pattern})"
     above = re.match(
         rf"(?:[^\r\n]*{line}){{{layout.first_line}}}(?:[ \t,;]*{line})*".encode(), data
@@ -87,16 +90,16 @@ def _body(text: str, layout: Layout) -> pa.Buffer:
     return pa.py_buffer(data)[above.end() :]
 
 
-def _parse(text: str, layout: Layout) -> pa.RecordBatch:
+def _parse(data: bytes, layout: Layout) -> pa.RecordBatch:
     fields = {f"f{column}": field for field, column in layout.columns.items()}
     words = pa.dictionary(pa.int32(), pa.string())
     try:
         table = csv.read_csv(
-            pa.BufferReader(_body(text, layout)),
+            pa.BufferReader(_body(data, layout)),
             csv.ReadOptions(use_threads=False, block_size=_BLOCK, autogenerate_column_names=True),
             csv.ParseOptions(
                 delimiter=layout.delimiter.replace(" ", "\t"),
-                quote_char='"' in text and '"',  # Parsing is quicker without.
+                quote_char=b'"' in data and '"',  # Parsing is quicker without.
                 invalid_row_handler=_skip_if_blank,
             ),
             csv.ConvertOptions(
