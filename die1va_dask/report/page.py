@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from bokeh.document import Document
 from bokeh.embed import components
 from bokeh.resources import Resources
 from markupsafe import Markup
@@ -48,8 +49,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
     for place, own in enumerate(chosen):
         names = own["features"]["feature"].tolist()
         plots[f"features {place}"] = figures.features_figure(cube, own["species"], features=names)
-    script, divs = components(plots) if plots else ("", {})
-    library = Resources("inline", components=["bokeh"], log_level="warn").render_js()
+    scripts, divs = _embed(plots) if plots else (Markup(), {})
     return TEMPLATES.get_template("report.html").render(
         context,
         attrs=cube.attrs,
@@ -67,9 +67,20 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
         settings=dict(_settings(cube)),
         most_rows=MOST_ROWS,
         tables=list(tables),
-        figures={name: Markup(div) for name, div in divs.items()},  # type: ignore[union-attr]
-        scripts=Markup(library + script if plots else ""),
+        figures=divs,
+        scripts=scripts,
     )
+
+
+def _embed(plots: dict[str, Any]) -> tuple[Markup, dict[str, Markup]]:
+    """The scripts that draw the plots, bokeh's own included, and a place on the page for each."""
+    document = Document()
+    with document.models.freeze():  # or each plot walks through all those before it
+        for plot in plots.values():
+            document.add_root(plot)
+    script, divs = components(plots)
+    library = Resources("inline", components=["bokeh"], log_level="warn").render_js()
+    return Markup(library + script), {name: Markup(div) for name, div in divs.items()}
 
 
 def _accuracy_figures(cube: xr.Dataset) -> dict[str, Any]:

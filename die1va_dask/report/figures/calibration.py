@@ -13,14 +13,15 @@ def calibration_figure(cube: xr.Dataset, method: str | None = None) -> Any:
     """The share of held-out predictions that were right, against the probability they stated."""
     table = calibration_table(cube, method)
     table["size"] = 5 + 17 * np.sqrt(table["predictions"] / table["predictions"].max())
+    source = style.source(table)
     plot = style.frame(340, 340, x_range=(0, 1.04), y_range=(-0.04, 1.04))
     style.as_percent(plot.xaxis[0], "Probability of the named species")
     style.as_percent(plot.yaxis[0], "Named rightly")
     plot.line([0, 1], [0, 1], color=style.GREY, line_dash="dashed")
-    plot.line("probability", "accuracy", source=table, color=style.BLUE)
+    plot.line("probability", "accuracy", source=source, color=style.BLUE)
     style.explain_on_hover(
         plot,
-        plot.scatter("probability", "accuracy", size="size", source=table, color=style.BLUE),
+        plot.scatter("probability", "accuracy", size="size", source=source, color=style.BLUE),
         predictions="@predictions{0,0}",
         stated="@probability{0.0%}",
         right="@accuracy{0.0%}",

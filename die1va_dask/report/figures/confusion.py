@@ -1,5 +1,6 @@
 """The confusion matrix, with producer accuracy and PPV at its edges."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ from die1va_dask.report.figures import style
 from die1va_dask.report.tables import confusion_table
 from die1va_dask.report.wording import percent
 
-_WIDTH = 700
-_WIDEST_CELL, _NARROWEST_CELL = 120, 23
-_EDGE = 64
+_WIDTH = 690
+_WIDEST_CELL, _NARROWEST_CELL = 170, 23
+_EDGE = 56
 
 
 def confusion_figure(cube: xr.Dataset, method: str | None = None) -> Any:
@@ -24,8 +25,8 @@ def confusion_figure(cube: xr.Dataset, method: str | None = None) -> Any:
     cell = int(np.clip(_WIDTH // size, _NARROWEST_CELL, _WIDEST_CELL))
     roomy = cell >= 44
     rows, columns = _headings(names, cell)
-    height = max(style.text_height(rows) + 2, min(cell, 42))
-    edge = max(1.0, _EDGE / cell)
+    height = max(style.text_height(rows) + 4, min(cell, 42))
+    edge = max(min(cell, 2 * _EDGE), _EDGE) / cell
     plot = style.frame(
         round(cell * (size + edge)),
         height * (size + 1),
@@ -80,11 +81,10 @@ def confusion_figure(cube: xr.Dataset, method: str | None = None) -> Any:
 def _headings(names: list[str], cell: int) -> tuple[list[str], list[str]]:
     """Of rows and columns. Where names do not fit over the columns, both are numbered."""
     letters = int(cell / style.LETTER_PIXELS) - 1
-    columns = [style.label(name, letters, 4) for name in names]
-    if all(
-        wrapped.split() == style.label(name, 200).split()
-        for name, wrapped in zip(names, columns, strict=True)
-    ):
+    words = [word for name in names for word in re.split(r"\s|(?<=-)", name)]
+    if max(map(len, words)) <= letters and max(map(len, names)) <= 3 * letters:
+        columns = [style.label(name, letters, 5) for name in names]
         return [style.label(name) for name in names], columns
     numbers = [str(number) for number in range(1, len(names) + 1)]
-    return [style.label(f"{name} [{n}]") for n, name in zip(numbers, names, strict=True)], numbers
+    rows = [style.label(f"{name} [{n}]", 40) for n, name in zip(numbers, names, strict=True)]
+    return rows, numbers

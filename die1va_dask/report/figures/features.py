@@ -15,7 +15,7 @@ from die1va_dask.report.figures import style
 from die1va_dask.report.tables.trees import tree_codes
 
 PANELS = 4
-_PANEL_PIXELS = 180
+_PANEL_PIXELS = 190
 _FILLED = 0.84
 _QUANTILES = {"low": 0.05, "first": 0.25, "median": 0.5, "third": 0.75, "high": 0.95}
 
@@ -44,7 +44,8 @@ def features_figure(
     quantiles = quantiles.reshape(len(names), len(_QUANTILES), -1).transpose(2, 0, 1)
 
     # Panels share one frame, each a unit wide: a frame for each would make large reports slow.
-    places, ticks = np.empty_like(quantiles), {}
+    places = np.empty_like(quantiles)
+    ticks: dict[float, str] = {}
     for panel, own in enumerate(quantiles):
         places[panel], own_ticks = _fit_panel(own, panel)
         ticks |= own_ticks
@@ -64,9 +65,10 @@ def features_figure(
         fill=[style.ORANGE if name == species else "#bcd7e8" for name in names] * panels,
     )
     data = data.dropna()
-    plot.segment("low", "y", "high", "y", source=data, color=style.INK)
+    source = style.source(data)
+    plot.segment("low", "y", "high", "y", source=source, color=style.INK)
     boxes = plot.hbar(
-        "y", 0.62, "third", "first", source=data, fill_color="fill", line_color=style.INK
+        "y", 0.62, "third", "first", source=source, fill_color="fill", line_color=style.INK
     )
     medians, y = data["median"].to_numpy(), data["y"].to_numpy()
     plot.segment(medians, y - 0.31, medians, y + 0.31, color=style.INK, line_width=2)
@@ -89,12 +91,12 @@ def _fit_panel(values: np.ndarray, panel: int) -> tuple[np.ndarray, dict[float, 
         return values - low + panel + 0.5, {} if np.isnan(low) else {panel + 0.5: f"{low:g}"}
     scale: Any = np.log10 if low > 0 and high > 200 * low else np.asarray
     start, width = scale(low), scale(high) - scale(low)
-    steps = 10 ** np.floor(np.log10(width / 10)) * np.array([1, 2, 2.5, 5, 10, 20, 25, 50])
+    steps = 10 ** np.floor(np.log10(width / 10)) * np.array([1, 2, 2.5, 4, 5, 10, 20, 25, 40, 50])
     if scale is np.log10:
         steps = np.arange(1, np.ceil(width) + 1)
     for step in steps:
         marks = np.arange(np.ceil(start / step), np.floor((start + width) / step) + 1) * step + 0
-        texts = [f"{10**mark if scale is np.log10 else mark:g}" for mark in marks]
+        texts = [f"{10**mark if scale is np.log10 else mark:.10g}" for mark in marks]
         room = step / width * _FILLED * _PANEL_PIXELS
         if room > style.LETTER_PIXELS * max(map(len, texts), default=0) + 14:
             break

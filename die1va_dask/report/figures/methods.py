@@ -28,10 +28,10 @@ def methods_figure(cube: xr.Dataset, methods: Sequence[str] | None = None) -> An
     """Each method's held-out accuracy with its interval and repetitions, beside the apparent."""
     names = list(methods or shown_methods(cube))
     table = methods_table(cube).set_index("method").loc[names].reset_index()
-    table = table.filter(regex="^method$|accuracy").assign(y=np.arange(len(names)))
+    source = style.source(table.filter(regex="^method$|accuracy").assign(y=range(len(names))))
     plot = style.row_frame(names, _WIDTH, padding=16)
     style.as_percent(plot.xaxis[0], "Accuracy")
-    held_out = {"source": table, "color": style.BLUE, "legend_label": "held out, 95% interval"}
+    held_out = {"source": source, "color": style.BLUE, "legend_label": "held out, 95% interval"}
     plot.segment("accuracy_low", "y", "accuracy_high", "y", line_width=2, **held_out)
     style.explain_on_hover(
         plot,
@@ -45,16 +45,15 @@ def methods_figure(cube: xr.Dataset, methods: Sequence[str] | None = None) -> An
         plot.scatter(
             each["accuracy"].to_numpy(),
             np.array([names.index(name) + 0.28 for name in each["method"]]),
-            marker="dash",
-            angle=np.pi / 2,
-            size=7,
+            size=3.5,
             color=style.INK,
+            alpha=0.7,
             legend_label="one repetition",
         )
     plot.scatter(
         "apparent_accuracy",
         "y",
-        source=table,
+        source=source,
         marker="diamond",
         size=12,
         fill_color=None,
@@ -84,11 +83,12 @@ def strata_figure(cube: xr.Dataset, method: str | None = None) -> Any:
     ]
     plot, y = style.row_frame(rows, _WIDTH), np.arange(len(own))
     style.as_percent(plot.xaxis[0], "Held-out accuracy")
-    marks = [(own["accuracy"], style.label(name, 44, 1), "circle", style.BLUE, style.BLUE)]
+    title = style.label(name, 44, 1)
+    marks: list[tuple[Any, ...]] = [(own["accuracy"], title, "circle", style.SKY, style.SKY)]
     if name != SIZE_ONLY and SIZE_ONLY in scored_methods(cube):
         by_size = table.loc[[SIZE_ONLY], "accuracy"].iloc[own.index]
         marks.append((by_size, "size alone", "triangle", style.VERMILION, None))
-    marks.append((own["commonest"], "commonest species there", "x", style.INK, None))
+    marks.append((own["commonest"], "commonest species", "x", style.INK, None))
     for values, title, marker, line, fill in marks:
         colours = {"line_color": line, "fill_color": fill, "line_width": 1.5}
         plot.scatter(values.to_numpy(), y, marker=marker, size=10, legend_label=title, **colours)

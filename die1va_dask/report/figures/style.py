@@ -3,9 +3,11 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from math import ceil
 from typing import Any
 
-from bokeh.models import FixedTicker, HoverTool, NumeralTickFormatter, SaveTool
+import pandas as pd
+from bokeh.models import ColumnDataSource, FixedTicker, HoverTool, NumeralTickFormatter, SaveTool
 from bokeh.palettes import Colorblind8
 from bokeh.plotting import figure
 
@@ -36,8 +38,12 @@ def text_height(labels: Iterable[str]) -> int:
 
 def frame(width: int, height: int, **options: Any) -> Any:
     """A plain figure whose data area has this size, and which saves itself as SVG."""
-    defaults = {"output_backend": "svg", "tools": [SaveTool()], "outline_line_color": None}
-    plot: Any = figure(frame_width=width, frame_height=height, **defaults | options)
+    options = {
+        "output_backend": "svg",
+        "tools": [SaveTool(filename="figure")],
+        "outline_line_color": None,
+    } | options
+    plot: Any = figure(frame_width=width, frame_height=height, **options)
     plot.toolbar.update(logo=None, autohide=True)
     plot.grid.grid_line_color = FAINT
     for axis in plot.axis:
@@ -48,6 +54,7 @@ def frame(width: int, height: int, **options: Any) -> Any:
             major_label_text_font=FONT,
             major_label_text_font_size="12px",
             major_label_text_color=INK,
+            major_label_text_line_height=1.0,
             axis_line_color=GREY,
             major_tick_line_color=GREY,
             major_tick_in=0,
@@ -70,7 +77,13 @@ def row_frame(names: Iterable[object], width: int, padding: int = 12, **options:
     plot = frame(width, height, y_range=(len(labels) - 0.5, -0.5), **options)
     name_ticks(plot.yaxis[0], labels)
     plot.yaxis[0].update(axis_line_color=None, major_tick_line_color=None)
+    plot.xgrid.cross_bounds = (-0.5, len(labels) - 0.5)
     return plot
+
+
+def source(table: pd.DataFrame) -> ColumnDataSource:
+    """One copy of the table, for several renderers."""
+    return ColumnDataSource(table.to_dict("list"))
 
 
 def as_percent(axis: Any, title: str) -> None:
@@ -89,20 +102,22 @@ def explain_on_hover(plot: Any, renderer: Any, **fields: str) -> None:
     plot.add_tools(HoverTool(renderers=[renderer], tooltips=tooltips, visible=False))
 
 
-def legend_above(plot: Any, **options: Any) -> None:
+def legend_above(plot: Any, columns: int = 4) -> None:
+    """Make room at the top of the frame. Bokeh would stretch a legend outside a fixed frame."""
     [legend] = plot.legend
-    plot.center.remove(legend)
+    room, y_range = 30 * ceil(len(legend.items) / columns), plot.y_range
+    y_range.end += (y_range.end - y_range.start) * room / plot.frame_height
+    plot.frame_height += room
     legend.update(
         location="top_left",
+        background_fill_alpha=1,
+        ncols=columns,
         orientation="horizontal",
         border_line_color=None,
         label_text_font=FONT,
         label_text_font_size="12px",
         label_text_color=INK,
         padding=0,
-        margin=4,
+        margin=2,
         spacing=10,
-        **options,
     )
-    plot.add_layout(legend, "above")
-    plot.height = plot.frame_height  # or the legend takes all that is left of the default height

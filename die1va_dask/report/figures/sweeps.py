@@ -33,20 +33,24 @@ def sweep_figure(
         grid=list(map(grid_of, table["method"])),
     ).sort_values("x")
 
-    plot = style.frame(_WIDTH, 220, x_range=(-0.5, len(values) - 0.5), x_axis_label=parameter)
+    known = table[measure].dropna().tolist() or [0, 1]
+    low, high = min(known), max(known)
+    margin = max(0.08 * (high - low), 0.01 * high, 0.001)
+    y_range = (low - margin, high + margin) if measure == "accuracy" else (0, 1.08 * high)
+    x_range = (-0.5, len(values) - 0.5)
+    plot = style.frame(_WIDTH, 220, x_range=x_range, y_range=y_range, x_axis_label=parameter)
     plot.xgrid.visible = False
     _name_values(plot.xaxis[0], [f"{value:g}" if numeric else value for value in values])
     if measure == "accuracy":
         style.as_percent(plot.yaxis[0], "Held-out accuracy")
     else:
-        plot.yaxis.axis_label, plot.y_range.start = "Seconds per repetition", 0
+        plot.yaxis.axis_label = "Seconds per repetition"
     others = [name for name in swept if name != parameter]
     lines = [line for _, line in table.groupby(["grid", *others], dropna=False)]
     xs, ys = ([line[column].tolist() for line in lines] for column in ("x", measure))
     plot.multi_line(xs, ys, color=style.GREY, alpha=0.35)
-    points = plot.scatter(
-        "x", measure, source=table[["x", measure, "method"]], size=4, color=style.GREY, alpha=0.6
-    )
+    source = style.source(table[["x", measure, "method"]])
+    points = plot.scatter("x", measure, source=source, size=4, color=style.GREY, alpha=0.6)
     style.explain_on_hover(plot, points, method="@method")
     grids = table.groupby("grid", sort=False)
     for (name, own), colour, marker in zip(grids, cycle(_COLOURS), cycle(_MARKERS)):
@@ -55,7 +59,7 @@ def sweep_figure(
         plot.line(mean.index.to_numpy(), mean.to_numpy(), line_width=2, **shared)
         plot.scatter(mean.index.to_numpy(), mean.to_numpy(), marker=marker, size=9, **shared)
     if len(grids):
-        style.legend_above(plot, ncols=2)
+        style.legend_above(plot, columns=2)
     return plot
 
 

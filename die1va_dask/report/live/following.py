@@ -6,6 +6,9 @@ from pathlib import Path
 from die1va_dask.report.live.progress import Progress
 from die1va_dask.runtime.events import from_line
 
+# A line that is damaged, or from another version.
+_UNREADABLE = (ValueError, KeyError, TypeError, AttributeError)
+
 
 class Follower:
     def __init__(self, log: Path) -> None:
@@ -25,6 +28,6 @@ class Follower:
                 if not line.endswith(b"\n"):
                     break
                 self._offset += len(line)
-                with suppress(ValueError, KeyError, TypeError):  # damaged, or of another version
+                with suppress(*_UNREADABLE):
                     self.progress.add(*from_line(line))
         return self.progress

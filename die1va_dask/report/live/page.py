@@ -5,7 +5,7 @@ from typing import Any
 
 from bokeh.document import Document
 from bokeh.layouts import column, row
-from bokeh.models import Div, Select
+from bokeh.models.widgets import Div, Select
 
 from die1va_dask.report.live.following import Follower
 from die1va_dask.report.live.plots import AccuracyPlot, LossPlot, RatePlot
@@ -15,17 +15,18 @@ from die1va_dask.report.templating import TEMPLATES
 _REFRESH_MILLISECONDS = 2000
 _LISTED_METHODS = 12
 _WIDTH = 1010
+_STYLE = TEMPLATES.get_template("page.css").render() + ".bk-clearfix { width: 100%; }"
+_PARTS: Any = TEMPLATES.get_template("live.html").module
 
 
 class LivePage:
     def __init__(self, document: Document, follower: Follower) -> None:
         self._follower, self._drawn = follower, (follower.progress, -1, "")
-        self._parts: Any = TEMPLATES.get_template("live.html").module
         self._status, self._scores, self._notices = self._text(), self._text(), self._text()
         self._accuracy, self._rate, self._loss = AccuracyPlot(), RatePlot(), LossPlot()
         self._method = Select(title="Method in the figures", width=440)
         self._method.on_change("value", lambda attr, old, new: self._draw(follower.progress))
-        self._searches = column(self._text(self._parts.searches()), self._loss.figure)
+        self._searches = column(self._text(_PARTS.searches()), self._loss.figure)
         self._figures = column(self._method, row(self._accuracy.figure, self._rate.figure))
         parts = self._status, self._scores, self._figures, self._searches, self._notices
         self.refresh()
@@ -45,14 +46,14 @@ class LivePage:
         scored = [(name, each) for name, each in progress.methods.items() if each.folds]
         best = sorted(scored, key=lambda pair: -pair[1].right / pair[1].trees)[:_LISTED_METHODS]
         # A fit on its own has no method name, and an option without one would be hidden.
-        self._method.options = [(name, name or "this fit") for name in names]
+        self._method.update(options=[(name, name or "this fit") for name in names])
         if names and self._method.value not in names:
             searching = (name for name in names if progress.methods[name].trails)
             self._method.value = next(searching, names[0])
         self._draw(progress)
-        self._scores.text = self._parts.scores(best, len(scored))
-        self._notices.text = self._parts.notices(progress.notices)
-        self._status.text = self._parts.status(progress, now, rates[-1] if len(rates) else 0)
+        self._scores.text = _PARTS.scores(best, len(scored))
+        self._notices.text = _PARTS.notices(progress.notices)
+        self._status.text = _PARTS.status(progress, now, rates[-1] if len(rates) else 0)
 
     def close(self) -> None:
         """Show the final state."""
@@ -71,6 +72,4 @@ class LivePage:
         self._loss.show(method)
 
     def _text(self, text: str = "") -> Div:
-        sheet = TEMPLATES.get_template("page.css").render() + ".bk-clearfix { width: 100%; }"
-        font = {"font-size": "15px", "color": "#1c2430"}
-        return Div(text=text, width=_WIDTH, disable_math=True, stylesheets=[sheet], styles=font)
+        return Div(text=text, width=_WIDTH, disable_math=True, stylesheets=[_STYLE])

@@ -10,14 +10,14 @@ from bokeh.models import ColumnDataSource, NumeralTickFormatter
 from die1va_dask.report.figures import style
 from die1va_dask.report.live.progress import MethodProgress, Progress
 
-_COLUMNS, _CELL_WIDTH, _CELL_HEIGHT = 5, 200, 132
+_COLUMNS, _CELL_WIDTH, _CELL_HEIGHT = 5, 200, 144
 # Within a cell, whose side is 1 and whose y runs down.
-_LEFT, _RIGHT, _TOP, _BOTTOM = 0.04, 0.92, 0.3, 0.8
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0.04, 0.92, 0.34, 0.84
 
 
 def _frame(width: int, height: int, **options: Any) -> Any:
-    plain = {"output_backend": "canvas", "tools": [], "toolbar_location": None}
-    return style.frame(width, height, **plain | {"x_range": (0, 1), "y_range": (0, 1)} | options)
+    options = {"x_range": (0, 1), "y_range": (0, 1), "output_backend": "canvas"} | options
+    return style.frame(width, height, tools=[], toolbar_location=None, **options)
 
 
 def _source(*columns: str) -> ColumnDataSource:
@@ -76,7 +76,7 @@ class LossPlot:
         plot.multi_line("xs", "ys", color="colour", line_width="width", source=self._trails)
         plot.scatter("x", "y", source=self._ends, size=5, color=style.BLUE)
         text = {"x": "left", "source": self._cells, "text_align": "left"}
-        style.write(plot, y="top", text="name", text_baseline="bottom", y_offset=-3, **text)
+        style.write(plot, 11, y="top", text="name", text_baseline="bottom", y_offset=-3, **text)
         style.write(plot, 11, y="bottom", text="loss", text_baseline="top", y_offset=4, **text)
 
     def show(self, method: MethodProgress) -> None:
@@ -93,7 +93,7 @@ class LossPlot:
             ends.append((xs[-1], ys[-1]))
             box = column + _LEFT, column + _RIGHT, row + _TOP, row + _BOTTOM
             first, last = points[-1][[0, -1], 1]
-            cells.append((*box, style.label(species, 27, 2), f"{first:.3g} → {last:.3g}"))
+            cells.append((*box, style.label(species, 30), f"{first:.3g} → {last:.3g}"))
         rows = max(ceil(len(cells) / _COLUMNS), 1)
         self.figure.frame_height, self.figure.y_range.start = rows * _CELL_HEIGHT, rows
         for source, data in ((self._cells, cells), (self._trails, trails), (self._ends, ends)):

@@ -84,7 +84,11 @@ async def _serve(
 
     def open_page(document: Document) -> None:
         pages[document] = LivePage(document, follower)
-        document.on_session_destroyed(lambda context: pages.pop(document, None))
+
+        def forget(context: object) -> None:
+            del pages[document]
+
+        document.on_session_destroyed(forget)
 
     application = _Tornado(open_page)
     http = HTTPServer(application)

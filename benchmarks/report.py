@@ -1,0 +1,75 @@
+"""The cost of the Wytham report, and of watching a run in a real browser."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import SHARED, Figure, best_of
+from die1va_dask import evaluate
+from die1va_dask.experiment.folder import EVENTS_NAME, REPORT_NAME
+from die1va_dask.report.live import serving
+from die1va_dask.runtime.events import logging_to
+from tests.report import browsing
+
+_RUN_SECONDS = 15
+_WYTHAM = (
+    "--label species --id Tree_ID --ignore stem_count,stemlocx_m,stemlocy_m,QSM_iteration --ratios "
+    "--size height_m,DBH_QSM_m,tot_volume_m3,VerticalCrownProjectedArea_pts_m2"
+)
+
+
+def measure() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        if (table := SHARED / "data" / "tables" / "wytham.csv").exists():
+            yield from _wytham(table, Path(scratch, "run"))
+        if browsing.CHROMIUM:
+            yield _watching(Path(scratch, EVENTS_NAME))
+
+
+def _die1va(*arguments: object) -> None:
+    command = [sys.executable, "-m", "die1va_dask", *map(str, arguments)]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def _wytham(table: Path, run: Path) -> Iterator[Figure]:
+    _die1va("evaluate", table, *_WYTHAM.split(), "-o", run)
+    seconds = best_of(lambda: _die1va("report", run), repeats=2)
+    megabytes = (run / REPORT_NAME).stat().st_size / 1e6
+    work = "`die1va report` on the Wytham table, start-up included"
+    yield Figure(work, f"{seconds:.1f} s", "5 s", seconds < 5)
+    yield Figure("Size of that report", f"{megabytes:.1f} MB", "10 MB", megabytes < 10)
+
+
+def _watching(log: Path) -> Figure:
+    """A watched run between two that are not, which cancels a drift in the machine's speed."""
+    from playwright.sync_api import sync_playwright
+
+    rng = np.random.default_rng(0)
+    y = rng.integers(5, size=400)
+    X = rng.normal(size=(400, 1000)) + 0.3 * rng.normal(size=(5, 1000))[y]
+
+    def run(repeats: int) -> None:
+        with logging_to(log):
+            evaluate(X, y, ["die1va-published"], repeats=repeats)
+
+    repeats = max(round(2 * _RUN_SECONDS / best_of(partial(run, 2), repeats=2)), 1)
+    before = best_of(partial(run, repeats), repeats=1)
+    with sync_playwright() as playwright, serving(log) as address:
+        page = browsing.launch(playwright).new_page()
+        page.goto(address)
+        browsing.wait_until_drawn(page)
+        watched = best_of(partial(run, repeats), repeats=1)
+        page.get_by_role("cell", name=f"{6 * repeats} of {6 * repeats}").wait_for()
+    alone = (before + best_of(partial(run, repeats), repeats=1)) / 2
+    slowdown = watched / alone - 1
+    return Figure(
+        "Slowdown of a run while Chromium on the same machine shows its live page",
+        f"{slowdown:+.1%} ({watched:.1f} s against {alone:.1f} s)",
+        "3%",
+        slowdown < 0.03,
+    )

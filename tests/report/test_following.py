@@ -1,0 +1,77 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from die1va_dask.report.live.following import Follower
+from die1va_dask.report.live.progress import Progress
+from die1va_dask.runtime.events import (
+    Advanced,
+    Ended,
+    FoldScored,
+    Notice,
+    Planned,
+    Searched,
+    emit,
+    logging_to,
+)
+
+
+def write_log(path, *events):
+    with logging_to(path):
+        for event in events:
+            emit(event)
+
+
+def test_a_log_may_be_missing_damaged_or_end_in_half_a_line(tmp_path):
+    write_log(whole := tmp_path / "whole", Planned("fit", 9), Advanced("fit", 2), Advanced("fit"))
+    follower = Follower(log := tmp_path / "events.jsonl")
+    assert follower.catch_up().events == 0
+    text = whole.read_bytes().replace(b"\n", b'\n\0\0\n{"event": "Later", "time": 1}\n7\n', 1)
+    for end, done in ((10, []), (-10, [2]), (None, [3]), (None, [3])):
+        log.write_bytes(text[:end])
+        assert [stage.done for stage in follower.catch_up().stages.values()] == done
+
+
+def test_a_resumed_run_starts_anew_even_if_its_log_is_longer(tmp_path):
+    write_log(log := tmp_path / "events.jsonl", Planned("fit", 9), Ended(complete=False))
+    follower = Follower(log)
+    assert follower.catch_up().ended
+    write_log(log, Planned("fit", 9, 4), *[Advanced("fit")] * 3)
+    progress = follower.catch_up()
+    assert (progress.stages["fit"].done, progress.ended) == (7, None)
+
+
+def test_time_left_ignores_steps_that_were_resumed():
+    progress = Progress()
+    progress.add(Planned("fit", 100, 90), 1000)
+    assert progress.stages["fit"].seconds_left(1005) is None
+    progress.add(Advanced("fit", 2), 1020)
+    assert [progress.stages["fit"].seconds_left(now) for now in (1020, 1024, 2000)] == [80, 76, 70]
+
+
+def test_the_rate_is_steady_when_searches_end_in_bursts():
+    progress = Progress()
+    progress.add(Planned("fit", 1), 1000)
+    for moment in np.repeat(np.arange(1030, 1200, 30), 5):
+        progress.add(Searched("refine", "oak", [0.1], 600), moment)
+    assert progress.rates()[1].tolist() == pytest.approx([100] * 6)
+
+
+def test_refining_takes_the_place_of_seeding():
+    progress = Progress()
+    for stage, losses in (("seed", [0.5]), ("refine", [0.4, 0.3]), ("seed", [0.6]), ("refine", [])):
+        progress.add(Searched(stage, "oak", losses, 1, "m"), 1000)
+    assert list(progress.methods["m"].trails["oak"]) == [[(1, 0.4), (2, 0.3)]]
+
+
+def test_memory_does_not_grow_with_the_log():
+    progress, sizes = Progress(), []
+    for second in range(1, 10_001):
+        search = Searched("refine", "oak", [0.5] * second, 10, "m")
+        for event in (search, FoldScored("m", 3, 4), Notice("news")):
+            progress.add(event, second)
+        if second in (1000, 10_000):
+            sizes.append(len(pickle.dumps(progress)))
+    assert sizes[1] < 1.2 * sizes[0]
+    assert progress.methods["m"].scores[-1] == (10_000, 0.75, 0.75)

@@ -1,0 +1,104 @@
+import socket
+import threading
+from urllib.parse import urlsplit
+
+import dask
+import pytest
+
+from die1va_dask import evaluate
+from die1va_dask.errors import InputError
+from die1va_dask.report.live import serving
+from die1va_dask.runtime.events import (
+    ClusterStarted,
+    Ended,
+    FoldScored,
+    Notice,
+    Planned,
+    emit,
+    listening,
+    logging_to,
+)
+from die1va_dask.runtime.granularity import GRANULARITY
+from die1va_dask.runtime.schedulers import local_cluster
+from tests.report.browsing import column, wait_for_value, wait_until_drawn
+from tests.report.samples import AWKWARD_NAMES, labelled_table
+
+
+def handshake(address, origin):
+    """The status with which the server answers a page from `origin` that opens its websocket."""
+    server = urlsplit(address)
+    request = (
+        f"GET /ws HTTP/1.1\r\nHost: {server.netloc}\r\nOrigin: {origin}\r\nUpgrade: websocket\r\n"
+        "Connection: Upgrade\r\nSec-WebSocket-Key: dHJlZXMgdHJlZXMgdHJlZQ==\r\n"
+        "Sec-WebSocket-Version: 13\r\n\r\n"
+    )
+    with socket.create_connection((server.hostname, server.port)) as connection:
+        connection.sendall(request.encode())
+        return int(connection.makefile("rb").readline().split()[1])
+
+
+def test_numbers_advance_during_a_run_and_the_end_stays(page, tmp_path):
+    log, candidates = tmp_path / "events.jsonl", []
+
+    def look_after_the_first_fold(event):
+        if isinstance(event, FoldScored) and not candidates:
+            page.get_by_role("cell", name=f"{event.right / event.trees:.1%}").wait_for()
+            page.get_by_text("The run is going").wait_for()
+            candidates.append(page.locator("#candidates").inner_text())
+
+    with serving(log) as address:
+        page.goto(address)
+        page.get_by_text("Waiting for the run to start").wait_for()
+        with logging_to(log), listening(look_after_the_first_fold):
+            emit(Notice("<img src=x> $$x$$"))
+            cube = evaluate(*labelled_table(AWKWARD_NAMES), ["die1va-published"], repeats=3)
+            emit(Ended(complete=True))
+    page.get_by_text("The run has finished").wait_for()
+    candidates.append(page.locator("#candidates").inner_text())
+    early, final = (int(text.replace(",", "")) for text in candidates)
+    assert 0 < early < final
+    cells = page.get_by_role("cell").all_inner_texts()
+    assert {"18 of 18", "15", f"{cube['mean_accuracy'].item():.1%}"} <= set(cells)
+    assert column(page, "so_far")[-1] == pytest.approx(cube["mean_accuracy"].item())
+    assert [name.replace("\u2060", "") for name in column(page, "name")] == sorted(AWKWARD_NAMES)
+    assert min(column(page, "rate")) > 0
+    assert page.get_by_role("listitem").first.inner_text() == "<img src=x> $$x$$"
+    assert page.locator(".bk-Figure:visible").count() == 3
+
+
+def test_a_watcher_chooses_a_method_and_sees_the_run_stop(page, tmp_path):
+    with logging_to(log := tmp_path / "events.jsonl"), serving(log) as address:
+        dashboard = ClusterStarted("http://127.0.0.1:8787/status")
+        for event in (dashboard, Planned("fit", 8), FoldScored("a", 1, 4), FoldScored("b", 3, 4)):
+            emit(event)
+        page.goto(address.replace("127.0.0.1", "localhost"))
+        assert page.get_by_role("link").get_attribute("href") == dashboard.dashboard
+        assert column(page, "own") == [0.25]
+        page.get_by_role("combobox").select_option("b")
+        wait_for_value(page, "own", 0.75)
+        emit(Ended(complete=False))
+    page.get_by_text("The run stopped before its end").wait_for()
+
+
+def test_only_local_pages_may_connect_and_the_server_goes_away(tmp_path):
+    with serving(tmp_path / "events.jsonl") as address:
+        server = urlsplit(address)
+        assert server.hostname == "127.0.0.1"
+        assert handshake(address, "http://localhost:9999") == 101
+        assert handshake(address, "http://example.invalid") == 403
+        taken = pytest.raises(InputError, match=f"cannot serve on port {server.port}")
+        with taken, serving(tmp_path / "events.jsonl", server.port):
+            pass
+    assert "die1va live page" not in [thread.name for thread in threading.enumerate()]
+    with serving(tmp_path / "events.jsonl", server.port) as again:
+        assert again == address
+
+
+def test_dasks_status_page_shows_readable_task_names(page):
+    with local_cluster(1) as client, dask.config.set({GRANULARITY: "search"}):
+        page.goto(client.dashboard_link)
+        wait_until_drawn(page)
+        evaluate(*labelled_table(["ash", "oak"]), ["die1va-published"], folds=2)
+        for task in ("prepare", "rank", "seed", "refine", "vote"):
+            wait_for_value(page, "name", task)
+        page.close()
