@@ -11,7 +11,7 @@ from benchmarks.data import wide_table
 from benchmarks.timing import Figure, at_least, at_most, best_of, yardstick
 from die1va_dask import DIE1VAClassifier
 from die1va_dask.preparation.matrix import Matrix
-from die1va_dask.scoring.neighbours.member import Neighbours, NeighbourScorer
+from die1va_dask.scoring.neighbours.member import Neighbours
 from die1va_dask.scoring.problem import Problem
 
 
@@ -46,15 +46,15 @@ def _seconds_per_subset(X: np.ndarray, y: np.ndarray) -> float:
     from die1va_dask.estimators import solving
     from die1va_dask.search.trail import Remove, Request, Score
 
-    seconds, candidates, answer = 0.0, 0, solving._answer
+    seconds, candidates, answer = 0.0, 0, solving._Answerer.__call__
 
-    def timed(scorer: NeighbourScorer, request: Request) -> np.ndarray:
+    def timed(answerer: object, request: Request) -> np.ndarray:
         nonlocal seconds, candidates
-        start, losses = time.perf_counter(), answer(scorer, request)
+        start, losses = time.perf_counter(), answer(answerer, request)
         if isinstance(request, Score | Remove):
             seconds, candidates = seconds + time.perf_counter() - start, candidates + len(losses)
         return losses
 
-    with patch.object(solving, "_answer", timed):
+    with patch.object(solving._Answerer, "__call__", timed):
         DIE1VAClassifier.published().fit(X, y)
     return seconds / candidates

@@ -11,9 +11,12 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic as numba_intrinsic
+from numba.extending import models, overload, register_model
 
 from die1va_dask.compiled import inlined
+
+intrinsic: Any = numba_intrinsic  # callers leave out the first argument, which mypy cannot know
 
 LANES = 32
 WIDE_LANES = 16
@@ -38,8 +41,8 @@ class _VectorModel(models.PrimitiveModel):
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
     """Where `array[index]` lies, as a pointer to a vector. The last axis must be contiguous."""
     array_type, index_type = signature.args[:2]
-    if isinstance(index_type, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, args[1]), index_type, strict=True)
+    if hasattr(index_type, "types"):
+        parts = zip(cgutils.unpack_tuple(builder, args[1]), index_type.types, strict=True)
     else:
         parts = zip([args[1]], [index_type], strict=True)
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]

@@ -20,7 +20,5 @@ def extract(paths: list[Path], out: Path, overwrite: bool, settings: dict[str, A
     with computing(settings):
         dataset = extract_files(find_files(paths), options, store=out, overwrite=overwrite)
     announce(dataset, say)
-    trees, sizes = len(set(dataset["tree_id"].values)), dataset.sizes
-    say(
-        f"Wrote {sizes['feature']:,} features of {sizes['sample']:,} models of {trees:,} trees to {out}"
-    )
+    trees, (models, features) = len(set(dataset["tree_id"].values)), dataset["features"].shape
+    say(f"Wrote {features:,} features of {models:,} models of {trees:,} trees to {out}")

@@ -8,8 +8,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from die1va_dask.cli.options import (
+    BY,
     COHORT,
     COMPUTING,
+    EXCLUDE,
     LABELS,
     TABLES,
     Data,
@@ -82,7 +84,7 @@ def extract(
 
 
 @app.command()
-@taking(LABELS, TABLES, COHORT, COMPUTING)
+@taking(LABELS, TABLES, EXCLUDE, COHORT, BY, COMPUTING)
 def evaluate(
     data: Data,
     out: Annotated[Path, output("The folder for the run. The same command resumes it.")],
@@ -97,16 +99,13 @@ def evaluate(
         typer.Option(help="How to draw the outer folds. Groups stay whole in all of them."),
     ] = "stratified",
     favour: Favour = "accuracy",
-    by: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Break accuracy down. Repeatable.")
-    ] = None,
     overwrite: Overwrite = False,
     **settings: Any,
 ) -> None:
     """Measure the accuracy on held-out trees."""
     from die1va_dask.cli import studies
 
-    settings |= {"folds": folds, "repeats": repeats, "seed": seed, "split": split, "by": by}
+    settings |= {"folds": folds, "repeats": repeats, "seed": seed, "split": split}
     studies.evaluate(data, method or ["die1va"], favour, out, overwrite, settings)
 
 
@@ -136,7 +135,7 @@ def run(
 
 
 @app.command()
-@taking(LABELS, TABLES, COHORT, COMPUTING)
+@taking(LABELS, TABLES, EXCLUDE, COHORT, COMPUTING)
 def fit(
     data: Data,
     out: Annotated[Path, output("The model to write.")],
@@ -153,7 +152,7 @@ def fit(
 
 
 @app.command()
-@taking(LABELS, COMPUTING)
+@taking(LABELS, TABLES, EXCLUDE, BY, COMPUTING)
 def predict(
     model: Annotated[Path, typer.Argument(help="A model from `die1va fit`.")],
     data: Data,

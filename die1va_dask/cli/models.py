@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import confusion_lines, left_out_lines, table
@@ -12,7 +13,8 @@ from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.registry import make_method
 from die1va_dask.experiment.checks import data_warnings
-from die1va_dask.experiment.cohort import select_cohort
+from die1va_dask.experiment.cohort import excluded_rows, select_cohort
+from die1va_dask.experiment.columns import text_column
 from die1va_dask.experiment.inputs.loading import load_data
 from die1va_dask.experiment.inputs.notes import announce
 from die1va_dask.experiment.inputs.options import InputOptions
@@ -50,7 +52,7 @@ def fit(
     claim_output(out, MODEL.kind, overwrite, _inputs(data, options))
     with computing(settings):
         announce(dataset := load_data(data, options), say)
-        cohort = select_cohort(dataset, cohort_options)
+        cohort = select_cohort(dataset, cohort_options, fewest=1)
         emit(Planned("fit", 1))
         model = fit_model(cohort, choice.for_cohort(cohort).estimator)
         emit(Advanced("fit"))
@@ -82,11 +84,19 @@ def predict(
     with computing(settings):
         dataset = load_data(data, options, features=needed_features(model), need_labels=False)
     announce(dataset, say)
+    for rule in settings["exclude"] or ():
+        if (excluded := excluded_rows(dataset, rule)).all():
+            raise InputError(f"exclude: {rule} leaves no tree")
+        say(f"Left out {excluded.sum():,} samples: {rule}")
+        dataset = dataset.isel(sample=~excluded)
     predictions = predict_trees(model, dataset, min_probability)
+    columns = {name: text_column(dataset, name, "by") for name in settings["by"] or ()}
+    if columns and not any(predictions.labels):
+        raise InputError("--by breaks accuracy down, so it needs --labels")
     write_csv(predictions.table, out)
     say("\n".join(_prediction_lines(predictions, model.provenance_)))
     if any(predictions.labels):
-        say("\n".join(_score_lines(predictions)))
+        say("\n".join(_score_lines(predictions, columns)))
     say(f"\nWrote {len(predictions.table):,} trees to {out}")
 
 
@@ -110,16 +120,22 @@ def _prediction_lines(predictions: Predictions, provenance: dict[str, Any]) -> I
         )
 
 
-def _score_lines(predictions: Predictions) -> Iterator[str]:
+def _score_lines(predictions: Predictions, columns: dict[str, np.ndarray]) -> Iterator[str]:
     species, scores, *accuracies = predictions.scored()
     counts, known = scores.confusion.sum(axis=1), len(predictions.classes)
     yield f"\nAgainst the labels of {counts.sum():,} trees, by their most probable species:"
     for title, result in zip(("Accuracy:         ", "Balanced accuracy:"), accuracies, strict=True):
         yield f"  {title}  {with_interval(result.value[0], result.interval[0])}"
-    yield f"  Commonest species:  {percent(counts.max() / counts.sum())} ({species[counts.argmax()]})"
+    top = counts.argmax()
+    yield f"  Commonest species:  {percent(counts[top] / counts.sum())} ({species[top]})"
     yield f"  Worst recall:       {percent(scores.worst_recall)}"
     yield f"  Log loss:           {scores.log_loss:.3f}"
     if len(species) > known:
-        yield f"  The model never saw {', '.join(species[known:])}, so it names those trees wrongly."
+        yield f"  The model never saw {', '.join(species[known:])}, and names them wrongly."
     names = [*species[:known], *(f"{name} (never seen)" for name in species[known:])]
     yield from confusion_lines(scores.confusion, names)
+    for column, cells in columns.items():
+        values = cells[predictions.first_models][predictions.labels != ""]
+        parts = pd.Series(scores.right).groupby(values)
+        rows = [[f"{column}: {value}", len(part), percent(part.mean())] for value, part in parts]
+        yield from ("", *table([["", "trees", "accuracy"], *rows]))

@@ -32,7 +32,7 @@ def output(text: str) -> Any:
 Group = list[inspect.Parameter]
 
 
-def _group(panel: str, **options: tuple[Any, Any, str, str]) -> Group:
+def _group(**options: tuple[Any, Any, str, str]) -> Group:
     """Each option is (type, default, metavar, help)."""
     return [
         inspect.Parameter(
@@ -45,7 +45,6 @@ def _group(panel: str, **options: tuple[Any, Any, str, str]) -> Group:
                     f"--{name.replace('_', '-')}",
                     metavar=metavar or None,
                     help=text,
-                    rich_help_panel=panel,
                 ),
             ],
         )
@@ -56,7 +55,6 @@ def _group(panel: str, **options: tuple[Any, Any, str, str]) -> Group:
 _Text, _Texts = str | None, list[str] | None
 
 LABELS = _group(
-    "Reading the data",
     labels=(Path | None, None, "TABLE", "A table that names the species of some trees."),
     label=(_Text, None, "COL", "The species column."),
     id=(_Text, None, "COL", "The tree id column. Rows with one id are models of one tree."),
@@ -65,24 +63,24 @@ LABELS = _group(
     sheet=(_Text, None, "NAME", "The sheet of a workbook."),
 )
 TABLES = _group(
-    "Reading the data",
     ignore=(_Texts, None, "COL,COL", "Columns that are not features."),
     ratios=(bool, False, "", "Add the ratio of each pair of columns."),
 )
 COHORT = _group(
-    "Choosing trees and features",
     min_trees=(int, 5, "N", "Leave out species with fewer trees."),
     min_height=(float | None, None, "METRES", "Leave out trees up to this height."),
     min_branches=(int | None, None, "N", "Leave out trees with up to this many branches."),
-    exclude=(_Texts, None, "COL=VALUE", "Leave out these trees. Repeatable."),
     exclude_features=(_Texts, None, "PATTERN", "A family, a name with *, or compass. Repeatable."),
     group_pattern=(_Text, None, "REGEX", "Finds a group, such as the plant, in the tree's id."),
     block=(float | None, None, "METRES", "Group trees by square blocks of this side."),
     position=(_Text, None, "X,Y", "The columns that hold the trees' positions."),
     size=(_Text, None, "COL,COL", "The features of a table that measure size."),
 )
+EXCLUDE = _group(
+    exclude=(_Texts, None, "COL=VALUE", "Leave out these trees. Repeatable."),
+)
+BY = _group(by=(_Texts, None, "COL", "Break accuracy down by this column. Repeatable."))
 COMPUTING = _group(
-    "Computing",
     scheduler=(str, "threads", "threads|processes|ADDRESS", "Where Dask runs the tasks."),
     workers=(int | None, None, "N", "How many at once. The default is one per core."),
     granularity=(

@@ -1,6 +1,6 @@
 """Results as text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import xarray as xr
@@ -30,7 +30,7 @@ def table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
         yield "  " + "  ".join([first.ljust(widths[0]), *aligned]).rstrip()
 
 
-def confusion_lines(counts: np.ndarray, names: Sequence[str]) -> Iterator[str]:
+def confusion_lines(counts: np.ndarray, names: Iterable[str]) -> Iterator[str]:
     """True species down, named species across, with the accuracy in the corner."""
     names = list(names)
     if sum(map(len, names)) > 60:
@@ -85,8 +85,10 @@ def _method_lines(one: xr.Dataset) -> Iterator[str]:
         ("Held-out accuracy", "accuracy"),
         ("Balanced accuracy", "balanced_accuracy"),
     ):
-        yield f"  {title}:  {with_interval(one[f'mean_{name}'].item(), one[f'{name}_interval'].values)}"
-    yield f"  Commonest species:  {percent(attrs['commonest_share'])} ({attrs['commonest_species']})"
+        value, interval = one[f"mean_{name}"].item(), one[f"{name}_interval"].values
+        yield f"  {title}:  {with_interval(value, interval)}"
+    commonest = percent(attrs["commonest_share"])
+    yield f"  Commonest species:  {commonest} ({attrs['commonest_species']})"
     yield f"  Worst recall:       {percent(recall[worst])} ({names[worst]})"
     yield f"  Log loss:           {float(known_mean(one['log_loss'].values)):.3f}"
     apparent = percent(float(known_mean(one["apparent_accuracy"].values)))

@@ -18,7 +18,7 @@ from die1va_dask.estimators.stacking import fit_stack
 from die1va_dask.filters.ranking import Ranker, RankerName
 from die1va_dask.preparation.folds import deal_folds
 from die1va_dask.preparation.matrix import Matrix
-from die1va_dask.preparation.training import Training
+from die1va_dask.preparation.training import Training, labels_for
 from die1va_dask.runtime.plan import Call, Plan, drive
 from die1va_dask.scoring.problem import class_weights
 from die1va_dask.scoring.ridge import GrowingRidge
@@ -72,12 +72,12 @@ class BaggedSearch:
         matrix = Matrix(training.matrix.values.take(rows, axis=1), training.matrix.unit)
         numbers = [v for v in range(self.n_sets) if v // len(KINDS) % self._bags == bag]
         margins = np.full((len(numbers), len(left_out), training.classes), np.nan)
-        voters, candidates = [], 0
+        labels, voters, candidates = training.labels[rows], [], 0
         for species in range(training.classes):
-            own = (training.labels[rows] == species).astype(int)
+            own = labels_for(labels, species)
             if own.all() or not own.any():
                 continue
-            ranking = Ranker(self.ranker, job.seed).rank(matrix, own, RANKED).order
+            ranking = Ranker(self.ranker, job.seed).rank(matrix, labels, RANKED, species).order
             signs, weights = 2.0 * own - 1, class_weights(own, True)[own] ** BALANCE
             weights /= weights.mean()
             for place, number in enumerate(numbers):

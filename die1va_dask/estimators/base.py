@@ -11,8 +11,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection, fit_choices
 from die1va_dask.estimators.inputs import FLOATS, as_frame, only_these, provenance, training_samples
 from die1va_dask.estimators.params import check_params, draw_seed
-from die1va_dask.estimators.solving import ALL_SPECIES
-from die1va_dask.preparation.training import Training, prepare
+from die1va_dask.preparation.training import ALL_SPECIES, Training, prepare
 from die1va_dask.runtime.granularity import Split, choose_split
 from die1va_dask.runtime.memory import refuse_beyond_memory
 from die1va_dask.runtime.plan import Call, Plan

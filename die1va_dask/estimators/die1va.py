@@ -12,9 +12,8 @@ from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection
 from die1va_dask.estimators.members import members_of, single_member
 from die1va_dask.estimators.params import ClassWeights, Count, Folds, Metric, Positive, Seed, Share
 from die1va_dask.estimators.published import PublishedSearch
-from die1va_dask.estimators.solving import ALL_SPECIES
 from die1va_dask.filters.ranking import RankerName
-from die1va_dask.preparation.training import Training
+from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
 
 _BAGGED_SETS = 40

@@ -50,7 +50,9 @@ class _Split(NamedTuple):
 class _Node:
     """The rows that reach one node, and the ways to part their classes."""
 
-    def __init__(self, X: np.ndarray, labels: np.ndarray, weights: np.ndarray, variance: float):
+    def __init__(
+        self, X: np.ndarray, labels: np.ndarray, weights: np.ndarray, variance: float
+    ) -> None:
         self.centre = X.mean(axis=0)
         self.X, self.labels, self.weights, self.variance = (
             X - self.centre,

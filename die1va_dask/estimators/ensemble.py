@@ -6,9 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from die1va_dask.estimators.solving import ALL_SPECIES, labels_for
 from die1va_dask.preparation.scaling import Scaling
-from die1va_dask.preparation.training import Training
+from die1va_dask.preparation.training import ALL_SPECIES, Training, labels_for
 from die1va_dask.scoring.scorer import Member, Rule
 
 Rows = np.ndarray | slice
@@ -105,7 +104,7 @@ def fit_choices(
     values = training.matrix.take(used)[rows]
     voters = []
     for species, features, loss, member in choices:
-        places, labels = np.searchsorted(used, features), labels_for(training, species)[rows]
+        places, labels = np.searchsorted(used, features), labels_for(training.labels[rows], species)
         if labels.any():  # an inner fold can lack a species of one tree
             rule = member.fit(values[:, places], labels, balanced)
             voters.append(Voter(species, places, rule, True, loss))

@@ -10,9 +10,9 @@ from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import ClassWeight, Count, Folds, Seed, Share
 from die1va_dask.estimators.published import announce
 from die1va_dask.estimators.selectors import PlannedSelector
-from die1va_dask.estimators.solving import ALL_SPECIES, Target, score_call
+from die1va_dask.estimators.solving import Target, score_call
 from die1va_dask.filters.forest import contribution_rates
-from die1va_dask.preparation.training import Training
+from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.foreign import Foreign
 from die1va_dask.search.trail import TIE, Found, Score, Scored, Trail

@@ -57,7 +57,7 @@ def tree_codes(tree_ids: Any, rows: int) -> np.ndarray:
     return trees
 
 
-def usable_columns(names: Sequence[str] | None, count: int) -> np.ndarray:
+def usable_columns(names: Any, count: int) -> np.ndarray:
     """Everything but, among catalogue features, the reciprocals and those built on `DBHqsm`."""
     if names is None or count < 100 or not set(names) <= set(feature_names()):
         return np.ones(count, bool)

@@ -28,10 +28,11 @@ def _adapters(kind: type) -> dict[str, TypeAdapter[Any]]:
 
 
 def check_params(estimator: Any) -> None:
+    adapters = _adapters(estimator.__class__)
     for name, value in estimator.get_params(deep=False).items():
         plain = value.item() if isinstance(value, np.generic) else value
         try:
-            _adapters(type(estimator))[name].validate_python(plain)
+            adapters[name].validate_python(plain)
         except ValidationError as error:
             raise InputError(f"{name} = {value!r}: {error.errors()[0]['msg']}") from None
 

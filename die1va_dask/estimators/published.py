@@ -8,9 +8,9 @@ from typing import Any
 from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.ensemble import Choice, Selection
 from die1va_dask.estimators.params import child_seed
-from die1va_dask.estimators.solving import ALL_SPECIES, Target, labels_for, search_call
+from die1va_dask.estimators.solving import Target, search_call
 from die1va_dask.filters.ranking import Ranker, RankerName
-from die1va_dask.preparation.training import Training
+from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.events import Searched, emit
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.scorer import Member
@@ -89,7 +89,7 @@ class PublishedSearch:
 
 
 def top_features(training: Training, ranker: Ranker, species: int, count: int) -> list[int]:
-    return ranker.rank(training.matrix, labels_for(training, species), count).order.tolist()
+    return ranker.rank(training.matrix, training.labels, count, species).order.tolist()
 
 
 def _searches(

@@ -8,9 +8,8 @@ from die1va_dask.estimators.ensemble import Choice, Ensemble, Rows, Selection, f
 from die1va_dask.estimators.params import ClassWeights, Seed
 from die1va_dask.estimators.published import top_features
 from die1va_dask.estimators.selectors import PlannedSelector
-from die1va_dask.estimators.solving import ALL_SPECIES
 from die1va_dask.filters.ranking import Ranker
-from die1va_dask.preparation.training import Training
+from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.granularity import Split
 from die1va_dask.runtime.plan import Call, Plan
 

@@ -17,8 +17,8 @@ from die1va_dask.estimators.members import single_member
 from die1va_dask.estimators.params import ClassWeight, Count, Metric, Positive, Seed
 from die1va_dask.estimators.published import announce
 from die1va_dask.estimators.selectors import PlannedSelector
-from die1va_dask.estimators.solving import ALL_SPECIES, Target, search_call
-from die1va_dask.preparation.training import Training
+from die1va_dask.estimators.solving import Target, search_call
+from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.sequential import Sequential, Strategy

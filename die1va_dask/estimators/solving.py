@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from die1va_dask.filters.scatter import Scatter, joint_fisher_gains
 from die1va_dask.preparation.folds import inner_folds
-from die1va_dask.preparation.training import Training
+from die1va_dask.preparation.training import Training, labels_for
 from die1va_dask.runtime.granularity import Split
 from die1va_dask.runtime.plan import Call, Plan, drive
 from die1va_dask.scoring.problem import Problem
 from die1va_dask.scoring.scorer import Member, Scorer
 from die1va_dask.search.trail import Add, Found, Remove, Request, Rerank, Score, Search
-
-ALL_SPECIES = -1
 
 _COSTLY_BATCH = 4  # at 30 ms or more each, a task of over 100 ms
 _CHEAP_BATCH = 256
@@ -33,7 +32,7 @@ class Target:
     mean_of_folds: bool = False
 
     def scorer(self, training: Training) -> Scorer:
-        labels = labels_for(training, self.species)
+        labels = labels_for(training.labels, self.species)
         folds = training.folds
         if folds is None:
             key = ("folds", self.species, self.cv, self.seed)
@@ -54,10 +53,6 @@ class Target:
         return _COSTLY_BATCH if self.member.costly else _CHEAP_BATCH
 
 
-def labels_for(training: Training, species: int) -> np.ndarray:
-    return training.labels if species == ALL_SPECIES else (training.labels == species).astype(int)
-
-
 def search_call(
     stage: str, name: str, training: Any, target: Target, start: Callable[[], Any], split: Split
 ) -> Call:
@@ -71,8 +66,7 @@ def search_call(
 
 
 def _in_one_task(training: Training, target: Target, start: Callable[[], Search[Found]]) -> Any:
-    scorer = target.scorer(training)
-    return drive(start(), lambda request: _answer(scorer, request)).to_plain()
+    return drive(start(), _Answerer(training, target)).to_plain()
 
 
 def _as_tasks(
@@ -109,20 +103,33 @@ def score_call(name: str, training: Any, target: Target, request: Request) -> Ca
 
 
 def _answer_part(training: Training, target: Target, request: Request) -> list[float]:
-    return _answer(target.scorer(training), request).tolist()
+    return _Answerer(training, target)(request).tolist()
 
 
-def _answer(scorer: Scorer, request: Request) -> np.ndarray:
-    match request:
-        case Score():
-            return scorer.losses(*request)
-        case Add():
-            return scorer.additions(*request)
-        case Remove():
-            return scorer.removals(*request)
-        case Rerank(base, count):
-            gains = joint_fisher_gains(Scatter.of(scorer.matrix, scorer.problem.labels), base)
-            gains[list(base)] = -1
-            count = min(count, len(gains) - len(base))
-            contenders = np.flatnonzero(gains >= np.partition(gains, -count)[-count])
-            return contenders[np.argsort(-gains[contenders], kind="stable")[:count]]
+@dataclass
+class _Answerer:
+    training: Training
+    target: Target
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self.target.scorer(self.training)
+
+    @cached_property
+    def _scatter(self) -> Scatter:
+        return Scatter(self.training.matrix, self.training.labels, self.target.species)
+
+    def __call__(self, request: Request) -> np.ndarray:
+        match request:
+            case Score():
+                return self._scorer.losses(*request)
+            case Add():
+                return self._scorer.additions(*request)
+            case Remove():
+                return self._scorer.removals(*request)
+            case Rerank(base, most):
+                gains = joint_fisher_gains(self._scatter, base)
+                gains[list(base)] = -1
+                count = min(most, len(gains) - len(base))
+                contenders = np.flatnonzero(gains >= np.partition(gains, -count)[-count])
+                return contenders[np.argsort(-gains[contenders], kind="stable")[:count]]

@@ -68,7 +68,7 @@ class StepwiseDiscriminantSelector(PlannedSelector):
         return Found(Scored(tuple(chosen), steps[-1].wilks_lambda if steps else 1.0), Trail())
 
     def _steps(self, training: Training) -> tuple[list[int], list[_Step]]:
-        scatter = Scatter.of(training.matrix, training.labels)
+        scatter = Scatter(training.matrix, training.labels)
         rows, classes, features = len(training.labels), len(scatter.counts), len(training.matrix)
         corrects = self.correction == "bonferroni" or (self.correction and features > rows / 10)
         chosen: list[int] = []

@@ -44,8 +44,8 @@ def size_warnings(cube: xr.Dataset) -> list[str]:
     if not informative or max(gains) > 0:
         return []
     return [
-        f"Size alone names {size['mean_accuracy'].item():.1%} of the trees, and {complete[0]} is not "
-        "clearly better: these species may differ in size only."
+        f"Size alone names {size['mean_accuracy'].item():.1%} of the trees, and {complete[0]} "
+        "is not clearly better: these species may differ in size only."
     ]
 
 
@@ -125,11 +125,17 @@ def _columns(cohort: Cohort) -> Iterator[str]:
         : min(_SUSPECTS, own.sum())
     ]:
         if _skill(X[:, [column]].astype(float), labels) > _GIVES_AWAY:
-            yield f"The column {names[column]!r} alone gives the species away. If it is a code or a row number, --ignore it."
+            yield (
+                f"The column {names[column]!r} alone gives the species away. If it is a code or a "
+                "row number, --ignore it."
+            )
     relative_spread = share(np.sqrt(scatter.total / len(X)), abs(X[0]))
     on_a_map = (
         (abs(X[0]) > 1e5) & (abs(X[0]) < 1e7) & (relative_spread > 0) & (relative_spread < 0.005)
     )
     for name, mapped in zip(names[own], on_a_map[own], strict=True):
         if mapped or looks_like_coordinate(name):
-            yield f"The column {name!r} looks like a coordinate, and place can pass for species. If it is one, --ignore it."
+            yield (
+                f"The column {name!r} looks like a coordinate, and place can pass for species. If "
+                "it is one, --ignore it."
+            )

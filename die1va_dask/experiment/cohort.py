@@ -58,7 +58,9 @@ class Cohort:
         return self.sizes.rank(pct=True).mean(axis=1).to_numpy(float)
 
 
-def select_cohort(dataset: xr.Dataset, options: CohortOptions) -> Cohort:
+def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) -> Cohort:
+    """Whatever the options say, a species needs `fewest` trees: to hold one out, it needs two."""
+    options = options.model_copy(update={"min_trees": max(options.min_trees, fewest)})
     refuse_beyond_memory(2 * dataset["features"].nbytes, "this data", "use fewer trees or features")
     dataset = dataset.load().assign_coords(sample=np.arange(dataset.sizes["sample"]))
     trees, species = dataset["tree_id"].values, dataset["species"].values
@@ -145,7 +147,7 @@ def _excluded_features(dataset: xr.Dataset, patterns: tuple[str, ...]) -> np.nda
             [bool(name in exact or matches(name) or matches(kin)) for name, kin in pairs]
         )
         if not hits.any():
-            raise InputError(f"exclude-features: {pattern!r} matches no feature; try '*{pattern}*'")
+            raise InputError(f"exclude-features: {pattern!r} matches no feature; try a *")
         if dataset.attrs["origin"] == "table":  # a ratio would carry the column back in
             gone = set(names[hits])
             hits |= [
@@ -156,7 +158,7 @@ def _excluded_features(dataset: xr.Dataset, patterns: tuple[str, ...]) -> np.nda
 
 
 def _groups(dataset: xr.Dataset, places: np.ndarray, options: CohortOptions) -> np.ndarray:
-    """Groups from a column, from the ids and from blocks. Trees linked by any of them stay whole."""
+    """Groups from a column, the ids and blocks. Trees linked by any of them stay together."""
     trees = dataset["tree_id"].values
     sources = [dataset["group"].values] if any(dataset["group"].values) else []
     if options.group_pattern is not None:

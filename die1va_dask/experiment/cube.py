@@ -65,7 +65,7 @@ class Gathered:
     def cube(self, errors: dict[str, str]) -> xr.Dataset:
         study, cohort = self._study, self._study.cohort
         data, names = cohort.dataset, [method.name for method in study.methods]
-        whole = self.done[..., :ALL_ROWS].all(axis=2)
+        whole = np.asarray(self.done[..., :ALL_ROWS].all(axis=2))
         named = np.where(np.isnan(self._probability[..., 0]), -1, self._probability.argmax(axis=-1))
         seconds = np.where(whole, self._seconds, np.nan)
         voters = voter_arrays(self._voters)

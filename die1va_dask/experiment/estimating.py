@@ -21,7 +21,7 @@ def job_lines(study: Study, workers: int | None) -> Iterator[str]:
     for method in study.methods:
         total += (seconds := each * method.estimator.rough_seconds(rows, features, classes))
         yield f"  {method.name}: about {_duration(seconds)} of one core"
-    yield f"Estimated time on {workers} workers: about {_duration(total / workers)}, within a factor of 3 or so"
+    yield f"Estimated time on {workers} workers: roughly {_duration(total / workers)}"
     yield f"Estimated memory on one machine: {memory_needed(study, workers) / 1e9:.1f} GB"
 
 

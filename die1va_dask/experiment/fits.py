@@ -21,19 +21,15 @@ from die1va_dask.scoring.scorer import hard_votes
 _APPARENT_FOLDS = 10
 
 
-def _none(*shape: int, dtype: type = float) -> Any:
-    return field(default_factory=lambda: np.zeros(shape, dtype))
-
-
 @dataclass
 class FitRecord:
-    probabilities: np.ndarray = _none(0, 0)
+    probabilities: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     """Held-out rows by species."""
-    flagged: np.ndarray = _none(0, dtype=bool)
+    flagged: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
     apparent: float = np.nan
-    voters: np.ndarray = _none(0, 3)
+    voters: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
     """Each searched voter's species, size and loss."""
-    features: np.ndarray = _none(0, dtype=int)
+    features: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     candidates: int = 0
     seconds: float = 0.0
 

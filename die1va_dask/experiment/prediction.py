@@ -46,9 +46,10 @@ class Predictions:
     probabilities: np.ndarray
     labels: np.ndarray
     """The species that the data gave; empty where it gave none."""
+    first_models: np.ndarray
 
     def scored(self) -> tuple[np.ndarray, Scores, Estimate, Estimate]:
-        """Against the labels: all species, the unseen ones last, the scores, and both accuracies."""
+        """Against the labels: all species (unseen ones last), the scores, and both accuracies."""
         known = self.labels != ""
         spelling = {name.casefold(): name for name in self.classes}
         given = [spelling.get(name.casefold(), name) for name in self.labels[known]]
@@ -102,7 +103,7 @@ def predict_trees(
         table["resolution"] = pool(dataset["resolution"].values[:, None], trees)[:, 0].round(4)
     for name, cells in zip(dataset["field"].values, dataset["fields"].values[first].T, strict=True):
         table[f"field_{name}" if name in table else name] = cells
-    return Predictions(pd.DataFrame(table), classes, probabilities, labels)
+    return Predictions(pd.DataFrame(table), classes, probabilities, labels, first)
 
 
 def _outside(

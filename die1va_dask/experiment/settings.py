@@ -25,7 +25,7 @@ class CohortOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    min_trees: Annotated[Whole, Field(ge=2)] = 5
+    min_trees: Annotated[Whole, Field(ge=1)] = 5
     min_height: float | None = None
     min_branches: Whole | None = None
     exclude: Texts = ()

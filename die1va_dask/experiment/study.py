@@ -86,8 +86,8 @@ class Study:
             raise InputError("leave-one-group-out needs a group for every tree")
         if 1 in (spread := units_per_class(self.cohort.samples.labels, units)):
             raise InputError(
-                f"every {self.cohort.classes[spread.argmin()]} tree is in one group, so species and "
-                "group coincide, and holding it out would take the species out of training"
+                f"every {self.cohort.classes[spread.argmin()]} tree is in one group, so species "
+                "and group coincide, and holding it out would take the species out of training"
             )
         if self.folds > units.max() + 1:
             what = "groups" if self._grouped else "trees"

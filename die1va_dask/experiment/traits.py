@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.estimators.solving import ALL_SPECIES
 from die1va_dask.experiment.cohort import Cohort
 from die1va_dask.experiment.metrics import known_mean, share
 from die1va_dask.experiment.study import ALL_ROWS
+from die1va_dask.preparation.training import ALL_SPECIES
 
 SHOWN_PER_SPECIES = 6
 

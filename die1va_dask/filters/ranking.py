@@ -1,6 +1,7 @@
 """Every filter by name."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from die1va_dask.filters.forest import contribution_rates
 from die1va_dask.filters.relieff import relieff_scores
 from die1va_dask.filters.scatter import Scatter, fisher_scores, joint_fisher_gains, variance_ratios
 from die1va_dask.preparation.matrix import Matrix
+from die1va_dask.preparation.training import ALL_SPECIES, labels_for
 
 RankerName = Literal[
     "fisher",
@@ -39,13 +41,16 @@ class Ranker:
     seed: int = 0
     neighbours: int = 10
 
-    def rank(self, matrix: Matrix, labels: np.ndarray, count: int) -> Ranking:
-        count = min(count, len(matrix))
+    def rank(
+        self, matrix: Matrix, labels: np.ndarray, count: int, species: int = ALL_SPECIES
+    ) -> Ranking:
+        count, scatter = min(count, len(matrix)), partial(Scatter, matrix, labels, species)
+        labels = labels_for(labels, species)
         match self.name:
             case "fisher":
-                scores = fisher_scores(Scatter.of(matrix, labels))
+                scores = fisher_scores(scatter())
             case "variance_ratio":
-                scores = variance_ratios(Scatter.of(matrix, labels))
+                scores = variance_ratios(scatter())
             case "chi2":
                 scores = chi2_scores(bins_of(matrix), labels)
             case "relieff":
@@ -56,12 +61,12 @@ class Ranker:
                 forest = RandomForestClassifier(random_state=self.seed)
                 scores = contribution_rates(forest.fit(matrix.grid.T, labels))
             case "constraint" | "constraint_difference":
-                return self.rank_by_gaps(*label_gaps(Scatter.of(matrix, labels)), count)
+                return self.rank_by_gaps(*label_gaps(scatter()), count)
             case "mrmr" | "mrmr_mid":
                 picks = mrmr_order(bins_of(matrix), labels, count, difference=self.name != "mrmr")
                 return _picked(*picks, len(matrix))
             case "fisher_joint":
-                return _picked(*_joint_fisher_order(Scatter.of(matrix, labels), count), len(matrix))
+                return _picked(*_joint_fisher_order(scatter(), count), len(matrix))
         return Ranking(np.argsort(-scores, kind="stable")[:count], scores)
 
     def rank_by_gaps(self, must: np.ndarray, cannot: np.ndarray, count: int) -> Ranking:

@@ -8,6 +8,7 @@ import numpy as np
 from die1va_dask.compiled import kernel
 from die1va_dask.lanes import dot
 from die1va_dask.preparation.matrix import Matrix
+from die1va_dask.preparation.training import ALL_SPECIES
 
 EXPLAINED = 1e-8
 """A feature with less than this share of its variance left is explained by the others."""
@@ -16,14 +17,24 @@ EXPLAINED = 1e-8
 class Scatter:
     """The scatter matrices' diagonals, and their rows on demand. Never the whole matrices."""
 
-    def __init__(self, matrix: Matrix, labels: np.ndarray) -> None:
+    def __init__(self, matrix: Matrix, labels: np.ndarray, species: int = ALL_SPECIES) -> None:
+        """Of all classes, or of one species against the rest. One pass serves every species."""
         self.matrix = matrix
-        labels = np.unique(labels, return_inverse=True)[1]
-        self.counts = np.bincount(labels)
+        classes, codes, self.counts = np.unique(labels, return_inverse=True, return_counts=True)
         step = len(matrix) if matrix.values.flags.f_contiguous else 32
-        means, self.class_squares = _class_moments(matrix.values.T, labels, self.counts, step)
+        means, self.class_squares = matrix.remember(
+            ("moments", labels.tobytes()),
+            lambda: _class_moments(matrix.values.T, codes, self.counts, step),
+        )
+        means = means - means[0]
+        if species != ALL_SPECIES:
+            sides = np.array([classes != species, classes == species])
+            sizes = sides * self.counts
+            self.counts, by_class = sizes.sum(axis=1), means
+            means = sizes @ by_class / self.counts[:, None]
+            self.class_squares = sides @ self.class_squares
+            self.class_squares[0] += sizes[0] @ (by_class - means[0]) ** 2
         self.within = self.class_squares.sum(axis=0)
-        means -= means[0].copy()
         self.offsets = np.sqrt(self.counts)[:, None] * (means - self.counts @ means / len(labels))
         """Classes by features; the between-class scatter is `offsets.T @ offsets`."""
         self.between = np.einsum("cf,cf->f", self.offsets, self.offsets)
@@ -50,6 +61,7 @@ class Scatter:
 
     @cached_property
     def _values(self) -> np.ndarray:
+        """Raw values can be far from zero, which would cost the products their precision."""
         values = self.matrix.values
         if values.dtype == np.float32:
             return values

@@ -6,7 +6,7 @@ _NOTHING = 1e-10
 
 
 def leading_axes(centred: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """The fewest axes (features by axes) that hold `share` of the variance, and their sums of squares.
+    """The fewest axes (as columns) that hold `share` of the variance, and their sums of squares.
 
     Axes without variance are never among them.
     """

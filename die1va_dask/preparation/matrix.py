@@ -35,7 +35,7 @@ class Matrix:
 
     @cached_property
     def grid(self) -> np.ndarray:
-        """float32 values for distances. One power of ten scales them all, so decimals tie exactly."""
+        """float32 values for distances, all scaled by one power of ten so that decimals tie."""
         if self.values.dtype == np.float32:
             return self.values
         shifted = self.values - self.values.min(axis=1, keepdims=True)

@@ -13,6 +13,9 @@ from die1va_dask.preparation.matrix import GRID, Matrix
 from die1va_dask.preparation.normal import fit_knots, normal_scores
 from die1va_dask.preparation.scaling import MOST_MISSING, Scaling
 
+ALL_SPECIES = -1
+"""In place of one species against the rest: the multi-class problem."""
+
 _CELLS_PER_BLOCK = 2**16  # fits in cache
 _NORMAL_UNIT = 2.0**21  # gives normal scores the magnitude of the grid
 _ROUNDING_NOISE = {4: 1e-6, 8: 1e-12}  # by bytes per value, relative to the magnitude
@@ -81,6 +84,10 @@ class Training:
             np.median(self.matrix.take(features), axis=0)
         ]
         return Scaling(self.columns[features], self.low[features], self.span[features], *fitted)
+
+
+def labels_for(labels: np.ndarray, species: int) -> np.ndarray:
+    return labels if species == ALL_SPECIES else (labels == species).astype(int)
 
 
 def prepare(samples: Samples, rows: np.ndarray) -> Training:

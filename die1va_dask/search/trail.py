@@ -39,10 +39,10 @@ class Remove(NamedTuple):
 
 
 class Rerank(NamedTuple):
-    """Up to `count` unused features, by what they add to the joint Fisher score of `base`."""
+    """Up to `most` unused features, by what they add to the joint Fisher score of `base`."""
 
     base: Subset
-    count: int
+    most: int
 
 
 Request = Score | Add | Remove | Rerank

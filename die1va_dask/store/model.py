@@ -1,4 +1,4 @@
-"""Saved models: a JSON tree of known types, and their arrays. Loading runs no code from the file."""
+"""Saved models: a JSON tree of known types, and their arrays. Loading runs no code from them."""
 
 import dataclasses
 import inspect
@@ -84,7 +84,7 @@ def _digest(pools: dict[str, np.ndarray]) -> int:
 
 class _Writer:
     def __init__(self) -> None:
-        self.pools = {"floats": [np.zeros(1)], "integers": [np.zeros(1, np.int64)]}
+        self.pools: dict[str, Any] = {"floats": [np.zeros(1)], "integers": [np.zeros(1, np.int64)]}
         self._ends = {"floats": 1, "integers": 1}
 
     def encode(self, value: Any) -> Any:

@@ -59,6 +59,11 @@ def test_from_files_to_predictions(die1va, plot):
     assert (sure["species"].isna() == (sure["probability"] < 0.95)).all()
     assert sure["species"].isna().any() and "labels of 45 trees" in out
 
+    out = die1va(
+        "predict", "model", "f.zarr", "--exclude", "Dead=Y", "--by", "Dead", "-o", "live.csv"
+    ).out
+    assert len(pd.read_csv("live.csv")) == 57 and re.search(r"Dead: N +42 ", out)
+
 
 def test_predict_flags_unlike_trees_and_scores_unseen_species(die1va, plot):
     labelled = plot / "qsms", "--labels", plot / "labels.csv"

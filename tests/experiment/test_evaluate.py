@@ -77,7 +77,7 @@ def test_models_of_one_tree_share_a_fold_and_count_once():
     cube = evaluate(X, trees % 2, methods, tree_ids=trees)
     assert cube["accuracy"] < 0.7 and cube["confusion"].sum() == 60
     assert (cube["fold"].values.reshape(60, 5).std(axis=1) == 0).all()
-    with pytest.raises(InputError, match="same tree|repeated"):
+    with pytest.raises(InputError, match=r"same tree|repeated"):
         evaluate(X, trees % 2, methods)
 
 

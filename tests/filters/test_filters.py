@@ -40,6 +40,9 @@ def test_joint_fisher_gain_is_the_change_in_the_trace(table):
     base = naive.joint_fisher(X[:, [0, 2]], y)
     expected = [naive.joint_fisher(X[:, [0, 2, f]], y) - base for f in range(8)]
     assert gains == pytest.approx(expected, abs=1e-7)
+    one, merged = Scatter(Matrix.of(X), (y == 1) * 1), Scatter(Matrix.of(X), y, species=1)
+    assert joint_fisher_gains(merged, [0]) == pytest.approx(joint_fisher_gains(one, [0]), abs=1e-9)
+    assert merged.class_squares == pytest.approx(one.class_squares)
     ranked = FilterSelector("fisher_joint", 3).fit(X, y)
     reached = ranked.scores_[ranked.selected_[-1]]
     assert reached == pytest.approx(naive.joint_fisher(X[:, ranked.selected_], y))

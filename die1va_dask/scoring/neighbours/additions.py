@@ -158,14 +158,14 @@ def _list_neighbours(
             buckets[side, bucket] = 0
     for counting in (True, False):
         for segment in range(len(layout.counts)):
-            side = np.uint64(segment != layout.segments[slot])
+            other = np.uint64(segment != layout.segments[slot])
             for signed in range(starts[segment], starts[segment] + layout.counts[segment]):
                 j = np.uint64(signed)
-                bucket = np.uint64(min(max((bits[j] >> _SHIFT) - offset, 0), _BUCKETS - 1))
-                place = buckets[side, bucket]
-                buckets[side, bucket] = place + 1
+                key = np.uint64(min(max((bits[j] >> _SHIFT) - offset, 0), _BUCKETS - 1))
+                place = buckets[other, key]
+                buckets[other, key] = place + 1
                 if not counting:
-                    order[side, place], reach[0, side, place] = j, distance[j]
+                    order[other, place], reach[0, other, place] = j, distance[j]
         if counting:
             for side in range(2):
                 place = 0

@@ -7,7 +7,6 @@ import numpy as np
 from die1va_dask.compiled import kernel
 from die1va_dask.lanes import (
     WIDE_LANES,
-    absolute,
     count_bits,
     equal,
     least,
@@ -16,12 +15,11 @@ from die1va_dask.lanes import (
     load_wide,
     lowest_bit,
     minimum,
-    multiply_add,
     splat,
     store,
     where_equal,
 )
-from die1va_dask.scoring.neighbours.layout import Layout, gather
+from die1va_dask.scoring.neighbours.layout import Layout, gather, lengthen
 
 
 class Scratch(NamedTuple):
@@ -60,10 +58,7 @@ def vote(
             sums = where_equal(load_wide(folds, block), splat(fold), splat(np.inf), splat(0.0))
             for column in picks:
                 gap = load_wide(columns, (column, block)) - splat(query[column])
-                if manhattan:
-                    sums = sums + absolute(gap)
-                else:
-                    sums = multiply_add(gap, gap, sums)
+                sums = lengthen(sums, gap, manhattan)
             store(distance, block, sums)
             low = minimum(low, sums)
         nearest[segment] = least(low)
