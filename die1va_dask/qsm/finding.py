@@ -29,12 +29,24 @@ def _matches(path: Path) -> list[Path]:
     literal = next(filter(os.path.lexists, (path, *path.parents)), path)
     if literal == path:
         return [path]
-    names = glob.glob(str(path.relative_to(literal)), root_dir=literal, recursive=True)  # noqa: PTH207
     return [
-        literal / name
-        for name in sorted(names)
-        if not any(_is_store(literal / folder) for folder in Path(name).parents)
+        match
+        for match in sorted(_expand(literal, path.relative_to(literal).parts))
+        if not any(_is_store(literal / folder) for folder in match.relative_to(literal).parents)
     ]
+
+
+def _expand(base: Path, parts: tuple[str, ...]) -> Iterator[Path]:
+    """As a recursive `glob`, whose `**` would go round links to enclosing folders endlessly."""
+    if not parts:
+        yield base
+        return
+    if parts[0] == "**":
+        matches = [folder for folder, _ in _walk(base)]
+    else:
+        matches = [base / name for name in glob.glob(parts[0], root_dir=base)]  # noqa: PTH207
+    for match in matches:
+        yield from _expand(match, parts[1:])
 
 
 def _is_store(folder: Path) -> bool:
@@ -44,6 +56,13 @@ def _is_store(folder: Path) -> bool:
 def _files_in(path: Path) -> Iterator[Path]:
     if path.is_file():
         yield path
+    for folder, files in _walk(path):
+        visible = (folder / each for each in sorted(files) if not each.startswith("."))
+        yield from filter(Path.is_file, visible)
+
+
+def _walk(path: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each visible folder once, with the names of its files."""
     visited = set()
     for name, folders, files in os.walk(path, followlinks=True):
         folder = Path(name)
@@ -52,5 +71,4 @@ def _files_in(path: Path) -> Iterator[Path]:
             continue
         visited.add(folder.resolve())
         folders[:] = sorted(each for each in folders if not each.startswith("."))
-        visible = (folder / each for each in sorted(files) if not each.startswith("."))
-        yield from filter(Path.is_file, visible)
+        yield folder, files

@@ -35,3 +35,10 @@ def test_files_are_found_once_and_sorted(given, expected, folder, monkeypatch):
 def test_a_path_without_files_is_an_error(name, folder):
     with pytest.raises(InputError, match="no file"):
         find_files([folder / "a.mat", folder / name])
+
+
+@pytest.mark.parametrize("pattern", [".", "**", "**/*.*"])
+def test_links_to_enclosing_folders_are_followed_once(pattern, folder):
+    for name in ("up", "back"):
+        (folder / "plot [1]" / name).symlink_to(folder)
+    assert find_files(folder / pattern) == [folder / each for each in VISIBLE]
