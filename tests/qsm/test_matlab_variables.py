@@ -94,3 +94,10 @@ def test_a_single_cylinder_keeps_its_shape(kind, pack, tmp_path):
     path.write_bytes(pack(path.read_bytes()))
     (qsm,) = read_qsms(path)
     assert (qsm.start.tolist(), qsm.order.tolist()) == ([[1, 2, 3]], [0])
+
+
+@pytest.mark.parametrize("starts", [(0, 2**30, 2, 3), (0, 2**30, 0, 0)])
+def test_stray_column_starts_of_a_sparse_variable_are_refused(starts):
+    content = saved(X=csc_array(np.eye(3))).replace(words(16, 0, 1, 2, 3), words(16, *starts))
+    with pytest.raises(InputError, match="damaged or cut short"):
+        read_all(content)

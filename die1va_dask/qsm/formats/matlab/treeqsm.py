@@ -96,7 +96,7 @@ def _label(value: Any) -> str:
 
 def _from_fields(cylinder: Record) -> QSM:
     old = "Rad" in cylinder
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for index, (field, *names) in enumerate(_COLUMNS):
         values = np.atleast_2d(_numbers(cylinder.get(names[old])))
         if values.size:

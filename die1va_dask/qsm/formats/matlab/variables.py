@@ -73,7 +73,7 @@ def _read_tagged(file: BinaryIO, header: bytes, wants: Wants) -> Iterator[tuple[
         # scipy gets a file of this variable alone: the very bytes that were checked.
         data = header + (zlib.decompress(data) if zipped else tag + data)
         check_array(memoryview(data)[len(header) + 8 :], endian)
-        loaded = loadmat(io.BytesIO(data), squeeze_me=True, uint16_codec=codec)
+        loaded = loadmat(io.BytesIO(data), squeeze_me=True, spmatrix=False, uint16_codec=codec)
         yield name, _from_scipy(loaded[name])
 
 

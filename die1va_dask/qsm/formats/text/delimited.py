@@ -105,6 +105,7 @@ def _parse(data: bytes, layout: Layout) -> pa.RecordBatch:
             csv.ConvertOptions(
                 include_columns=list(fields),
                 column_types={k: words if v in _WORDS else pa.float64() for k, v in fields.items()},
+                check_utf8=False,
                 decimal_point=layout.decimal,
                 null_values=["", " ", "NA", "NaN", "nan"],
             ),
