@@ -26,7 +26,8 @@ FEATURES_NAME = "features.zarr"
 REPORT_NAME = "report.html"
 TABLES_NAME = "tables"
 
-_LOCK = ".die1va-run"
+_MARK = ".die1va-run"
+_LOCK = ".die1va-lock"
 _SETTINGS = "run.json"
 _FITS = "fits"
 _EXTRACTING = "extracting"
@@ -102,15 +103,7 @@ class RunFolder:
 
 
 def is_run(path: Path) -> bool:
-    return (path / _LOCK).exists() or (path / _SETTINGS).exists()
-
-
-def is_being_written(path: Path) -> bool:
-    try:
-        with FileLock(path / _LOCK, timeout=0):
-            return False
-    except Timeout:
-        return True
+    return (path / _MARK).exists() or (path / _SETTINGS).exists()
 
 
 @contextmanager
@@ -120,6 +113,7 @@ def locked_folder(path: Path) -> Iterator[RunFolder]:
         raise InputError(f"{path} exists and is not a run from die1va: choose another output")
     new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
+    (path / _MARK).touch()  # on Windows the lock's file goes with the lock
     lock = FileLock(path / _LOCK)
     try:
         lock.acquire(timeout=1)

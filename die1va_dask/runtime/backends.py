@@ -5,6 +5,7 @@ import sys
 import time
 import uuid
 import warnings
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -46,15 +47,15 @@ def _outcome(call: Call, result: Any) -> Outcome:
     return Outcome(result) if call.keep else result
 
 
-class Backend:
+class Backend(ABC):
     """Takes calls, and gives futures of their outcomes."""
 
     workers = 1
 
-    def submit(self, call: Call, label: str) -> Future[Outcome]:
-        raise NotImplementedError
+    @abstractmethod
+    def submit(self, call: Call, label: str) -> Future[Outcome]: ...
 
-    def attend(self) -> None:
+    def attend(self) -> None:  # noqa: B027
         """Do what falls to the client's thread, before it waits for an outcome."""
 
     def share(self, value: Any) -> Any:

@@ -105,7 +105,7 @@ def _credentials(parent: str) -> Iterator[Security]:
     """A new key and certificate, in a folder that only this user can open."""
     fresh = Security.temporary()
     with TemporaryDirectory(prefix=".die1va_tls_", dir=parent) as folder:
-        files = {}
+        files: dict[str, str] = {}
         for part, text in (("key", fresh.tls_worker_key), ("cert", fresh.tls_worker_cert)):
             path = Path(folder, f"{part}.pem")
             path.touch(0o600)

@@ -1,6 +1,7 @@
 """Making a scheduler the active one. Nothing started here listens beyond loopback."""
 
 import logging
+import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -31,6 +32,11 @@ CLUSTER_SETTINGS = {
 _NO_TRIMMING = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 
 
+def dask_setup(worker: Any) -> None:
+    """Dask runs this in each local worker. Ctrl-C reaches them too, but is for the client."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 @contextmanager
 def local_cluster(workers: int) -> Iterator[Any]:
     """A client of single-threaded worker processes on this machine."""
@@ -44,6 +50,7 @@ def local_cluster(workers: int) -> Iterator[Any]:
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",  # Dask's default is every interface
             memory_limit=0,
+            preload=[__name__],
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster) as client,

@@ -1,6 +1,6 @@
-"""The real command, with something done to it at an exact point: KIND COUNT ACTION ARGUMENTS..."""
+"""The real command, with something done to it at an exact point: EVENT NTH ACTION ARGUMENTS..."""
 
-import os
+import re
 import signal
 import sys
 from itertools import count
@@ -16,13 +16,13 @@ def act(action):
     if action == "sockets":
         print("listening:", *listening_hosts(psutil.Process()), flush=True)
     elif action.startswith("SIG"):
-        os.kill(os.getpid(), getattr(signal, action))
+        signal.raise_signal(getattr(signal, action))
 
 
 if __name__ == "__main__":
-    kind, nth, action = sys.argv[1:4]
+    pattern, nth, action = sys.argv[1:4]
     del sys.argv[1:4]
     seen = count(1)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    with listening(lambda e: type(e).__name__ == kind and next(seen) == int(nth) and act(action)):
+    with listening(lambda e: re.match(pattern, repr(e)) and next(seen) == int(nth) and act(action)):
         main()

@@ -1,5 +1,6 @@
 """A small study, and ways to run it and to compare what comes out."""
 
+import os
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import xarray as xr
+from sklearn.naive_bayes import GaussianNB
 
 from die1va_dask.experiment.folder import locked_folder
 from die1va_dask.experiment.running import run_workflow
@@ -45,7 +47,7 @@ def run(workflow, output, overwrite=False):
 
 
 def command(*arguments, when=("Ended", 1), do="nothing"):
-    """`die1va ARGUMENTS` in a process of its own, which acts at the nth event of a kind."""
+    """`die1va ARGUMENTS` in a process of its own, which acts at the nth matching event."""
     driver = [sys.executable, "-m", "tests.runtime.driver", *when, do, *arguments]
     return subprocess.run(list(map(str, driver)), cwd=ROOT, capture_output=True, text=True)
 
@@ -70,6 +72,20 @@ def wait_for(condition):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return value
+
+
+class NeedsCompany(GaussianNB):
+    """Fits several features only once two processes have begun to."""
+
+    def __init__(self, folder=None):
+        super().__init__()
+        self.folder = folder
+
+    def fit(self, X, y):
+        if X.shape[1] > 1:
+            Path(self.folder, str(os.getpid())).touch()
+            wait_for(lambda: len(list(Path(self.folder).iterdir())) > 1)
+        return super().fit(X, y)
 
 
 def listening_hosts(process):

@@ -79,12 +79,23 @@ def test_a_folder_of_other_files_is_left_alone(workflow, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
-def test_a_failing_method_is_marked_and_the_others_finish(expected, tmp_path):
+@pytest.fixture(scope="module")
+def default_run(tmp_path_factory):
+    """The command with no options, on a study of which one method cannot work."""
+    folder = tmp_path_factory.mktemp("default")
     failing = COSTLY + "classifier_params = { priors = [0.2, 0.3, 0.5] }\n"
-    workflow = write_workflow(tmp_path, DESIGN, failing, PUBLISHED)
-    done = command("run", workflow, "-o", tmp_path / "run")
+    workflow = write_workflow(folder, DESIGN, failing, PUBLISHED)
+    done = command("run", workflow, "-o", folder / "run", when=("Advanced", 1), do="sockets")
+    return done, open_results(folder / "run")
+
+
+def test_a_default_run_listens_nowhere(default_run):
+    assert "listening:" in default_run[0].stdout.splitlines()
+
+
+def test_a_failing_method_is_marked_and_the_others_finish(default_run, expected):
+    done, cube = default_run
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
-    cube = open_results(tmp_path / "run")
     assert cube["status"].values.tolist() == ["failed", "complete"]
     assert "priors" in cube["error"].values[0]
     assert (cube["probability"].values[1] == expected["probability"].values[0]).all()

@@ -172,6 +172,7 @@ def test_a_wrong_file_is_refused_by_its_key(text, message, tmp_path, monkeypatch
     assert str(error.value).startswith(f"{file}: ")
 
 
+@pytest.mark.filterwarnings("ignore:OAR Job memory")
 @pytest.mark.parametrize(
     ("system", "directive"),
     [

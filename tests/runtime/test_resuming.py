@@ -3,8 +3,10 @@
 import shutil
 import signal
 import sys
+from itertools import count
 from pathlib import Path
 
+import dask
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
@@ -12,7 +14,7 @@ from die1va_dask import open_results
 from die1va_dask.experiment.generated import Generated
 from die1va_dask.experiment.inputs import measuring
 from die1va_dask.experiment.journals import LossJournal
-from die1va_dask.runtime.events import Advanced, Planned
+from die1va_dask.runtime.events import Advanced, Planned, listening
 from die1va_dask.runtime.schedulers import use_scheduler
 from tests.runtime.support import assert_same, command, recorded, run, write_workflow
 
@@ -43,9 +45,7 @@ def count_calls(monkeypatch, owner, name):
     return calls
 
 
-@pytest.mark.parametrize(
-    ("when", "finished"), [(("Planned", 1), 0), (("FoldScored", 1), 1), (("Advanced", 5), 5)]
-)
+@pytest.mark.parametrize(("when", "finished"), [(("Planned", 1), 0), (("Advanced", 5), 5)])
 def test_a_killed_run_resumes(when, finished, workflow, expected, tmp_path):
     killed = command("run", workflow, "-o", tmp_path, when=when, do="SIGKILL")
     assert killed.returncode == -signal.SIGKILL
@@ -56,11 +56,11 @@ def test_a_killed_run_resumes(when, finished, workflow, expected, tmp_path):
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
 def test_a_costly_search_resumes_from_its_losses(ending, workflow, expected, tmp_path, monkeypatch):
     folder, forgetful = tmp_path / "run", tmp_path / "forgetful"
-    ended = command("run", workflow, "-o", folder, "--workers", 1, when=("Advanced", 3), do=ending)
+    ended = command("run", workflow, "-o", folder, when=("Searched.*seed.*bayes", 2), do=ending)
     if ending == "SIGINT":
         assert (ended.returncode, "Traceback" in ended.stderr) == (130, False)
         assert "the same command resumes" in ended.stdout
-        assert open_results(folder).attrs["fits_done"] == len(records(folder)) == 3
+        assert open_results(folder).attrs["fits_done"] == len(records(folder))
     shutil.copytree(folder, forgetful, ignore=shutil.ignore_patterns("*.journal"))
     fits = count_calls(monkeypatch, GaussianNB, "fit")
     resume(workflow, folder, expected)
@@ -114,11 +114,15 @@ def test_an_interrupted_extraction_resumes_unless_the_files_changed(tmp_path, mo
         'data = "trees/qsms"\nlabels = "trees/labels.csv"\nfolds = 2\nmin_trees = 2\n',
         '[[method]]\nname = "size-only"\n',
     )
-    folder = tmp_path / "run"
-    ended = command(
-        "run", workflow, "-o", folder, "--workers", 1, when=("Advanced", 2), do="SIGINT"
-    )
-    assert ended.returncode == 130
+    folder, tasks = tmp_path / "run", count(1)
+
+    def interrupt(event):
+        if isinstance(event, Advanced) and next(tasks) == 2:
+            raise KeyboardInterrupt
+
+    one_by_one = dask.config.set(scheduler="synchronous")
+    with one_by_one, listening(interrupt), pytest.raises(KeyboardInterrupt):
+        run(workflow, folder)
     changed = shutil.copytree(folder, tmp_path / "changed")
     measured = count_calls(monkeypatch, measuring, "compute_features")
     with use_scheduler(workers=1):

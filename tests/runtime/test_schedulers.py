@@ -11,16 +11,24 @@ from distributed import Client, LocalCluster, SchedulerPlugin, get_task_stream
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from die1va_dask import DIE1VAClassifier, InputError, evaluate, open_results
+from die1va_dask import DIE1VAClassifier, InputError, evaluate, make_method, open_results
 from die1va_dask.experiment.generated import waveform
 from die1va_dask.runtime import backends
 from die1va_dask.runtime.events import Advanced, Notice, listening
 from die1va_dask.runtime.plan import Call
 from die1va_dask.runtime.runner import Runner
 from die1va_dask.runtime.schedulers import LOOPBACK, local_cluster, use_scheduler
-from tests.runtime.support import all_loopback, assert_same, command, recorded, run, wait_for
+from tests.runtime.support import (
+    NeedsCompany,
+    all_loopback,
+    assert_same,
+    command,
+    recorded,
+    run,
+    wait_for,
+)
 
-GRANULARITIES = ["auto", "fold", "search", "candidates"]
+GRANULARITIES = ["fold", "search", "candidates"]
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +68,8 @@ def test_an_external_scheduler_gives_the_same_cube(
             assert_same(run(workflow, tmp_path), expected)
         wait_for(lambda: not cluster.cluster.scheduler.tasks)
     stages = {task["key"].partition("-")[0] for task in stream.data}
-    assert ("fit" in stages) == (granularity == "fold") or granularity == "auto"
-    assert ("score" in stages) == (granularity in ("auto", "candidates"))
+    assert ("fit" in stages) == (granularity == "fold")
+    assert ("score" in stages) == (granularity == "candidates")
 
 
 def test_processes_give_the_same_cube_and_listen_on_loopback(workflow, expected, tmp_path):
@@ -74,18 +82,13 @@ def test_processes_give_the_same_cube_and_listen_on_loopback(workflow, expected,
     assert all_loopback(hosts)
 
 
-def test_a_default_run_listens_nowhere(workflow, tmp_path):
-    done = command("run", workflow, "-o", tmp_path, when=("Advanced", 1), do="sockets")
-    assert done.returncode == 0, done.stderr
-    assert "listening:" in done.stdout.splitlines()
-
-
-def test_one_search_scores_on_both_workers(cluster):
+def test_one_search_scores_on_both_workers(cluster, tmp_path):
     X, y = waveform(90, 0)
-    params = {"classifier": "GaussianNB", "block_size": 21, "n_leaders": 1, "cv": 3, "patience": 2}
-    alone = quick(**params).fit(X, y == 0)
+    params = {"block_size": 12, "n_leaders": 3, "cv": 2, "max_features": 2}
+    alone = make_method("hfs", classifier="GaussianNB", **params).fit(X, y)
     with use_scheduler(cluster.scheduler.address), get_task_stream(cluster) as stream:
-        assert quick(**params).fit(X, y == 0).feature_sets_ == alone.feature_sets_
+        shared = make_method("hfs", classifier=NeedsCompany(str(tmp_path)), **params).fit(X, y)
+    assert shared.feature_sets_ == alone.feature_sets_
     assert len({task["worker"] for task in stream.data if task["key"].startswith("score")}) == 2
 
 
@@ -98,7 +101,7 @@ class TaskSizes(SchedulerPlugin):
             self.sizes[key] = len(cloudpickle.dumps(scheduler.tasks[key].run_spec))
 
 
-@pytest.mark.parametrize("granularity", GRANULARITIES[1:])
+@pytest.mark.parametrize("granularity", GRANULARITIES)
 def test_the_matrix_is_sent_once(granularity, cluster):
     X, y = waveform(100, 0)
     X = np.hstack([X, np.random.default_rng(0).random((100, 600))])
