@@ -88,4 +88,5 @@ spec:
                 - worker
                 - --name=$(DASK_WORKER_NAME)
                 - --nthreads=1
+                - --preload-nanny=die1va_dask.runtime.nanny
                 - --dashboard-address=127.0.0.1:0

@@ -14,6 +14,7 @@ from dask.utils import parse_bytes
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from die1va_dask.errors import InputError
+from die1va_dask.runtime import nanny
 from die1va_dask.runtime.schedulers import LOOPBACK
 
 _Count = Annotated[int, Field(ge=1)]
@@ -114,6 +115,7 @@ class QueueFile(BaseModel):
                 *("--lifetime", f"{seconds - margin - stagger}s"),
                 *("--lifetime-stagger", f"{stagger}s"),
                 *("--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard"),
+                *("--preload-nanny", nanny.__name__),
             ],
             "scheduler_options": {
                 "interface": self.scheduler_interface or self.interface,

@@ -11,6 +11,7 @@ import dask
 from dask.system import CPU_COUNT
 
 from die1va_dask.errors import InputError
+from die1va_dask.runtime import nanny
 from die1va_dask.runtime.events import ClusterStarted, emit
 from die1va_dask.runtime.granularity import GRANULARITY
 
@@ -28,9 +29,6 @@ CLUSTER_SETTINGS = {
 }
 """Dask's settings for the clusters that we start."""
 
-# Dask's value makes the C library hand every large array back to the system, which is slow.
-_NO_TRIMMING = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
-
 
 def dask_setup(worker: Any) -> None:
     """Dask runs this in each local worker. Ctrl-C reaches them too, but is for the client."""
@@ -43,7 +41,7 @@ def local_cluster(workers: int) -> Iterator[Any]:
     from distributed import Client, LocalCluster
 
     with (
-        dask.config.set(CLUSTER_SETTINGS | _NO_TRIMMING),
+        dask.config.set(CLUSTER_SETTINGS),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -51,6 +49,7 @@ def local_cluster(workers: int) -> Iterator[Any]:
             dashboard_address=f"{LOOPBACK}:0",  # Dask's default is every interface
             memory_limit=0,
             preload=[__name__],
+            preload_nanny=[nanny.__name__],
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster) as client,

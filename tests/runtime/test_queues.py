@@ -93,6 +93,7 @@ def test_a_study_runs_over_tls_and_leaves_nothing_behind(queue, workflow, expect
         [job], [credentials] = queue.jobs("submitted"), queue.credentials()
         assert all(a.startswith("tls://") for a in (client.scheduler.address, *client.nthreads()))
         assert client.security.require_encryption
+        assert client.submit(os.getenv, "MALLOC_TRIM_THRESHOLD_").result() is None
         assert stat.S_IMODE(credentials.stat().st_mode) == 0o700
         for process in (psutil.Process(), psutil.Process(job)):
             assert len(hosts := listening_hosts(process)) >= 2

@@ -1,5 +1,7 @@
 """The same results wherever tasks run, and however the work is cut."""
 
+import os
+import signal
 import threading
 
 import cloudpickle
@@ -80,6 +82,11 @@ def test_processes_give_the_same_cube_and_listen_on_loopback(workflow, expected,
     hosts = done.stdout.partition("listening:")[2].splitlines()[0].split()
     assert len(hosts) >= 6  # a port for tasks and one for HTTP, on the scheduler and each worker
     assert all_loopback(hosts)
+
+
+def test_local_workers_leave_ctrl_c_to_the_client_and_keep_their_memory(cluster):
+    assert set(cluster.run(signal.getsignal, signal.SIGINT).values()) == {signal.SIG_IGN}
+    assert set(cluster.run(os.getenv, "MALLOC_TRIM_THRESHOLD_").values()) == {None}
 
 
 def test_one_search_scores_on_both_workers(cluster, tmp_path):
