@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
         most_rows=MOST_ROWS,
         tables=list(tables),
         figures=divs,
+        next_figure=count(1).__next__,
         scripts=scripts,
     )
 

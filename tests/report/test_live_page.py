@@ -14,6 +14,7 @@ from die1va_dask.runtime.events import (
     FoldScored,
     Notice,
     Planned,
+    Searched,
     emit,
     listening,
     logging_to,
@@ -22,6 +23,12 @@ from die1va_dask.runtime.granularity import GRANULARITY
 from die1va_dask.runtime.schedulers import local_cluster
 from tests.report.browsing import column, wait_for_value, wait_until_drawn
 from tests.report.samples import AWKWARD_NAMES, labelled_table
+
+
+@pytest.fixture(autouse=True)
+def brisk_page(monkeypatch):
+    monkeypatch.setattr("die1va_dask.report.live.page._REFRESH_MILLISECONDS", 200)
+    monkeypatch.setattr("die1va_dask.report.live.page._DRAW_SECONDS", 0.5)
 
 
 def handshake(address, origin):
@@ -74,10 +81,14 @@ def test_a_watcher_chooses_a_method_and_sees_the_run_stop(page, tmp_path):
         page.goto(address.replace("127.0.0.1", "localhost"))
         assert page.get_by_role("link").get_attribute("href") == dashboard.dashboard
         assert column(page, "own") == [0.25]
-        page.get_by_role("combobox").select_option("b")
-        wait_for_value(page, "own", 0.75)
+        emit(Searched("refine", "oak", [0.2, 0.1], 9, "b"))
+        wait_for_value(page, "loss", "0.2 → 0.1")
+        assert column(page, "own") == [0.75]
+        page.get_by_role("combobox").select_option("a")
+        wait_for_value(page, "own", 0.25)
         emit(Ended(complete=False))
     page.get_by_text("The run stopped before its end").wait_for()
+    assert column(page, "own") == [0.25]
 
 
 def test_only_local_pages_may_connect_and_the_server_goes_away(tmp_path):

@@ -40,8 +40,9 @@ def methods_figure(cube: xr.Dataset, methods: Sequence[str] | None = None) -> An
         held_out="@accuracy{0.0%}",
         apparent="@apparent_accuracy{0.0%}",
     )
-    if cube.sizes["repeat"] > 1:
-        each = repetitions_table(cube).query("method in @names").dropna(subset="accuracy")
+    each = repetitions_table(cube).dropna(subset="accuracy")
+    each = each[each["method"].isin(names)]
+    if cube.sizes["repeat"] > 1 and len(each):
         plot.scatter(
             each["accuracy"].to_numpy(),
             np.array([names.index(name) + 0.28 for name in each["method"]]),

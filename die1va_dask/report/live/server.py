@@ -24,7 +24,7 @@ from die1va_dask.runtime.schedulers import LOOPBACK
 
 # Any port, since an SSH tunnel may have another at its near end.
 _ORIGINS = [f"{LOOPBACK}:*", "localhost:*"]
-_FAREWELL_SECONDS = 3
+_FAREWELL_SECONDS = 10
 
 
 class _Tornado(BokehTornado):
