@@ -29,11 +29,11 @@ FOCUSED, BROAD = KINDS = range(2)
 """A focused voter draws its pool from the top of the filter's ranking, a broad one from anywhere.
 The first finds a few strong features among noise, and the second gathers many weak ones."""
 
-POOL = 300
-RANKED = 1200
-RIDGE_PENALTY = 0.1
-TILT = 0.2
-BALANCE = 0.5
+_POOL = 300
+_RANKED = 1200
+_RIDGE_PENALTY = 0.03  # per row
+_TILT = 0.25  # a little towards rare species, which costs next to no overall accuracy
+_BALANCE = 0.5  # halfway to balanced class weights
 
 
 class Bag(NamedTuple):
@@ -77,14 +77,14 @@ class BaggedSearch:
             own = labels_for(labels, species)
             if own.all() or not own.any():
                 continue
-            ranking = Ranker(self.ranker, job.seed).rank(matrix, labels, RANKED, species).order
-            signs, weights = 2.0 * own - 1, class_weights(own, True)[own] ** BALANCE
+            ranking = Ranker(self.ranker, job.seed).rank(matrix, labels, _RANKED, species).order
+            signs, weights = 2.0 * own - 1, class_weights(own, True)[own] ** _BALANCE
             weights /= weights.mean()
             for place, number in enumerate(numbers):
                 kind = number % len(KINDS)
                 pool = _draw_pool(ranking, len(matrix), kind, rng)
                 values = matrix.values[pool] / np.float32(matrix.unit)
-                ridge = GrowingRidge(values, signs, weights, RIDGE_PENALTY * len(rows))
+                ridge = GrowingRidge(values, signs, weights, _RIDGE_PENALTY * len(rows))
                 size = min(self.max_features, len(pool))
                 search = Sequential("forward", tuple(range(len(pool))), size=size, tolerance=0.0)
                 found = drive(search.search(), lambda request, r=ridge: r.additions(*request))  # type: ignore[misc]
@@ -120,7 +120,7 @@ class BaggedSearch:
 def _draw_pool(
     ranking: np.ndarray, features: int, kind: int, rng: np.random.Generator
 ) -> np.ndarray:
-    size = min(POOL, features)
+    size = min(_POOL, features)
     if kind == BROAD:
         return rng.choice(features, size, replace=False)
     waits = rng.exponential(size=len(ranking)) * (np.arange(len(ranking)) + 10)
@@ -136,6 +136,6 @@ def assemble(training: Training, bags: list[Bag], balanced: bool) -> Ensemble:
     for bag in bags:
         margins[:, bag.left_out] = bag.margins
     per_model = 1 / np.bincount(training.trees)[training.trees]
-    stack = fit_stack(margins, training.labels, per_model, 1.0 if balanced else TILT)
+    stack = fit_stack(margins, training.labels, per_model, 1.0 if balanced else _TILT)
     placed = tuple(replace(v, features=np.searchsorted(used, v.features)) for v in voters)
     return Ensemble(training.classes, training.scaling(used), placed, stack)

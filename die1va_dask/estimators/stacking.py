@@ -7,11 +7,11 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 # With few trees, penalties keep the model near a plain mean of the margins.
-SLOPE = 3.0
-SLOPE_PENALTY = 0.05
-LEAST_SLOPE = 0.3
-BIAS_PENALTY = 1.0
-MIXING_PENALTY = 20.0
+_SLOPE = 3.0
+_SLOPE_PENALTY = 0.3
+_LEAST_SLOPE = 0.3
+_BIAS_PENALTY = 5.0
+_MIXING_PENALTY = 40.0
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ def fit_stack(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, tilt
     judged = ~np.isnan(margins).all(axis=2).any(axis=0)
     margins, weights = np.nan_to_num(margins[:, judged]), weights[judged]
     truth = np.eye(classes)[labels[judged]]
-    start = np.concatenate([np.full(kinds, SLOPE), np.eye(classes).ravel(), log_shares])
+    start = np.concatenate([np.full(kinds, _SLOPE), np.eye(classes).ravel(), log_shares])
     penalties = np.repeat(
-        [SLOPE_PENALTY, MIXING_PENALTY, BIAS_PENALTY], [kinds, classes**2, classes]
+        [_SLOPE_PENALTY, _MIXING_PENALTY, _BIAS_PENALTY], [kinds, classes**2, classes]
     )
 
     def unpack(flat: np.ndarray) -> Stack:
@@ -60,6 +60,6 @@ def fit_stack(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, tilt
         pull = penalties * (flat - start)
         return pull @ (flat - start) / 2 - weights @ (logs * truth).sum(axis=1), gradient + pull
 
-    bounds = [(LEAST_SLOPE, None)] * kinds + [(None, None)] * (len(start) - kinds)
+    bounds = [(_LEAST_SLOPE, None)] * kinds + [(None, None)] * (len(start) - kinds)
     stack = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
     return Stack(stack.slopes, stack.mixing, stack.bias - tilt * log_shares)

@@ -6,10 +6,9 @@ import numpy as np
 
 from die1va_dask.scoring.baseline_rules import gaussian_kernel
 
-LANDMARKS = 150
-WIDTH = 0.5
-PENALTY = 0.3
-LINEAR_SHARE = 0.5
+_LANDMARKS = 200
+_WIDTH = 1.0  # the bumps' gamma, times the number of features
+_PENALTY = 0.15
 
 
 @dataclass(frozen=True)
@@ -25,16 +24,14 @@ class SmoothRule:
     ) -> "SmoothRule":
         """Kernel ridge regression with a linear plus Gaussian kernel, at a cost linear in rows."""
         rows, size = values.shape
-        picks = np.argsort(rng.exponential(size=rows) / weights)[:LANDMARKS]
-        landmarks, gamma = values[picks].astype(np.float32), WIDTH / size
+        picks = np.argsort(rng.exponential(size=rows) / weights)[:_LANDMARKS]
+        landmarks, gamma = values[picks].astype(np.float32), _WIDTH / size
         terms = _terms(values, landmarks, gamma)
         bumps, diagonal = terms[picks, : len(picks)], np.arange(len(picks) + size)
         terms *= (roots := np.sqrt(weights))[:, None]
         system = terms.T @ terms
-        system[: len(picks), : len(picks)] += PENALTY * bumps
-        system[diagonal, diagonal] += np.where(
-            diagonal < len(picks), 1e-6, PENALTY * size / LINEAR_SHARE
-        )
+        system[: len(picks), : len(picks)] += _PENALTY * bumps
+        system[diagonal, diagonal] += np.where(diagonal < len(picks), 1e-6, _PENALTY * size)
         return cls(landmarks, gamma, np.linalg.solve(system, (signs * roots) @ terms))
 
     def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
