@@ -5,4 +5,5 @@ from typing import Any
 
 def dask_setup(nanny: Any) -> None:
     """Dask would have the C library give every large array back to the system, which slows fits."""
-    nanny.pre_spawn_env.pop("MALLOC_TRIM_THRESHOLD_", None)
+    for environment in (nanny.pre_spawn_env, nanny.env):
+        environment.pop("MALLOC_TRIM_THRESHOLD_", None)

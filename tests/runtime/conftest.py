@@ -4,6 +4,14 @@ from die1va_dask.runtime.schedulers import use_scheduler
 from tests.runtime.support import COSTLY, DEFAULT, DESIGN, PUBLISHED, run, write_workflow
 
 
+@pytest.fixture(scope="module", autouse=True)
+def untrimmed():
+    """A plain Dask cluster in another test leaves this set, and workers would inherit it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def workflow(tmp_path_factory):
     return write_workflow(tmp_path_factory.mktemp("study"), DESIGN, PUBLISHED, COSTLY, DEFAULT)
