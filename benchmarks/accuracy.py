@@ -1,7 +1,5 @@
 """The default beside the published method and the baselines: `workflows/baselines.toml`."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +7,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import xarray as xr
 
-from benchmarks.timing import SHARED
+from benchmarks.timing import SHARED, command
 from die1va_dask import feature_sets, open_results
 
 WORKFLOWS = Path(__file__).parents[1] / "workflows"
@@ -24,8 +22,7 @@ def run(workflow: str, *options: object, settings: str = "") -> xr.Dataset:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "study.toml"
         path.write_text(settings + (WORKFLOWS / f"{workflow}.toml").read_text())
-        command = [sys.executable, "-m", "die1va_dask", "run", path, "-o", Path(folder) / "run"]
-        subprocess.run([*command, *options], check=True, capture_output=True)
+        command("run", path, "-o", Path(folder) / "run", *options)
         return open_results(Path(folder) / "run")
 
 

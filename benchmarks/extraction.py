@@ -1,7 +1,6 @@
-"""From simulated QSM files to the feature store: time, and memory as the forest grows."""
+"""From simulated QSM files to the feature store: memory as the forest grows."""
 
 import multiprocessing
-import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.timing import Figure, best_of
+from benchmarks.timing import Figure
 from die1va_dask.experiment.inputs.extraction import extract_features
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 
@@ -20,16 +19,6 @@ def measure() -> Iterator[Figure]:
         folder = Path(scratch)
         write_forest(simulate_forest(2, cylinders=5_000), folder / "first")
         _extract(folder / "first")  # compiles the kernels
-
-        write_forest(simulate_forest(754, cylinders=5_000), folder / "thesis")
-        seconds = best_of(lambda: _extract(folder / "thesis"), repeats=1)
-        shutil.rmtree(folder / "thesis")
-        yield Figure(
-            "754 simulated QSMs of about 5,000 cylinders, from files to the feature store",
-            f"{seconds:.1f} s",
-            "45 s",
-            seconds <= 45,
-        )
 
         few, many = (_peak_megabytes(folder / str(count), count) for count in (750, 7_500))
         yield Figure(

@@ -1,7 +1,5 @@
 """The cost of the Wytham report, and of watching a run in a real browser."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -9,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import SHARED, Figure, best_of
+from benchmarks.timing import SHARED, Figure, best_of, command
 from die1va_dask import evaluate
-from die1va_dask.experiment.folder import EVENTS_NAME, REPORT_NAME
+from die1va_dask.experiment.names import EVENTS_NAME, REPORT_NAME
 from die1va_dask.report.live import serving
 from die1va_dask.runtime.events import logging_to
 from tests.report import browsing
@@ -31,14 +29,9 @@ def measure() -> Iterator[Figure]:
             yield _watching(Path(scratch, EVENTS_NAME))
 
 
-def _die1va(*arguments: object) -> None:
-    command = [sys.executable, "-m", "die1va_dask", *map(str, arguments)]
-    subprocess.run(command, check=True, capture_output=True)
-
-
 def _wytham(table: Path, run: Path) -> Iterator[Figure]:
-    _die1va("evaluate", table, *_WYTHAM.split(), "-o", run)
-    seconds = best_of(lambda: _die1va("report", run), repeats=2)
+    command("evaluate", table, *_WYTHAM.split(), "-o", run)
+    seconds = command("report", run, repeats=2)
     megabytes = (run / REPORT_NAME).stat().st_size / 1e6
     work = "`die1va report` on the Wytham table, start-up included"
     yield Figure(work, f"{seconds:.1f} s", "5 s", seconds < 5)

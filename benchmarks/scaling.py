@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import psutil
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import wide_table
@@ -30,14 +30,14 @@ CLUSTER_TASK_SECONDS = 0.0025
 
 def measure() -> Iterator[Figure]:
     X, y = wide_table(seed=5)
-    small = X[:, :40].copy(), y
-    search = SequentialSelector(DecisionTreeClassifier(), 4, cv=10)
+    small = X[:, :24].copy(), y
+    search = SequentialSelector(SVC(), 2, cv=10)
     jobs = {
         "The robustness study (3 x 10 folds)": (
             lambda: evaluate(X, y, PUBLISHED, folds=10, repeats=3),
             1.8,
         ),
-        "One search with a decision tree as member": (lambda: search.fit(*small), 1.7),
+        "One search with scikit-learn's `SVC` as member": (lambda: search.fit(*small), 1.7),
     }
     seconds = {}
     for scheduler in ("threads", "processes"):

@@ -1,26 +1,16 @@
 """The thesis's job on 754 simulated trees, through each interface, on two cores."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.timing import Figure, at_most, best_of
+from benchmarks.timing import Figure, at_most, best_of, command
 from die1va_dask import DIE1VAClassifier, make_method, open_features
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 
 OTHER_METHODS = (
     "single-set hfs filter sequential stepwise pca discriminant-tree logistic svm random-forest"
 )
-
-
-def command(*args: object, repeats: int = 1, **environment: str) -> float:
-    """Seconds for the `die1va` command, start-up included."""
-    line = [Path(sys.executable).with_name("die1va"), *map(str, args)]
-    options = {"check": True, "capture_output": True, "env": os.environ | environment}
-    return best_of(lambda: subprocess.run(line, **options), repeats)
 
 
 def measure() -> Iterator[Figure]:

@@ -1,5 +1,8 @@
 """What every benchmark shares: how to time, and how to state a figure."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,3 +51,10 @@ def at_most(work: str, value: float, target: float, unit: str) -> Figure:
 
 def _rounded(value: float) -> str:
     return f"{float(f'{value:.3g}'):,g}"
+
+
+def command(*args: object, repeats: int = 1, **environment: str) -> float:
+    """Seconds for the `die1va` command, start-up included."""
+    line = [Path(sys.executable).with_name("die1va"), *map(str, args)]
+    options = {"check": True, "capture_output": True, "env": os.environ | environment}
+    return best_of(lambda: subprocess.run(line, **options), repeats)

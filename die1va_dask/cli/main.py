@@ -172,9 +172,9 @@ def predict(
 @app.command()
 def report(run: Run) -> None:
     """Write the report and tables of a run, finished or not."""
-    from die1va_dask.cli import studies
+    from die1va_dask.cli import viewing
 
-    studies.report(run)
+    viewing.report(run)
 
 
 @app.command()
@@ -182,9 +182,9 @@ def watch(
     run: Run, port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 0
 ) -> None:
     """Serve a live page of a run that is going on elsewhere."""
-    from die1va_dask.cli import studies
+    from die1va_dask.cli import viewing
 
-    studies.watch(run, port)
+    viewing.watch(run, port)
 
 
 @app.command()

@@ -1,6 +1,5 @@
-"""The commands that run a study, and those that show one."""
+"""The commands that run a study."""
 
-import time
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +8,16 @@ import typer
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import cube_lines
 from die1va_dask.cli.terminal import say
+from die1va_dask.cli.viewing import write_and_name_report
 from die1va_dask.errors import InputError
 from die1va_dask.experiment.estimating import job_lines
-from die1va_dask.experiment.folder import EVENTS_NAME, is_run, locked_folder
+from die1va_dask.experiment.folder import locked_folder
 from die1va_dask.experiment.generated import Generated
 from die1va_dask.experiment.inputs.notes import announce
+from die1va_dask.experiment.names import EVENTS_NAME
 from die1va_dask.experiment.running import load_workflow_data, plan_study, run_workflow
 from die1va_dask.experiment.study import MethodChoice
 from die1va_dask.experiment.workflow import Workflow, read_workflow
-from die1va_dask.store.results import CUBE_NAME, open_results
 
 
 def demo(out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
@@ -66,30 +66,6 @@ def _run(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, Any
             say("\nInterrupted. Finished work is saved, and the same command resumes the run.")
             raise typer.Exit(130) from None
         say("\n".join(cube_lines(cube)))
-        _write_report(cube, out)
+        write_and_name_report(cube, out)
     if (cube["status"] == "failed").any():
         raise typer.Exit(1)
-
-
-def _write_report(cube: Any, folder: Path) -> None:
-    from die1va_dask.report.writing import write_report
-
-    say(f"\nReport: {write_report(cube, folder)}")
-
-
-def report(run: Path) -> None:
-    folder = run.parent if run.name == CUBE_NAME else run
-    if is_run(folder) and not (folder / CUBE_NAME).exists():
-        raise InputError(f"{folder} has no results yet")
-    _write_report(open_results(folder), folder)
-
-
-def watch(run: Path, port: int) -> None:
-    from die1va_dask.report.live import serving
-
-    if not is_run(run):
-        raise InputError(f"{run} is not the folder of a run")
-    with serving(run / EVENTS_NAME, port) as address:
-        say(f"Live page: {address} (Ctrl-C to stop)")
-        while True:
-            time.sleep(1)

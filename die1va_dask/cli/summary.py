@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from die1va_dask.experiment.metrics import known_mean, share
-from die1va_dask.experiment.study import SIZE_ONLY
+from die1va_dask.experiment.names import SIZE_ONLY
 from die1va_dask.report.choosing import scored_methods
 from die1va_dask.report.wording import (
     gap,

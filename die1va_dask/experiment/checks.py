@@ -9,7 +9,7 @@ import xarray as xr
 from die1va_dask.experiment.cohort import Cohort
 from die1va_dask.experiment.columns import looks_like_coordinate
 from die1va_dask.experiment.metrics import share
-from die1va_dask.experiment.study import SIZE_ONLY
+from die1va_dask.experiment.names import SIZE_ONLY
 from die1va_dask.filters.scatter import Scatter, fisher_scores
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.scoring.neighbours.member import Neighbours

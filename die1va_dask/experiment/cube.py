@@ -12,7 +12,8 @@ from die1va_dask.experiment.checks import data_warnings, size_warnings
 from die1va_dask.experiment.columns import text_column
 from die1va_dask.experiment.fits import FitRecord
 from die1va_dask.experiment.metrics import Scores, estimate, known_mean, pool, score
-from die1va_dask.experiment.study import ALL_ROWS, Study, shown
+from die1va_dask.experiment.names import ALL_ROWS, shown
+from die1va_dask.experiment.study import Study
 from die1va_dask.experiment.traits import trait_arrays, voter_arrays
 from die1va_dask.preparation.folds import whole_units
 from die1va_dask.store.results import RESULTS_CUBE

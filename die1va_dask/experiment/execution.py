@@ -14,7 +14,8 @@ from die1va_dask.estimators.params import child_seed, draw_seed
 from die1va_dask.experiment.cube import Gathered
 from die1va_dask.experiment.fits import fit_foreign, fit_ours, named_rightly, prepare_fold
 from die1va_dask.experiment.folder import RunFolder
-from die1va_dask.experiment.study import ALL_ROWS, Method, Study
+from die1va_dask.experiment.names import ALL_ROWS
+from die1va_dask.experiment.study import Method, Study
 from die1va_dask.runtime.events import Advanced, FoldScored, Notice, Planned, emit
 from die1va_dask.runtime.memory import refuse_beyond_memory
 from die1va_dask.runtime.plan import Call, Plan

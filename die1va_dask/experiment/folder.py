@@ -18,17 +18,18 @@ from die1va_dask.experiment.journals import (
     load_arrays,
     save_arrays,
 )
-from die1va_dask.experiment.study import ALL_ROWS, Method, Study
+from die1va_dask.experiment.names import (
+    ALL_ROWS,
+    MARK_NAME,
+    REPORT_NAME,
+    SETTINGS_NAME,
+    TABLES_NAME,
+    is_run,
+)
+from die1va_dask.experiment.study import Method, Study
 from die1va_dask.store.results import CUBE_NAME
 
-EVENTS_NAME = "events.jsonl"
-FEATURES_NAME = "features.zarr"
-REPORT_NAME = "report.html"
-TABLES_NAME = "tables"
-
-_MARK = ".die1va-run"
 _LOCK = ".die1va-lock"
-_SETTINGS = "run.json"
 _FITS = "fits"
 _EXTRACTING = "extracting"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -40,7 +41,7 @@ class RunFolder:
 
     def accept(self, study: Study, overwrite: bool) -> None:
         """Take the folder for `study`. Earlier results are kept only if it extends them."""
-        settings = self.path / _SETTINGS
+        settings = self.path / SETTINGS_NAME
         methods = {method.digest: method.name for method in study.methods}
         if overwrite:
             for name in (CUBE_NAME, _FITS, TABLES_NAME):
@@ -102,10 +103,6 @@ class RunFolder:
         return self.path / _FITS / method.digest / name
 
 
-def is_run(path: Path) -> bool:
-    return (path / _MARK).exists() or (path / _SETTINGS).exists()
-
-
 @contextmanager
 def locked_folder(path: Path) -> Iterator[RunFolder]:
     """A new or empty folder, or an earlier run's. The lock ends with the process that holds it."""
@@ -113,7 +110,7 @@ def locked_folder(path: Path) -> Iterator[RunFolder]:
         raise InputError(f"{path} exists and is not a run from die1va: choose another output")
     new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
-    (path / _MARK).touch()  # on Windows the lock's file goes with the lock
+    (path / MARK_NAME).touch()  # on Windows the lock's file goes with the lock
     lock = FileLock(path / _LOCK)
     try:
         lock.acquire(timeout=1)
@@ -135,5 +132,5 @@ def locked_folder(path: Path) -> Iterator[RunFolder]:
         raise
     finally:
         lock.release()
-        if new and refused and not (path / _SETTINGS).exists():
+        if new and refused and not (path / SETTINGS_NAME).exists():
             shutil.rmtree(path, ignore_errors=True)

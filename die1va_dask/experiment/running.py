@@ -9,10 +9,11 @@ from dask.base import tokenize
 
 from die1va_dask.experiment.cohort import select_cohort
 from die1va_dask.experiment.execution import run_study
-from die1va_dask.experiment.folder import FEATURES_NAME, RunFolder
+from die1va_dask.experiment.folder import RunFolder
 from die1va_dask.experiment.generated import Generated
 from die1va_dask.experiment.inputs.loading import load_data
 from die1va_dask.experiment.inputs.notes import announce
+from die1va_dask.experiment.names import FEATURES_NAME
 from die1va_dask.experiment.study import Study
 from die1va_dask.experiment.workflow import Workflow, with_size_baseline
 from die1va_dask.qsm.finding import find_files

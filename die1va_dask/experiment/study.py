@@ -16,13 +16,9 @@ from die1va_dask.estimators.params import child_seed
 from die1va_dask.estimators.registry import make_method
 from die1va_dask.experiment.cohort import Cohort
 from die1va_dask.experiment.columns import text_column
+from die1va_dask.experiment.names import SIZE_ONLY
 from die1va_dask.experiment.settings import Design
 from die1va_dask.preparation.folds import deal_folds, units_per_class, whole_units
-
-ALL_ROWS = -1
-"""The number of the fit on all trees, which gives the apparent accuracy."""
-
-SIZE_ONLY = "size-only"
 
 
 @dataclass(frozen=True)
@@ -161,8 +157,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float) and not np.isfinite(value):
         return str(value)
     return value if value is None or isinstance(value, str | int | float) else tokenize(value)
-
-
-def shown(value: Any) -> str:
-    """A parameter's value as a workflow file spells it."""
-    return str(value).lower() if isinstance(value, bool | None) else str(value)

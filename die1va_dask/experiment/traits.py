@@ -8,7 +8,7 @@ import xarray as xr
 
 from die1va_dask.experiment.cohort import Cohort
 from die1va_dask.experiment.metrics import known_mean, share
-from die1va_dask.experiment.study import ALL_ROWS
+from die1va_dask.experiment.names import ALL_ROWS
 from die1va_dask.preparation.training import ALL_SPECIES
 
 SHOWN_PER_SPECIES = 6

@@ -13,8 +13,9 @@ from die1va_dask.estimators.registry import make_method
 from die1va_dask.experiment.cohort import Cohort
 from die1va_dask.experiment.generated import Generated
 from die1va_dask.experiment.inputs.options import InputOptions
+from die1va_dask.experiment.names import SIZE_ONLY, shown
 from die1va_dask.experiment.settings import CohortOptions, Design, parse
-from die1va_dask.experiment.study import SIZE_ONLY, MethodChoice, shown
+from die1va_dask.experiment.study import MethodChoice
 
 MOST_METHODS = 2000
 

@@ -47,17 +47,15 @@ class Scatter:
         return matrix.remember(("scatter", labels.tobytes()), lambda: cls(twin, labels))
 
     def total_rows(self, features: Sequence[int]) -> np.ndarray:
-        rows = np.empty((len(features), len(self.matrix)))
-        for row, feature in zip(rows, features, strict=True):
-            row[:] = self.matrix.remember(("row", feature), lambda f=feature: self._products(f))  # type: ignore[misc]
-        return rows
+        known: dict[int, np.ndarray] = self.matrix.remember("total rows", dict)
+        if missing := [feature for feature in features if feature not in known]:
+            centred = self._values[missing].astype(np.float64)
+            centred -= centred.mean(axis=1, keepdims=True)
+            known.update(zip(missing, _dot_each(self._values, centred), strict=True))
+        return np.array([known[feature] for feature in features])
 
     def within_rows(self, features: Sequence[int]) -> np.ndarray:
         return self.total_rows(features) - self.offsets[:, list(features)].T @ self.offsets
-
-    def _products(self, feature: int) -> np.ndarray:
-        centred = self._values[feature].astype(np.float64)
-        return _dot_each(self._values, (centred - centred.mean())[None])
 
     @cached_property
     def _values(self) -> np.ndarray:
@@ -136,8 +134,10 @@ def _class_moments(
 
 
 @kernel
-def _dot_each(values: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    products = np.empty(len(values))
+def _dot_each(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Vectors by features, in one pass over the matrix."""
+    products = np.empty((len(vectors), len(values)))
     for feature in range(len(values)):
-        products[feature] = dot(values, feature, vector, 0)
+        for vector in range(len(vectors)):
+            products[vector, feature] = dot(values, feature, vectors, vector)
     return products

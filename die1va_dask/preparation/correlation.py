@@ -15,8 +15,8 @@ from die1va_dask.lanes import LANES, count_bits, load, multiply_add, padded, spl
 
 THRESHOLD = 0.99
 _PLANES = 256
-_TABLES = 48
-_KEY_BITS = 12
+_TABLES = 64
+_KEY_BITS = 14
 _MOST_SIDES_APART = 40  # a pair at the threshold differs in 11.5 of 256, give or take 3.3
 
 

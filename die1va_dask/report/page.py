@@ -14,7 +14,7 @@ from bokeh.resources import Resources
 from markupsafe import Markup
 
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.study import shown
+from die1va_dask.experiment.names import shown
 from die1va_dask.report import figures, prose
 from die1va_dask.report.choosing import one_method, scored_methods, selecting_methods
 from die1va_dask.report.figures.features import PANELS

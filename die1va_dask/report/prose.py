@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from die1va_dask.experiment.study import SIZE_ONLY
+from die1va_dask.experiment.names import SIZE_ONLY
 from die1va_dask.report.choosing import grid_of, one_method, scored_methods
 from die1va_dask.report.tables import confusion_table
 from die1va_dask.report.wording import percent, trees_noun, with_interval

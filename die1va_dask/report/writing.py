@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.experiment.folder import REPORT_NAME, TABLES_NAME
+from die1va_dask.experiment.names import REPORT_NAME, TABLES_NAME
 from die1va_dask.report import tables
 from die1va_dask.report.choosing import scored_methods, selecting_methods
 from die1va_dask.report.page import render_report

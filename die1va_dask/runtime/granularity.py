@@ -15,6 +15,8 @@ Granularity = Literal["auto", "fold", "search", "candidates"]
 LONGEST_TASK_SECONDS = 20.0
 """A fit that takes longer is split, so that a killed run loses little."""
 
+_SPLITTING_SECONDS = 0.1  # of the one scheduler's time, for the 40 or so tasks of a split fit
+
 
 @dataclass(frozen=True)
 class Split:
@@ -34,7 +36,8 @@ def choose_split(*, costly: bool, fits: int, fit_seconds: float, workers: int) -
         raise InputError(f"granularity must be auto, fold, search or candidates: {granularity!r}")
     idle = False
     if granularity == "auto":
-        idle = workers > 1 and fits < 4 * workers and fit_seconds > 0.1
+        whole_fits = fit_seconds * -(-fits // workers)
+        idle = workers > 1 and fits < 4 * workers and fits * _SPLITTING_SECONDS < whole_fits
         if costly:
             granularity = "candidates"
         elif idle or fit_seconds > LONGEST_TASK_SECONDS:

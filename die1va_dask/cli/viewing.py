@@ -1,0 +1,34 @@
+"""The commands that show a run."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from die1va_dask.cli.terminal import say
+from die1va_dask.errors import InputError
+from die1va_dask.experiment.names import EVENTS_NAME, is_run
+from die1va_dask.store.results import CUBE_NAME, open_results
+
+
+def write_and_name_report(cube: Any, folder: Path) -> None:
+    from die1va_dask.report.writing import write_report
+
+    say(f"\nReport: {write_report(cube, folder)}")
+
+
+def report(run: Path) -> None:
+    folder = run.parent if run.name == CUBE_NAME else run
+    if is_run(folder) and not (folder / CUBE_NAME).exists():
+        raise InputError(f"{folder} has no results yet")
+    write_and_name_report(open_results(folder), folder)
+
+
+def watch(run: Path, port: int) -> None:
+    from die1va_dask.report.live import serving
+
+    if not is_run(run):
+        raise InputError(f"{run} is not the folder of a run")
+    with serving(run / EVENTS_NAME, port) as address:
+        say(f"Live page: {address} (Ctrl-C to stop)")
+        while True:
+            time.sleep(1)
