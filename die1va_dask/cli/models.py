@@ -31,6 +31,7 @@ from die1va_dask.report.wording import percent, with_interval
 from die1va_dask.runtime.events import Advanced, Planned, emit
 from die1va_dask.store.model import MODEL, load_model, save_model
 from die1va_dask.store.outputs import claim_output, write_csv
+from die1va_dask.store.tables.text import counted
 
 
 def _inputs(data: list[Path], options: InputOptions) -> list[Path]:
@@ -129,9 +130,14 @@ def _score_lines(predictions: Predictions, columns: dict[str, np.ndarray]) -> It
     top = counts.argmax()
     yield f"  Commonest species:  {percent(counts[top] / counts.sum())} ({species[top]})"
     yield f"  Worst recall:       {percent(scores.worst_recall)}"
-    yield f"  Log loss:           {scores.log_loss:.3f}"
+    seen = int(counts[:known].sum())
+    scope = f" (only the {counted(seen, 'tree')} of species that the model knows)"
+    if seen:
+        yield f"  Log loss:           {scores.log_loss:.3f}{scope if seen < counts.sum() else ''}"
     if len(species) > known:
         yield f"  The model never saw {', '.join(species[known:])}, and names them wrongly."
+    if not seen:
+        yield "  No label is a species of the model: if these are codes, spell them as it does."
     names = [*species[:known], *(f"{name} (never seen)" for name in species[known:])]
     yield from confusion_lines(scores.confusion, names)
     for column, cells in columns.items():

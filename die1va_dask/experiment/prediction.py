@@ -49,7 +49,10 @@ class Predictions:
     first_models: np.ndarray
 
     def scored(self) -> tuple[np.ndarray, Scores, Estimate, Estimate]:
-        """Against the labels: all species (unseen ones last), the scores, and both accuracies."""
+        """Against the labels: all species (unseen ones last), the scores, and both accuracies.
+
+        The log loss covers only the trees of species that the model knows.
+        """
         known = self.labels != ""
         spelling = {name.casefold(): name for name in self.classes}
         given = [spelling.get(name.casefold(), name) for name in self.labels[known]]
@@ -57,6 +60,10 @@ class Predictions:
         labels = species.get_indexer(given)
         padding = (0, 0), (0, len(species) - len(self.classes))
         scores = score(np.pad(self.probabilities[known], padding), labels)
+        # An unseen species has no probability, so its loss would only be the arbitrary floor.
+        seen = labels < len(self.classes)
+        loss = score(self.probabilities[known][seen], labels[seen]).log_loss
+        scores = scores._replace(log_loss=loss)
         units = [np.arange(len(labels))]
         overall, balanced = (estimate(scores.right[None], by, units) for by in (0 * labels, labels))
         return species.to_numpy(), scores, overall, balanced

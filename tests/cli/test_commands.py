@@ -117,6 +117,22 @@ def test_a_table_model_matches_columns_by_name(die1va):
     )
 
 
+def test_the_log_loss_covers_only_species_that_the_model_knows(die1va):
+    write_table()
+    die1va("fit", "table.csv", "--method", "logistic", "-o", "model")
+    new = write_table("new.csv", seed=1)
+
+    def scored(table):
+        table.to_csv("new.csv", index=False)
+        return die1va("predict", "model", "new.csv", "-o", "p.csv", "--overwrite").out
+
+    loss = re.search(r"Log loss: +\S+(?=\n)", scored(new[:50]))[0]
+    new.loc[50:, "species"] = "elm"
+    assert f"{loss} (only the 50 trees of species that the model knows)" in scored(new)
+    out = scored(new.assign(species="elm"))
+    assert "Log loss" not in out and "No label is a species of the model" in out
+
+
 def test_a_workflow_sweeps_parameters_and_a_dry_run_writes_nothing(die1va):
     write_table()
     grid = 'grid = { n_sets = [1, 2], ranker = ["fisher", "chi2"] }'
