@@ -92,6 +92,17 @@ def test_models_of_one_tree_stay_together_but_different_trees_are_refused(folder
     assert sorted(path.name for path in folder.iterdir()) == ["f.zarr", "labels.csv", "qsms"]
 
 
+def test_labels_by_file_name_keep_the_models_of_a_tree_together(folder):
+    shutil.copy("qsms/Tf1.mat", "qsms/Tf1_t1_m1.mat")
+    shutil.move("qsms/Tf1.mat", "qsms/Tf1_t1_m2.mat")
+    rows = "file,species\nTf1_t1_m1.mat,Oak\nTf1_t1_m2.mat,Oak\nTf2.mat,Ash\n"
+    (folder / "labels.csv").write_text(rows)
+    dataset = load("qsms", HEIGHT, labels="labels.csv")
+    assert list(dataset.tree_id.values) == ["Tf10", "Tf1", "Tf1", "Tf2.mat"]
+    assert list(dataset.species.values) == ["", "Oak", "Oak", "Ash"]
+    assert "2 of 3 trees matched an id in labels.csv" in dataset.notes
+
+
 def test_same_names_in_different_folders(folder):
     (folder / "south").mkdir()
     shutil.move("qsms/Tf2.mat", "south/Tf1.mat")

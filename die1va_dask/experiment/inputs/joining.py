@@ -8,10 +8,10 @@ import xarray as xr
 
 from die1va_dask.errors import InputError
 from die1va_dask.experiment.inputs.matching import Ids, match_names
-from die1va_dask.experiment.inputs.naming import compile_pattern, id_by_pattern, name_trees
+from die1va_dask.experiment.inputs.naming import Name, compile_pattern, id_by_pattern, name_trees
 from die1va_dask.store.features import FEATURE_STORE, field_arrays
 from die1va_dask.store.tables.labels import Label, Labels
-from die1va_dask.store.tables.text import counted, listing
+from die1va_dask.store.tables.text import counted, grouped, listing
 
 # Models of one tree agree far more closely than this.
 _SAME_PLACE_METRES = 1.0
@@ -28,8 +28,8 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
     ids = Ids(labels.trees if labels else ())
     notes = []
     if pattern is None:
-        own = [name.own for name in names]
         matched = match_names(names, ids)
+        given = _one_id_per_tree(names, matched)
     else:
         cut = [id_by_pattern(compile_pattern(pattern), *entry) for entry in entries]
         missed = [name.file for name, text in zip(names, cut, strict=True) if not text]
@@ -37,12 +37,12 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
             notes.append(f"--id-pattern {pattern} finds no id in {listing(missed)}")
         if len(missed) == len(names):
             raise InputError(notes[0])
-        own = [text or name.own for name, text in zip(names, cut, strict=True)]
         matched = [ids.find(text) if text else None for text in cut]
+        given = [m or text or name.own for m, text, name in zip(matched, cut, names, strict=True)]
 
     row_of = {entry: row for row, entry in enumerate(entries)}
     rows = [row_of[sample] for sample in samples]
-    trees = [matched[row] or own[row] for row in rows]
+    trees = [given[row] for row in rows]
     files = [names[row].file for row in rows]
     notes += _check_same_trees(models, trees, files)
     notes.append(f"{counted(len(trees), 'model')} of {counted(len(set(trees)), 'tree')}")
@@ -62,6 +62,17 @@ def label_rows(table: xr.Dataset, labels: Labels) -> xr.Dataset:
                 "spell them alike if they are one tree, or rename one"
             )
     return _labelled(table, trees, matched, labels, trees, [])
+
+
+def _one_id_per_tree(names: Sequence[Name], matched: Sequence[str | None]) -> list[str]:
+    """Labels that list files, such as oak_t1_m1 and oak_t1_m2, must not split a tree's models."""
+    trees = [found or name.own for name, found in zip(names, matched, strict=True)]
+    for rows in grouped(range(len(names)), lambda row: names[row].own).values():
+        models_of_one = len({names[row].full for row in rows}) == 1
+        if models_of_one and len({trees[row] for row in rows}) > 1:
+            for row in rows:
+                trees[row] = names[row].own
+    return trees
 
 
 def _check_same_trees(models: xr.Dataset, trees: list[str], files: list[str]) -> list[str]:
@@ -120,7 +131,8 @@ def _match_notes(
 ) -> list[str]:
     found = dict.fromkeys(filter(None, matched))
     table = labels.path.name
-    notes = [f"{len(found):,} of {counted(len(set(trees)), 'tree')} matched an id in {table}"]
+    count = len({tree for tree, match in zip(trees, matched, strict=True) if match})
+    notes = [f"{count:,} of {counted(len(set(trees)), 'tree')} matched an id in {table}"]
     lists = {
         f"Not in {table}": {name: None for name, m in zip(shown, matched, strict=True) if not m},
         f"In {table} without a species": [t for t in found if not labels.trees[t].species],
