@@ -48,6 +48,8 @@ def test_matches(files, ids, expected):
         (["P1_T5.mat"], "P1 T5", "P1_T5.mat holds the ids P1, T5"),
         (["north_5.mat", "south_5.mat"], "5", "both north_5.mat and south_5.mat"),
         (["oak_5_1.mat", "oak_5_2.mat"], "1 2 5", "different places"),
+        (["1_17.mat", "2_18.mat", "3_19.mat"], "1 2 3 17 18 19", "different places"),
+        (["01_03_2024_17.mat", "02_03_2024_18.mat"], "1 2 17 18", "different places"),
         (["tree07.mat"], "7 007", "7, 007"),
     ],
 )

@@ -105,30 +105,36 @@ def _by_letters(name: Name, ids: Ids) -> _Match | None:
 
 def _by_digits(names: list[Name], ids: Ids) -> list[_Match | None]:
     numbers = [tree_numbers(name.own) for name in names]
-    places = _tree_places(numbers)
+    places, rivals = _tree_places(numbers)
     chosen: list[_Match | None] = []
     seen: dict[int, str] = {}
     for name, own in zip(names, numbers, strict=True):
         chosen.append(None)
         for match in _longest(m for m in _matches(name.own, ids) if not _has_letters(m.id)):
             covered = [i for i, n in enumerate(own) if match.start <= n.start() < match.end]
-            if places.intersection(covered):
+            if (places | rivals).intersection(covered):
                 seen.setdefault(covered[0], f"{match.id} in {name.file}")
+            if places.intersection(covered):
                 chosen[-1] = match
-    if len(seen) > 1:
+    if len(seen) > 1 and any(chosen):
         raise _ambiguous(f"ids match at different places in the names ({listing(seen.values())})")
     return chosen
 
 
-def _tree_places(numbers: list[list[re.Match[str]]]) -> set[int]:
-    """The first number of a name, and later ones that vary more than all before them."""
-    places, most = set(), 0
+def _tree_places(numbers: list[list[re.Match[str]]]) -> tuple[set[int], set[int]]:
+    """The first number of a name, and later ones that vary more than all before them.
+
+    Also their rivals, which vary just as much, and so could as well be the tree's number.
+    """
+    places, rivals, most = set(), set(), 0
     for place in range(max(map(len, numbers))):
         variety = len({own[place][0] for own in numbers if place < len(own)})
         if variety > most:
             places.add(place)
             most = variety
-    return places
+        elif variety == most > 1:
+            rivals.add(place)
+    return places, rivals
 
 
 def _check_prefixes(names: Sequence[Name], found: list[_Match | None]) -> None:
