@@ -103,6 +103,12 @@ def test_labels_by_file_name_keep_the_models_of_a_tree_together(folder):
     assert "2 of 3 trees matched an id in labels.csv" in dataset.notes
 
 
+def test_matches_by_number_alone_are_shown(folder):
+    assert "number alone" not in str(load("qsms", HEIGHT, labels="labels.csv").notes)
+    (folder / "labels.csv").write_text("tree_id,species\n10,Oak\n")
+    assert load("qsms", HEIGHT, labels="labels.csv").notes[0].endswith("(1): Tf10 as 10")
+
+
 def test_same_names_in_different_folders(folder):
     (folder / "south").mkdir()
     shutil.move("qsms/Tf2.mat", "south/Tf1.mat")

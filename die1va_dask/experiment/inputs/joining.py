@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.inputs.matching import Ids, match_names
+from die1va_dask.experiment.inputs.matching import Ids, has_letters, match_names
 from die1va_dask.experiment.inputs.naming import Name, compile_pattern, id_by_pattern, name_trees
 from die1va_dask.store.features import FEATURE_STORE, field_arrays
 from die1va_dask.store.tables.labels import Label, Labels
@@ -30,6 +30,7 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
     if pattern is None:
         matched = match_names(names, ids)
         given = _one_id_per_tree(names, matched)
+        notes += _number_notes(names, matched)
     else:
         cut = [id_by_pattern(compile_pattern(pattern), *entry) for entry in entries]
         missed = [name.file for name, text in zip(names, cut, strict=True) if not text]
@@ -73,6 +74,17 @@ def _one_id_per_tree(names: Sequence[Name], matched: Sequence[str | None]) -> li
             for row in rows:
                 trees[row] = names[row].own
     return trees
+
+
+def _number_notes(names: Sequence[Name], matched: Sequence[str | None]) -> list[str]:
+    """Tree 10 of another survey's table would match the file Tf10 just as well."""
+    pairs = {
+        f"{name.own} as {found}": None
+        for name, found in zip(names, matched, strict=True)
+        if found and not has_letters(found) and has_letters(name.own)
+    }
+    note = f"Matched by number alone, so check that they are the same trees ({len(pairs):,})"
+    return [f"{note}: {listing(pairs, 3)}"] if pairs else []
 
 
 def _check_same_trees(models: xr.Dataset, trees: list[str], files: list[str]) -> list[str]:

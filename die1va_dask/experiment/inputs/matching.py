@@ -59,7 +59,7 @@ def _key(text: str) -> Key:
     return tuple(atom.lstrip("0") or "0" for atom in ATOM.findall(fold(text)))
 
 
-def _has_letters(text: str) -> bool:
+def has_letters(text: str) -> bool:
     return any(map(str.isalpha, text))
 
 
@@ -95,9 +95,9 @@ def _longest(matches: Iterable[_Match]) -> list[_Match]:
 
 def _by_letters(name: Name, ids: Ids) -> _Match | None:
     for whole in (name.file, name.file.rpartition("/")[2], name.file.rpartition(".")[0]):
-        if _has_letters(whole) and not name.inner and (found := ids.find(whole)):
+        if has_letters(whole) and not name.inner and (found := ids.find(whole)):
             return _Match(found, 0, 0)
-    matches = _longest(m for m in _matches(name.full, ids) if _has_letters(m.id))
+    matches = _longest(m for m in _matches(name.full, ids) if has_letters(m.id))
     if len({match.id for match in matches}) > 1:
         raise _ambiguous(f"{name.file} holds the ids {listing(match.id for match in matches)}")
     return matches[0] if matches else None
@@ -110,7 +110,7 @@ def _by_digits(names: list[Name], ids: Ids) -> list[_Match | None]:
     seen: dict[int, str] = {}
     for name, own in zip(names, numbers, strict=True):
         chosen.append(None)
-        for match in _longest(m for m in _matches(name.own, ids) if not _has_letters(m.id)):
+        for match in _longest(m for m in _matches(name.own, ids) if not has_letters(m.id)):
             covered = [i for i, n in enumerate(own) if match.start <= n.start() < match.end]
             if (places | rivals).intersection(covered):
                 seen.setdefault(covered[0], f"{match.id} in {name.file}")
@@ -141,7 +141,7 @@ def _check_prefixes(names: Sequence[Name], found: list[_Match | None]) -> None:
     """The 5 in north_5 and in south_5 need not be the same tree."""
     first: dict[str, tuple[Key, Name]] = {}
     for name, match in zip(names, found, strict=True):
-        if match and not _has_letters(match.id):
+        if match and not has_letters(match.id):
             before = _key(name.own[: match.start].rpartition("/")[2])
             earlier, other = first.setdefault(match.id, (before, name))
             if earlier != before:
