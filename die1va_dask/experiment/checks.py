@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.spatial import KDTree
 
 from die1va_dask.experiment.cohort import Cohort
 from die1va_dask.experiment.columns import looks_like_coordinate
@@ -23,10 +24,15 @@ _GIVES_AWAY = 0.97
 _SUSPECTS = 50
 _PLOT_TREES = 4
 
+_TWIN_METRES = 0.2
+_TWIN_HEIGHT_SHARE = 0.05
+_TWINS_BY_CHANCE = 0.1
+_CENTRED_METRES = 2.0
+
 
 def data_warnings(cohort: Cohort) -> list[str]:
     """Plain sentences on the data alone. They change no result."""
-    return [*_place(cohort), *_pipeline(cohort), *_columns(cohort)]
+    return [*_twins(cohort), *_place(cohort), *_pipeline(cohort), *_columns(cohort)]
 
 
 def size_warnings(cube: xr.Dataset) -> list[str]:
@@ -67,6 +73,29 @@ def _skill(values: np.ndarray, labels: np.ndarray) -> float:
 
 def _category_skill(categories: np.ndarray, labels: np.ndarray) -> float:
     return _skill(pd.factorize(categories)[0].astype(float)[:, None], labels)
+
+
+def _twins(cohort: Cohort) -> Iterator[str]:
+    """Models of one tree under different ids, as when the labels list 12_1 and 12_2."""
+    first, data = cohort.first_models, cohort.dataset
+    places = np.column_stack([data["x"].values, data["y"].values])[first]
+    # Table rows have no position, and models that were each moved to the origin have lost theirs.
+    spread = np.median(np.hypot(*(places - np.median(places, axis=0)).T))
+    if np.isnan(spread) or spread < _CENTRED_METRES:
+        return
+    heights = np.log(np.maximum(data["height"].values[first], _TWIN_METRES))
+    labels, groups = cohort.samples.labels[first], cohort.samples.groups[first]
+    points = np.column_stack([places / _TWIN_METRES, heights / _TWIN_HEIGHT_SHARE, 2 * labels])
+    pairs = KDTree(points).query_pairs(1, p=np.inf, output_type="ndarray")
+    one, other = groups[pairs].T
+    pairs = pairs[(one != other) | (one < 0)]
+    if (count := len(np.unique(pairs))) > _TWINS_BY_CHANCE * len(first):
+        example = " and ".join(data["tree_id"].values[first[min(pairs.tolist())]])
+        yield (
+            f"{count:,} trees share their place and height with another, such as {example}. If "
+            "they are models of one tree, the accuracy is falsely high: give them one id, or "
+            "keep them in one fold with --group-pattern."
+        )
 
 
 def _place(cohort: Cohort) -> Iterator[str]:

@@ -57,6 +57,16 @@ def test_resolution_alone(tmp_path):
     assert warned(plant(tmp_path, "resolution")).startswith("Resolution tracks species")
 
 
+def test_models_of_one_tree_under_different_ids(forest):
+    ids = [f"{tree}_{model}" for tree in range(100) for model in (1, 2)]
+    twice = forest.isel(sample=np.arange(200) // 2).assign_coords(tree_id=("sample", ids))
+    assert warned(twice).startswith("200 trees share their place and height with another")
+    assert "0_1 and 0_2" in warned(twice)
+    assert "share their place" not in warned(twice, group_pattern=r"(\d+)_")
+    centred = forest.assign_coords(x=0 * forest["x"], y=0 * forest["y"])
+    assert "share their place" not in warned(centred)
+
+
 def test_format_alone(forest):
     formats = np.where(forest["species"] == "simulated-upright", "archi", forest["format"])
     assert warned(forest.assign_coords(format=("sample", formats))).startswith("File format tracks")
