@@ -130,7 +130,7 @@ def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
     if not any(arrays["species"]):
         raise InputError("no sample has a label: give y")
     if tree_ids is None and array is None:
-        refuse_repeated_models(dataset, Path("X"))
+        refuse_repeated_models(dataset, None)
     return dataset
 
 

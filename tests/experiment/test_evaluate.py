@@ -77,8 +77,10 @@ def test_models_of_one_tree_share_a_fold_and_count_once():
     cube = evaluate(X, trees % 2, methods, tree_ids=trees)
     assert cube["accuracy"] < 0.7 and cube["confusion"].sum() == 60
     assert (cube["fold"].values.reshape(60, 5).std(axis=1) == 0).all()
-    with pytest.raises(InputError, match=r"same tree|repeated"):
+    with pytest.raises(InputError, match=r"repeated models.*tree_ids") as refusal:
         evaluate(X, trees % 2, methods)
+    assert "--id" not in str(refusal.value)
+    assert evaluate(X, trees % 2, methods, tree_ids=range(len(X)))["confusion"].sum() == 300
 
 
 def test_rare_and_unlabelled_trees_are_left_out_and_counted():

@@ -19,11 +19,12 @@ _PLACE = re.compile(r"plot|site|stand|block|transect|quadrat|forest|region|group
 _ID = re.compile(r"id|tree|tag|name|stem", re.IGNORECASE)
 
 
-def refuse_repeated_models(dataset: xr.Dataset, path: Path) -> None:
+def refuse_repeated_models(dataset: xr.Dataset, path: Path | None) -> None:
     """Refuse rows that fall into many small sets, each of one species and nearly alike.
 
     The sets are sought in the values of a column, in the order of the rows, and as a leap in the
-    distance to each row's neighbours. Sets that are whole plots are not trees.
+    distance to each row's neighbours. Sets that are whole plots are not trees. Without a `path`,
+    the rows are the array `X` of a call from Python.
     """
     trees = len(set(dataset["tree_id"].values))
     if trees < dataset.sizes["sample"] and (column := dataset.attrs["id_column"]):
@@ -56,14 +57,21 @@ def refuse_repeated_models(dataset: xr.Dataset, path: Path) -> None:
     fractional |= {name for name, cells in fields.items() if cells.str.contains(r"\.\d{3}").any()}
     likely = sorted(named, key=lambda name: (name in fractional, not _ID.search(name)))
     if name := next((name for name in likely if near.are_trees(named[name], name)), None):
-        remedy = f"rows that share {name!r} are nearly alike, so try --id {name}"
-    elif near.leaps() or any(near.are_trees(sets, None, rival) for sets, rival in orderings):
-        remedy = "add a column that names each row's tree, and give it with --id"
+        raise _refusal(path, name)
+    if near.leaps() or any(near.are_trees(sets, None, rival) for sets, rival in orderings):
+        raise _refusal(path, None)
+
+
+def _refusal(path: Path | None, column: str | None) -> InputError:
+    if path is None:
+        remedy, otherwise = "give each row's tree in tree_ids", "tree_ids=range(len(X))"
     else:
-        return
-    raise InputError(
-        f"the rows of {path} look like repeated models of the same trees, which would give a "
-        f"false accuracy: {remedy} (if they are different trees, give --id a column that says so)"
+        remedy = "add a column that names each row's tree, and give it with --id"
+        remedy, otherwise = f"try --id {column}" if column else remedy, "--id a column that says so"
+    clue = f"rows that share {column!r} are nearly alike, so " if column else ""
+    return InputError(
+        f"the rows of {path or 'X'} look like repeated models of the same trees, which would give "
+        f"a false accuracy: {clue}{remedy} (if they are different trees, give {otherwise})"
     )
 
 
