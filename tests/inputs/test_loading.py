@@ -187,3 +187,12 @@ def test_real_files_and_labels(shared, tmp_path):
     assert all(validation.species.values)
     with pytest.raises(InputError, match="Field21"):
         load(data / "qsm/not-a-qsm", need_labels=False)
+
+
+def test_ids_that_start_again_in_each_plot_are_not_pooled_for_prediction(folder):
+    (folder / "t.csv").write_text("plot,tree,h\n1,1,10\n1,2,12\n2,1,30\n")
+    with pytest.raises(InputError, match="tree '1' differ in 'plot'"):
+        load("t.csv", ["h"], False)
+    assert list(load("t.csv", ["h"], False, id="tree").tree_id.values) == ["1", "2", "1"]
+    (folder / "t.csv").write_text("plot,tree,h\n1,1,10\n2,2,12\n1,1,11\n")
+    assert list(load("t.csv", ["h"], False).fields.sel(field="plot").values) == ["1", "2", "1"]

@@ -17,7 +17,7 @@ from die1va_dask.store.features import open_features, positions_of
 from die1va_dask.store.schema import stored_kind
 from die1va_dask.store.tables.feature_table import read_feature_table
 from die1va_dask.store.tables.reading import is_workbook
-from die1va_dask.store.tables.repeats import refuse_repeated_models
+from die1va_dask.store.tables.repeats import refuse_ids_across_places, refuse_repeated_models
 from die1va_dask.store.tables.table import NotATable
 
 
@@ -102,6 +102,8 @@ def _from_table(
         dataset = label_rows(dataset, labels)
     if need_labels and options.id is None:
         refuse_repeated_models(dataset, path)
+    elif options.id is None:
+        refuse_ids_across_places(dataset, path)
     return dataset
 
 

@@ -29,6 +29,7 @@ from die1va_dask.store.tables.text import counted, listing, unify
 # What pandas and R call a column that had no name when they read it.
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")
 _COUNTERS = {"x", "x.1", "index", "row", "no", "no.", "nr", "#"}
+_MOST_SPARE_COLUMNS = 100  # a wide table's spare measurements are not worth carrying as text
 
 
 def read_feature_table(
@@ -65,7 +66,7 @@ def read_feature_table(
         ignored, recipes = set(), _model_features(table, features)
     used = {column for recipe in recipes.values() for column in recipe}
     others = [c for c in range(len(table.names)) if c not in used and c not in (label, tree)]
-    if features is not None:  # a wide table's spare measurements are not worth carrying as text
+    if features is not None and len(others) > _MOST_SPARE_COLUMNS:
         others = [column for column in others if column in table.texts]
 
     ids = _tree_ids(table, tree, unnamed)

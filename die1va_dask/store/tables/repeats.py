@@ -62,6 +62,19 @@ def refuse_repeated_models(dataset: xr.Dataset, path: Path | None) -> None:
         raise _refusal(path, None)
 
 
+def refuse_ids_across_places(dataset: xr.Dataset, path: Path) -> None:
+    """Refuse to pool rows by a guessed id column whose numbers start again in every plot."""
+    trees, column = dataset["tree_id"].values, dataset.attrs["id_column"]
+    for name, cells in zip(dataset["field"].values, dataset["fields"].values.T, strict=True):
+        if column and _PLACE.search(name):
+            places = pd.Series(cells).where(cells != "").groupby(trees).nunique()
+            if places.max() > 1:
+                raise InputError(
+                    f"{path}: the rows of tree {places.idxmax()!r} differ in {name!r}: give "
+                    f"different trees different ids or, if they are one tree, add --id {column}"
+                )
+
+
 def _refusal(path: Path | None, column: str | None) -> InputError:
     if path is None:
         remedy, otherwise = "give each row's tree in tree_ids", "tree_ids=range(len(X))"
