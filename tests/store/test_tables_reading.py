@@ -228,6 +228,18 @@ def test_ratios_and_features_by_name(tmp_path):
         read(path, "c,kg/m,a\n4,2,tall\n", **wanted)
 
 
+def test_tables_beyond_the_memory_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("die1va_dask.runtime.memory._ALWAYS_FITS", 0)
+    monkeypatch.setattr("distributed.system.MEMORY_LIMIT", 10_000)
+    savemat(tmp_path / "t.mat", {"X": np.ones((2, 100)), "Y": [1, 2]})
+    assert read(tmp_path / "t.mat").sizes["feature"] == 100
+    with pytest.raises(InputError, match="--ratios needs about"):
+        read(tmp_path / "t.mat", add_ratios=True)
+    savemat(tmp_path / "t.mat", {"X": np.ones((2, 1000)), "Y": [1, 2]})
+    with pytest.raises(InputError, match="GB of memory"):
+        read(tmp_path / "t.mat")
+
+
 def test_limits(tmp_path, monkeypatch):
     savemat(tmp_path / "t.mat", {"X": np.ones((2, 1001)), "Y": [1, 2]})
     with pytest.raises(InputError, match="at most 1,000 columns"):

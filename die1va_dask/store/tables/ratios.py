@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from die1va_dask.errors import InputError
+from die1va_dask.runtime.memory import refuse_beyond_memory
 from die1va_dask.store.tables.table import MAX_CELLS, header_key
 from die1va_dask.store.tables.text import fold, grouped
 
@@ -17,11 +18,13 @@ Recipe = tuple[int, ...]  # one column, or a numerator and a denominator
 def with_ratios(names: list[str], n_rows: int) -> dict[str, Recipe]:
     """Every column, then the ratio of each pair, once."""
     count = len(names)
-    if count > MAX_RATIO_COLUMNS or n_rows * count * (count + 1) // 2 > MAX_CELLS:
+    cells = n_rows * count * (count + 1) // 2
+    if count > MAX_RATIO_COLUMNS or cells > MAX_CELLS:
         raise InputError(
             f"--ratios takes at most {MAX_RATIO_COLUMNS:,} columns and gives at most "
             f"{MAX_CELLS:,} values, but the table has {count:,} columns of {n_rows:,} rows"
         )
+    refuse_beyond_memory(8 * cells, "--ratios", "--ignore some columns")
     recipes: dict[str, Recipe] = {name: (column,) for column, name in enumerate(names)}
     for top in range(count):
         for bottom in range(top + 1, count):

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from die1va_dask.errors import InputError
+from die1va_dask.runtime.memory import refuse_beyond_memory
 from die1va_dask.store.tables.text import fold, grouped, listing, tidy
 
 MAX_CELLS = 1_000_000_000
+_BYTES_PER_CELL = 20
 
 
 class NotATable(InputError):
@@ -123,3 +125,4 @@ def check_size(path: Path, cells: float) -> None:
             f"{path} has about {cells:,.0f} cells, and the limit is {MAX_CELLS:,}: "
             "use fewer rows or columns"
         )
+    refuse_beyond_memory(_BYTES_PER_CELL * cells, str(path), "use fewer rows or columns")
