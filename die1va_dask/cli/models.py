@@ -96,6 +96,8 @@ def predict(
         raise InputError("--by breaks accuracy down, so it needs --labels")
     write_csv(predictions.table, out)
     say("\n".join(_prediction_lines(predictions, model.provenance_)))
+    if model.provenance_["formats"] and dataset.attrs["origin"] == "table":
+        say("Only QSMs, not a table, can be checked for an unlike resolution, format or height.")
     if any(predictions.labels):
         say("\n".join(_score_lines(predictions, columns)))
     say(f"\nWrote {len(predictions.table):,} trees to {out}")

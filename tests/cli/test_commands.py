@@ -77,6 +77,11 @@ def test_predict_flags_unlike_trees_and_scores_unseen_species(die1va, plot):
     assert "simulated-drooping (never seen)" in out
     assert pd.read_csv("fine.csv")["outside_training"].str.contains("resolution").sum() >= 6
 
+    assert "Only QSMs" not in out
+    die1va("extract", "fine/qsms", "-o", "fine.zarr")
+    open_features("fine.zarr")["features"].to_pandas().to_csv("table.csv", index=False)
+    assert "Only QSMs" in die1va("predict", "model", "table.csv", "-o", "rows.csv").out
+
 
 def test_evaluate_prints_the_answer_and_breaks_it_down(die1va, plot):
     command = "evaluate", plot / "qsms", "--labels", plot / "field.csv", "--folds", 3, "-o", "run"
