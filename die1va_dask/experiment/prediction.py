@@ -1,5 +1,6 @@
 """Fitting one model on a cohort, and naming new trees with it."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ FIRST_COLUMNS = ("tree_id", "species", "probability")
 
 _MEASURES = ("resolution", "height")
 _LEEWAY = 0.05
+_MEASUREMENT = re.compile(r"(-?(0|[1-9]\d{0,10})(\.\d+)?(e-\d+)?)?")
 
 
 def fit_model(cohort: Cohort, estimator: PlannedClassifier) -> PlannedClassifier:
@@ -24,7 +26,7 @@ def fit_model(cohort: Cohort, estimator: PlannedClassifier) -> PlannedClassifier
     if data["excluded"].any():
         data = data.isel(
             feature=cohort.samples.usable
-            | data["feature"].isin(list(estimator.only_columns() or ())).values
+            | data["feature"].isin(list(estimator.preparation().columns or ())).values
         )
     sizes = [
         name for name in cohort.options.size and cohort.sizes.columns if name in data["feature"]
@@ -109,8 +111,16 @@ def predict_trees(
         table["format"] = dataset["format"].values[first]
         table["resolution"] = pool(dataset["resolution"].values[:, None], trees)[:, 0].round(4)
     for name, cells in zip(dataset["field"].values, dataset["fields"].values[first].T, strict=True):
-        table[f"field_{name}" if name in table else name] = cells
+        table[f"field_{name}" if name in table else name] = _as_numbers(cells)
     return Predictions(pd.DataFrame(table), classes, probabilities, labels, first)
+
+
+def _as_numbers(cells: np.ndarray) -> np.ndarray:
+    """A column of measurements as numbers. Codes such as 007 or 1.10 would change, so stay text."""
+    if not all(map(_MEASUREMENT.fullmatch, cells)):
+        return cells
+    numbers = [cell and (int if cell.lstrip("-").isdigit() else float)(cell) for cell in cells]
+    return np.array(numbers, object) if list(map(str, numbers)) == list(cells) else cells
 
 
 def _outside(

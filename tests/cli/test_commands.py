@@ -138,6 +138,17 @@ def test_the_log_loss_covers_only_species_that_the_model_knows(die1va):
     assert "Log loss" not in out and "No label is a species of the model" in out
 
 
+def test_field_measurements_stay_numbers_and_codes_stay_text(die1va):
+    table = write_table()
+    die1va("fit", "table.csv", "--method", "logistic", "-o", "model")
+    fields = {"slope": ["-1.5", "12", ""], "quadrat": ["1.10", "1.1", "2"]}
+    table[["tree_id", "species"]][:3].assign(**fields).to_csv("field.csv", index=False)
+    die1va("predict", "model", "table.csv", "--labels", "field.csv", "-o", "p.csv")
+    written = pd.read_csv("p.csv", dtype=str, keep_default_na=False)[:3]
+    assert list(written["slope"]) == fields["slope"]
+    assert list(written["quadrat"]) == ["'1.10", "'1.1", "2"]
+
+
 def test_a_workflow_sweeps_parameters_and_a_dry_run_writes_nothing(die1va):
     write_table()
     grid = 'grid = { n_sets = [1, 2], ranker = ["fisher", "chi2"] }'
