@@ -136,6 +136,7 @@ def _score_lines(predictions: Predictions, columns: dict[str, np.ndarray]) -> It
     scope = f" (only the {counted(seen, 'tree')} of species that the model knows)"
     if seen:
         yield f"  Log loss:           {scores.log_loss:.3f}{scope if seen < counts.sum() else ''}"
+    yield "  Optimistic if the model was fitted on any of these trees: use `die1va evaluate` then."
     if len(species) > known:
         yield f"  The model never saw {', '.join(species[known:])}, and names them wrongly."
     if not seen:

@@ -58,6 +58,7 @@ def test_from_files_to_predictions(die1va, plot):
     assert (sure["probability"] == named["probability"]).all() and sure["Dead"][0] == "Y"
     assert (sure["species"].isna() == (sure["probability"] < 0.95)).all()
     assert sure["species"].isna().any() and "labels of 45 trees" in out
+    assert "Optimistic if the model was fitted on any of these trees" in out
 
     out = die1va(
         "predict", "model", "f.zarr", "--exclude", "Dead=Y", "--by", "Dead", "-o", "live.csv"
