@@ -16,8 +16,9 @@ from benchmarks.data import wide_table
 from benchmarks.timing import Figure, at_least, at_most, best_of
 from die1va_dask import DIE1VAClassifier, SequentialSelector, evaluate
 from die1va_dask.estimators.base import Job
-from die1va_dask.experiment.fits import fit_ours, prepare_fold
+from die1va_dask.experiment.fits import fit_ours
 from die1va_dask.preparation.folds import deal_folds
+from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import Samples
 from die1va_dask.runtime.events import Advanced, Event, listening
 from die1va_dask.runtime.granularity import Split
@@ -65,7 +66,7 @@ def _fits(X: np.ndarray, y: np.ndarray, repeats: int, split: Split) -> Iterator[
     samples = Samples(X, y, rows, rows * 0 - 1, np.ones(X.shape[1], bool))
 
     def fit(held: np.ndarray, seed: int) -> Any:
-        [training] = yield [Call("prepare", prepare_fold, (samples, held, None))]
+        [training] = yield [Call("prepare", prepare, (samples, np.flatnonzero(~held)))]
         job = Job(tuple("abcde"), seed, split)
         yield from fit_ours(PUBLISHED["published"], samples, training, held, job)
 

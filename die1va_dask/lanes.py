@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
-from numba.extending import models, overload, register_model
+from numba.extending import models, overload, register_jitable, register_model
 
 from die1va_dask.compiled import inlined
 
@@ -200,8 +200,8 @@ def lowest_bit(bits: int) -> int:
     return count_bits((bits & -bits) - 1)
 
 
-@inlined
-def padded(size: int) -> int:
+@register_jitable
+def padded(size: Any) -> Any:
     return (size + LANES - 1) // LANES * LANES
 
 

@@ -14,7 +14,7 @@ from die1va_dask.runtime.schedulers import use_scheduler
 
 @contextmanager
 def computing(settings: dict[str, Any], log: Path | None = None) -> Iterator[None]:
-    """Events go to the terminal, to `log` if there is one, and to the live page if it is asked for."""
+    """Events go to the terminal, to `log` if there is one, and to the live page if asked."""
     if settings["workers"] is not None and settings["workers"] < 1:
         raise InputError("--workers must be at least 1")
     if settings["cluster"] and settings["scheduler"] != "threads":

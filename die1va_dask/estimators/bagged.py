@@ -13,7 +13,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.ensemble import Ensemble, Voter
 from die1va_dask.estimators.params import child_seed
-from die1va_dask.estimators.published import announce
+from die1va_dask.estimators.solving import announce
 from die1va_dask.estimators.stacking import fit_stack
 from die1va_dask.filters.ranking import Ranker, RankerName
 from die1va_dask.preparation.folds import deal_folds
@@ -25,9 +25,10 @@ from die1va_dask.scoring.ridge import GrowingRidge
 from die1va_dask.scoring.smooth import SmoothRule
 from die1va_dask.search.sequential import Sequential
 
-FOCUSED, BROAD = KINDS = range(2)
-"""A focused voter draws its pool from the top of the filter's ranking, a broad one from anywhere.
-The first finds a few strong features among noise, and the second gathers many weak ones."""
+SPARSE, FOCUSED, BROAD = KINDS = range(3)
+"""Sparse and focused voters draw their pools from the top of the filter's ranking, and broad ones
+from anywhere. A sparse voter takes only features that gain more than the luckiest noise would. So
+the first kind finds a few strong features, and the last gathers many weak ones."""
 
 _POOL = 300
 _RANKED = 1200
@@ -86,7 +87,9 @@ class BaggedSearch:
                 values = matrix.values[pool] / np.float32(matrix.unit)
                 ridge = GrowingRidge(values, signs, weights, _RIDGE_PENALTY * len(rows))
                 size = min(self.max_features, len(pool))
-                search = Sequential("forward", tuple(range(len(pool))), size=size, tolerance=0.0)
+                luck = 2 * np.log(len(matrix)) / len(rows) if kind == SPARSE else 0.0
+                free = tuple(range(len(pool)))
+                search = Sequential("forward", free, size=size, tolerance=0.0, share=min(luck, 0.9))
                 found = drive(search.search(), lambda request, r=ridge: r.additions(*request))  # type: ignore[misc]
                 features = pool[list(found.best.features)]
                 rule = SmoothRule.fit(matrix.take(features), signs, weights, rng)
@@ -94,7 +97,7 @@ class BaggedSearch:
                     1
                 ][:, 1]
                 voters.append(Voter(species, features, rule, True, found.best.loss, kind))
-                candidates += announce("refine", species, found, job).trail.candidates
+                candidates += announce("refine", species, found, job.classes).trail.candidates
         kinds = np.array(numbers) % len(KINDS)
         by_kind = [
             margins[kinds == kind].mean(axis=0) if kind in kinds else np.nan * margins[0]

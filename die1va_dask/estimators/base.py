@@ -11,7 +11,8 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection, fit_choices
 from die1va_dask.estimators.inputs import FLOATS, as_frame, only_these, provenance, training_samples
 from die1va_dask.estimators.params import check_params, draw_seed
-from die1va_dask.preparation.training import ALL_SPECIES, Training, prepare
+from die1va_dask.preparation.steps import prepare
+from die1va_dask.preparation.training import ALL_SPECIES, Samples, Training
 from die1va_dask.runtime.granularity import Split, choose_split
 from die1va_dask.runtime.memory import refuse_beyond_memory
 from die1va_dask.runtime.plan import Call, Plan
@@ -29,6 +30,20 @@ class Job:
     split: Split
     prepared: bool = False
     """Whether a selector runs as part of a classifier."""
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """How a method wants its data. Methods that want the same share it."""
+
+    normal: bool = False
+    columns: tuple[int | str, ...] | None = None
+    """The only columns that it may use."""
+
+    def __call__(self, samples: Samples, rows: np.ndarray) -> Training:
+        if self.columns is not None:
+            samples = only_these(samples, self.columns)
+        return prepare(samples, rows, self.normal)
 
 
 class Planned(BaseEstimator):
@@ -71,9 +86,8 @@ class PlannedClassifier(ClassifierMixin, Planned):
 
     class_weight: Any = None
 
-    def only_columns(self) -> tuple[int | str, ...] | None:
-        """The columns that it may use, if not all. Methods that agree here share preparation."""
-        return None
+    def preparation(self) -> Preparation:
+        return Preparation()
 
     def rough_bytes(self, rows: int, features: int) -> float:
         """The most memory that one fit takes beside the raw data."""
@@ -93,22 +107,21 @@ class PlannedClassifier(ClassifierMixin, Planned):
         ensemble = self.build(training, selection, job.seed, rows)
         if not isinstance(self.class_weight, dict):
             return ensemble
-        weights = {str(label): weight for label, weight in self.class_weight.items()}
-        for label in weights.keys() - job.classes:
+        classes = [name.removesuffix(".0") for name in job.classes]
+        weights = {str(key).removesuffix(".0"): value for key, value in self.class_weight.items()}
+        for label in weights.keys() - classes:
             raise InputError(f"class_weight: there is no class {label!r}")
-        return replace(ensemble, priorities=np.array([weights.get(c, 1.0) for c in job.classes]))
+        return replace(ensemble, priorities=np.array([weights.get(c, 1.0) for c in classes]))
 
     def fit(self, X: Any, y: Any = None, tree_ids: Any = None, groups: Any = None) -> Self:
         """Samples with one `tree_ids` value are models of one tree, and share an inner fold."""
         self.check()
         samples, self.classes_ = training_samples(self, X, y, tree_ids, groups, gaps=True)
-        if (wanted := self.only_columns()) is not None:
-            samples = only_these(samples, wanted)
         needed = samples.X.nbytes + self.rough_bytes(*samples.X.shape)
         refuse_beyond_memory(needed, "this fit", "use fewer trees or features")
         seed = draw_seed(getattr(self, "random_state", 0))
         with Runner() as runner:
-            training = prepare(samples, np.arange(len(samples.labels)))
+            training = self.preparation()(samples, np.arange(len(samples.labels)))
             selection, job = self._search(runner, training, self.classes_, seed)
             self.ensemble_ = self.assemble(training, selection, job)
         self.n_candidates_, self.provenance_ = selection.candidates, provenance(X)

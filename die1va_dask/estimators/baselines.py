@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from die1va_dask.estimators.base import PlannedClassifier
+from die1va_dask.estimators.base import PlannedClassifier, Preparation
 from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
 from die1va_dask.estimators.params import ClassWeights, Count, Seed
 from die1va_dask.preparation.components import leading_axes
@@ -18,9 +18,9 @@ from die1va_dask.scoring.baseline_rules import (
     ForestRule,
     PairwiseRule,
     fit_machines,
-    gaussian_kernel,
     pairwise_scores,
 )
+from die1va_dask.scoring.gaussian import gaussian_kernel
 from die1va_dask.scoring.linear.algebra import LinearRule
 from die1va_dask.scoring.problem import class_weights
 from die1va_dask.scoring.scorer import Rule
@@ -29,7 +29,8 @@ _TUNING_FOLDS = 5
 
 
 class _Baseline(PlannedClassifier):
-    _on_normal_scores = True
+    def preparation(self) -> Preparation:
+        return Preparation(normal=True)
 
     def refits_for_apparent(self) -> bool:
         return False
@@ -42,7 +43,6 @@ class _Baseline(PlannedClassifier):
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         features = np.arange(len(training.matrix))
-        training = training.normal if self._on_normal_scores else training
         rule = self._fit_rule(training.matrix.take(features), training, seed)
         return single_voter(training, training.scaling(features), rule, Majority(0.0))
 
@@ -63,8 +63,6 @@ def _tuning_splits(training: Training, seed: int) -> Iterator[np.ndarray]:
 
 class ForestBaseline(_Baseline):
     """scikit-learn's random forest."""
-
-    _on_normal_scores = False
 
     def __init__(
         self,
@@ -109,12 +107,12 @@ class LogisticBaseline(_Baseline):
             for held in _tuning_splits(training, seed):
                 model = LogisticRegression(warm_start=True, max_iter=200)
                 for place, C in enumerate(strengths):
-                    model.set_params(C=C).fit(X[~held], labels[~held], weights[~held])
+                    model.fit(X[~held], labels[~held], C * weights[~held])
                     right = model.predict_proba(X[held])[np.arange(held.sum()), labels[held]]
                     losses[place] -= weights[held] @ np.log(right + 1e-15)
-        model = LogisticRegression(C=strengths[losses.argmin()], max_iter=5000).fit(
-            X, labels, weights
-        )
+        # C goes in as a weight on the rows, since scikit-learn's versions name it differently.
+        C = strengths[losses.argmin()]
+        model = LogisticRegression(max_iter=5000).fit(X, labels, C * weights)
         blank = training.classes - len(model.coef_)  # two classes share one row
         coefficients = np.pad(axes @ model.coef_.T, ((0, 0), (blank, 0)))
         return LinearRule(coefficients, np.pad(model.intercept_, (blank, 0)))
@@ -134,8 +132,8 @@ class SVMBaseline(_Baseline):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def only_columns(self) -> tuple[int | str, ...] | None:
-        return None if self.columns is None else tuple(self.columns)
+    def preparation(self) -> Preparation:
+        return Preparation(True, None if self.columns is None else tuple(self.columns))
 
     def rough_seconds(self, rows: int, features: int, classes: int) -> float:
         return (

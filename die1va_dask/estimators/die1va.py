@@ -2,12 +2,11 @@
 
 import warnings
 from dataclasses import replace
-from operator import attrgetter
 from typing import Any, Literal, Self
 
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.bagged import BaggedSearch, assemble
-from die1va_dask.estimators.base import Job, PlannedClassifier
+from die1va_dask.estimators.base import Job, PlannedClassifier, Preparation
 from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection
 from die1va_dask.estimators.members import members_of, single_member
 from die1va_dask.estimators.params import ClassWeights, Count, Folds, Metric, Positive, Seed, Share
@@ -16,7 +15,7 @@ from die1va_dask.filters.ranking import RankerName
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
 
-_BAGGED_SETS = 40
+_BAGGED_SETS = 60
 _PUBLISHED_SETS = 3
 _SEARCH_PARAMS = ("n_blocks", "block_size", "n_leaders", "min_gain", "n_candidates", "patience")
 _MEMBER_PARAMS = ("scaling", "n_neighbors", "metric", "C", "classifier_params")
@@ -25,7 +24,7 @@ _MEMBER_PARAMS = ("scaling", "n_neighbors", "metric", "C", "classifier_params")
 class DIE1VAClassifier(PlannedClassifier):
     """Tell each species from the rest with `n_sets` voters of at most `max_features` features.
 
-    By default 40 voters per species each search their own trees and their own pool of features,
+    By default 60 voters per species each search their own trees and their own pool of features,
     and the trees that they left out calibrate the vote. Naming a `classifier` ("knn", "svm",
     "lda", "knn+svm", or any scikit-learn classifier) runs the thesis's search with that member
     and 3 voters; `published()` is the thesis's method exactly. The parameters from `scaling` on,
@@ -111,8 +110,6 @@ class DIE1VAClassifier(PlannedClassifier):
         return (12.0 if self.classifier is None else 10.0) * rows * features
 
     def select(self, training: Any, job: Job) -> Plan[Any]:
-        if self._on_normal_scores:
-            [training] = yield [Call("prepare", attrgetter("normal"), (training,), keep=True)]
         if self.classifier is None:
             sets = self.n_sets or _BAGGED_SETS
             bagged = BaggedSearch(self.ranker, sets, self.max_features, self.cv)
@@ -123,14 +120,12 @@ class DIE1VAClassifier(PlannedClassifier):
         return Selection(choices, sum(selection.candidates for selection in found))
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
-        training = training.normal if self._on_normal_scores else training
         if self.classifier is None:
             return assemble(training, selection.bags, self.class_weight == "balanced")
         return super().build(training, selection, seed, rows)
 
-    @property
-    def _on_normal_scores(self) -> bool:
-        return self.classifier is None or self.scaling == "normal"
+    def preparation(self) -> Preparation:
+        return Preparation(normal=self.classifier is None or self.scaling == "normal")
 
     def _targets(self, job: Job) -> list[int]:
         return list(range(len(job.classes)))

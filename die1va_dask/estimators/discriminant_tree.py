@@ -80,10 +80,13 @@ class _Node:
         direction = means[0] - means[1]
         if within[rows].any():
             axes, squares = leading_axes(within[rows], 1.0)
+            unspread = direction - axes @ (direction @ axes)
             if len(squares) < self.X.shape[1] or self.axes is not None:
-                count = np.searchsorted(squares.cumsum(), self.variance * squares.sum()) + 1
-                axes, squares = axes[:, :count], squares[:count]
+                axes, squares = leading_axes(within[rows], self.variance)
             direction = axes @ (direction @ axes / squares) * max(sum(sizes) - 2, 1)
+            # With rows to spare, a gap along which neither group varies parts them perfectly.
+            if rows.sum() > 2 * self.X.shape[1] and unspread @ unspread > 1e-8:
+                direction = 1e3 * unspread / (unspread @ unspread)
         bias = np.log(sizes[0] / sizes[1]) - (means[0] + means[1]) @ direction / 2
         left = self.X @ direction + bias > 0
         return _Split(self.entropy(rows & left) + self.entropy(rows & ~left), direction, bias)

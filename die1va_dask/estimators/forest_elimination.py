@@ -8,9 +8,8 @@ from pydantic import Field
 
 from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import ClassWeight, Count, Folds, Seed, Share
-from die1va_dask.estimators.published import announce
 from die1va_dask.estimators.selectors import PlannedSelector
-from die1va_dask.estimators.solving import Target, score_call
+from die1va_dask.estimators.solving import Target, announce, score_call
 from die1va_dask.filters.forest import contribution_rates
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
@@ -99,7 +98,7 @@ class ForestContributionSelector(PlannedSelector):
                 break
             current = trail.note("remove", None, Scored(features, loss))
             rates = np.array(reranked[0]) if reranked else rates[kept]
-        return announce("refine", ALL_SPECIES, Found(current, trail), job), first
+        return announce("refine", ALL_SPECIES, Found(current, trail), job.classes), first
 
 
 def _contributions(

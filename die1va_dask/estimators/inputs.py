@@ -13,6 +13,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import feature_names, redundant_features
 from die1va_dask.preparation.training import Samples
 
+UNLABELLED = ("", "na", "unknown")
 FLOATS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 
@@ -59,7 +60,7 @@ def tree_codes(tree_ids: Any, rows: int) -> np.ndarray:
 
 def usable_columns(names: Any, count: int) -> np.ndarray:
     """Everything but, among catalogue features, the reciprocals and those built on `DBHqsm`."""
-    if names is None or count < 100 or not set(names) <= set(feature_names()):
+    if names is None or count < 100 or len(set(names).intersection(feature_names())) < 100:
         return np.ones(count, bool)
     redundant = redundant_features()
     return np.array([name not in redundant for name in names])
@@ -72,6 +73,9 @@ def training_samples(
     y, tree_ids = from_store(X, "species", y), from_store(X, "tree_id", tree_ids)
     groups = from_store(X, "group", groups)
     checks = FLOATS | {"ensure_all_finite": not gaps, "ensure_min_samples": 2}
+    if y is not None and (y := np.asarray(y)).ndim == 1 and y.dtype.kind in "OUT":
+        blank = pd.isna(y) | np.isin(np.strings.lower(y.astype(str)), UNLABELLED)
+        y = np.where(blank, "", y) if blank.any() else y
     X, y = validate_data(estimator, as_frame(X), y, **checks)
     trees, groups = tree_codes(tree_ids, len(y)), codes(groups, len(y), "groups")
     if y.dtype.kind in "OUT" and not (labelled := y != "").all():

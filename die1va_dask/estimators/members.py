@@ -21,6 +21,8 @@ def members_of(estimator: Any, seed: int = 0) -> list[Member]:
     if not isinstance(classifier, str):
         if not hasattr(classifier, "get_params") or not is_classifier(classifier):
             raise InputError(f"classifier = {classifier!r}: not a name or a classifier")
+        if estimator.classifier_params:
+            raise InputError("classifier_params is for a classifier that is given by name")
         return [Foreign(seeded(classifier, seed))]
     tuned: dict[str, Member] = {
         "knn": Neighbours(estimator.n_neighbors, estimator.metric == "manhattan"),

@@ -8,10 +8,8 @@ from typing import Any
 from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.ensemble import Choice, Selection
 from die1va_dask.estimators.params import child_seed
-from die1va_dask.estimators.solving import Target, search_call
+from die1va_dask.estimators.solving import Target, announce, search_call, top_features
 from die1va_dask.filters.ranking import Ranker, RankerName
-from die1va_dask.preparation.training import ALL_SPECIES, Training
-from die1va_dask.runtime.events import Searched, emit
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.hfs import cut_blocks, seed_set
@@ -88,10 +86,6 @@ class PublishedSearch:
         return Selection(choices, candidates + sum(each.trail.candidates for each in found))
 
 
-def top_features(training: Training, ranker: Ranker, species: int, count: int) -> list[int]:
-    return ranker.rank(training.matrix, training.labels, count, species).order.tolist()
-
-
 def _searches(
     stage: str, training: Any, searches: list[tuple[Target, Any]], job: Job
 ) -> Plan[list[Found]]:
@@ -100,10 +94,4 @@ def _searches(
         search_call(stage, f"{stage} {species} {place}", training, target, start, job.split)
         for place, (target, start) in enumerate(searches)
     ]
-    return [announce(stage, species, Found.from_plain(result), job) for result in results]
-
-
-def announce(stage: str, species: int, found: Found, job: Job) -> Found:
-    name = "all species" if species == ALL_SPECIES else job.classes[species]
-    emit(Searched(stage, name, [move.loss for move in found.trail.moves], found.trail.candidates))
-    return found
+    return [announce(stage, species, Found.from_plain(result), job.classes) for result in results]

@@ -6,8 +6,8 @@ from typing import Any
 from die1va_dask.estimators.base import Job, PlannedClassifier
 from die1va_dask.estimators.ensemble import Choice, Ensemble, Rows, Selection, fit_choices
 from die1va_dask.estimators.params import ClassWeights, Seed
-from die1va_dask.estimators.published import top_features
 from die1va_dask.estimators.selectors import PlannedSelector
+from die1va_dask.estimators.solving import top_features
 from die1va_dask.filters.ranking import Ranker
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.granularity import Split

@@ -15,9 +15,9 @@ from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.inputs import find_columns
 from die1va_dask.estimators.members import single_member
 from die1va_dask.estimators.params import ClassWeight, Count, Metric, Positive, Seed
-from die1va_dask.estimators.published import announce
 from die1va_dask.estimators.selectors import PlannedSelector
-from die1va_dask.estimators.solving import Target, search_call
+from die1va_dask.estimators.solving import Target, announce, search_call
+from die1va_dask.preparation.folds import units_per_class
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.scorer import Member
@@ -86,6 +86,8 @@ class SequentialSelector(PlannedSelector):
             raise InputError(f"cv = {self.cv!r}: give two or more folds, a splitter or splits")
         if self.strategy == "plus-minus" and self.plus == self.minus:
             raise InputError("plus and minus must differ, or the search stands still")
+        if self.strategy == "exhaustive" and self.tol is not None:
+            raise InputError("tol is for searches that go step by step")
         shrinks = Sequential(self.strategy, (), plus=self.plus, minus=self.minus).shrinks
         if self.max_error_ratio is not None and not shrinks:
             raise InputError("max_error_ratio is for searches that go backward")
@@ -138,19 +140,16 @@ class SequentialSelector(PlannedSelector):
         [plain] = yield [
             search_call("refine", "search", training, target, search.search, job.split)
         ]
-        return announce("refine", ALL_SPECIES, Found.from_plain(plain), job)
+        return announce("refine", ALL_SPECIES, Found.from_plain(plain), job.classes)
 
     @property
     def _counts_folds(self) -> bool:
         return isinstance(self.cv, int | np.integer)
 
     def _describe(self, training: Training) -> Sequential:
+        columns = training.names, len(training.defined)
         forced, banned = (
-            set(
-                find_columns(
-                    [] if given is None else list(given), training.names, training.width, what
-                )
-            )
+            set(find_columns([] if given is None else list(given), *columns, what))
             for what, given in (("include", self.include), ("exclude", self.exclude))
         )
         places = {column: place for place, column in enumerate(training.columns.tolist())}
@@ -173,7 +172,9 @@ class SequentialSelector(PlannedSelector):
 
     def _given_folds(self, training: Training, groups: Any) -> np.ndarray:
         labels = training.labels
-        splitter = check_cv(self.cv, labels, classifier=True)
+        splitter, units = check_cv(self.cv, labels, classifier=True), training.units
+        if groups is None and len(np.unique(units)) < len(units):
+            groups = units
         folds, tested = np.zeros(len(labels), int), np.zeros(len(labels), int)
         complete = True
         for fold, (train, test) in enumerate(
@@ -184,6 +185,8 @@ class SequentialSelector(PlannedSelector):
             complete &= len(train) + len(test) == len(labels)
         if not complete or (tested != 1).any():
             raise InputError("cv must hold each row out once and train on all the others")
+        if units_per_class(units, folds).max() > 1:
+            raise InputError("cv splits a group, or the models of one tree: use GroupKFold")
         return folds
 
     def __sklearn_tags__(self) -> Any:

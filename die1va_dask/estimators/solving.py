@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from die1va_dask.filters.ranking import Ranker
 from die1va_dask.filters.scatter import Scatter, joint_fisher_gains
 from die1va_dask.preparation.folds import inner_folds
-from die1va_dask.preparation.training import Training, labels_for
+from die1va_dask.preparation.training import ALL_SPECIES, Training, labels_for
+from die1va_dask.runtime.events import Searched, emit
 from die1va_dask.runtime.granularity import Split
 from die1va_dask.runtime.plan import Call, Plan, drive
 from die1va_dask.scoring.problem import Problem
@@ -63,6 +65,16 @@ def search_call(
     if split.candidates:
         return Call(stage, _as_tasks, (training, target, start, name), expand=True, memo=name)
     return Call(stage, _in_one_task, (training, target, start), memo=name)
+
+
+def announce(stage: str, species: int, found: Found, classes: tuple[str, ...]) -> Found:
+    name = "all species" if species == ALL_SPECIES else classes[species]
+    emit(Searched(stage, name, [move.loss for move in found.trail.moves], found.trail.candidates))
+    return found
+
+
+def top_features(training: Training, ranker: Ranker, species: int, count: int) -> list[int]:
+    return ranker.rank(training.matrix, training.labels, count, species).order.tolist()
 
 
 def _in_one_task(training: Training, target: Target, start: Callable[[], Search[Found]]) -> Any:

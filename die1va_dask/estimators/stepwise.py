@@ -10,6 +10,7 @@ from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import Count, Share
 from die1va_dask.estimators.selectors import PlannedSelector
 from die1va_dask.filters.scatter import Scatter, whiten
+from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.preparation.training import Training
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.linear.discriminant import Discriminant
@@ -68,8 +69,11 @@ class StepwiseDiscriminantSelector(PlannedSelector):
         return Found(Scored(tuple(chosen), steps[-1].wilks_lambda if steps else 1.0), Trail())
 
     def _steps(self, training: Training) -> tuple[list[int], list[_Step]]:
-        scatter = Scatter(training.matrix, training.labels)
-        rows, classes, features = len(training.labels), len(scatter.counts), len(training.matrix)
+        matrix, firsts = training.matrix, np.sort(np.unique(training.trees, return_index=True)[1])
+        if len(firsts) < len(training.trees):  # the tests count trees, so each gives one model
+            matrix = Matrix(matrix.values.take(firsts, axis=1), matrix.unit)
+        scatter = Scatter(matrix, training.labels[firsts])
+        rows, classes, features = len(firsts), len(scatter.counts), len(matrix)
         corrects = self.correction == "bonferroni" or (self.correction and features > rows / 10)
         chosen: list[int] = []
         steps: list[_Step] = []

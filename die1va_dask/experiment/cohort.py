@@ -32,7 +32,9 @@ class Cohort:
 
     @cached_property
     def classes(self) -> np.ndarray:
-        return np.unique(self.dataset["species"].values)
+        names = np.unique(self.dataset["species"].values)
+        numbers = pd.to_numeric(names, errors="coerce")
+        return names if np.isnan(numbers).any() else names[np.argsort(numbers, kind="stable")]
 
     @cached_property
     def samples(self) -> Samples:
@@ -40,7 +42,7 @@ class Cohort:
         names = data["feature"].values
         return Samples(
             data["features"].values,
-            np.searchsorted(self.classes, data["species"].values),
+            pd.Index(self.classes).get_indexer(data["species"].values),
             tree_codes(data["tree_id"].values, rows),
             codes(data["group"].values, rows, "groups"),
             usable_columns(names, len(names)) & ~data["excluded"].values,

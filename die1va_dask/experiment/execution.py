@@ -12,7 +12,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import child_seed, draw_seed
 from die1va_dask.experiment.cube import Gathered
-from die1va_dask.experiment.fits import fit_foreign, fit_ours, named_rightly, prepare_fold
+from die1va_dask.experiment.fits import fit_foreign, fit_ours, named_rightly
 from die1va_dask.experiment.folder import RunFolder
 from die1va_dask.experiment.names import ALL_ROWS
 from die1va_dask.experiment.study import Method, Study
@@ -114,18 +114,18 @@ class _Execution:
                         not self._gathered.done[place, repeat, fold]
                         and method.name not in self._errors
                     ):
-                        key = (method.estimator.only_columns(),) if method.is_ours else ()
+                        key = method.estimator.preparation() if method.is_ours else None
                         sharing.setdefault(key, []).append(place)
                 for key, places in sharing.items():
                     yield Call("fold", self._fold, (repeat, fold, key, places), expand=True)
 
-    def _fold(self, repeat: int, fold: int, key: tuple[Any, ...], places: list[int]) -> Plan[None]:
+    def _fold(self, repeat: int, fold: int, prepare: Any, places: list[int]) -> Plan[None]:
         held = self._gathered.fold_of(repeat) == fold
         training = None
-        if key:
-            args = (self._samples, held, *key)
+        if prepare:
+            args = (self._samples, np.flatnonzero(~held))
             try:
-                [training] = yield [Call("prepare", prepare_fold, args, keep=True)]
+                [training] = yield [Call("prepare", prepare, args, keep=True)]
             except Exception as error:
                 for place in places:
                     self._fail(self._study.methods[place], error)

@@ -9,11 +9,10 @@ from sklearn.utils.validation import has_fit_parameter
 
 from die1va_dask.estimators.base import Job, PlannedClassifier
 from die1va_dask.estimators.ensemble import Ensemble, Majority
-from die1va_dask.estimators.inputs import only_these
 from die1va_dask.experiment.metrics import pool
-from die1va_dask.preparation.folds import inner_folds
+from die1va_dask.preparation.folds import inner_folds, whole_units
 from die1va_dask.preparation.scaling import many_undefined
-from die1va_dask.preparation.training import Samples, Training, prepare
+from die1va_dask.preparation.training import Samples, Training
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.foreign import seeded
 from die1va_dask.scoring.scorer import hard_votes
@@ -32,11 +31,6 @@ class FitRecord:
     features: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     candidates: int = 0
     seconds: float = 0.0
-
-
-def prepare_fold(samples: Samples, held: np.ndarray, columns: Any) -> Training:
-    samples = samples if columns is None else only_these(samples, columns)
-    return prepare(samples, np.flatnonzero(~held))
 
 
 def fit_ours(
@@ -63,7 +57,7 @@ def _vote(
         record.features = ensemble.scaling.columns[np.concatenate([v.features for v in searched])]
     if held.any():
         record.probabilities = _judge(ensemble, samples, held)
-        record.flagged = many_undefined(samples.X[np.ix_(held, training.columns)])
+        record.flagged = many_undefined(samples.X[np.ix_(held, training.defined)])
         return record
     rows = training.rows
     if estimator.refits_for_apparent():
@@ -97,12 +91,10 @@ def fit_foreign(
         columns = np.flatnonzero(samples.usable)
         return pd.DataFrame(samples.X[np.ix_(rows, columns)], columns=samples.names[columns])  # type: ignore[index]
 
-    known = {"tree_ids": samples.trees, "groups": samples.groups}
-    extras = {
-        name: ids[~held]
-        for name, ids in known.items()
-        if has_fit_parameter(estimator, name) and ids.min() >= 0
-    }
+    known = {"tree_ids": samples.trees}
+    if samples.groups.max() >= 0:
+        known["groups"] = whole_units(samples.trees, samples.groups)
+    extras = {name: ids[~held] for name, ids in known.items() if has_fit_parameter(estimator, name)}
     model = seeded(estimator, seed).fit(table(~held), classes[samples.labels[~held]], **extras)
     rows = held if held.any() else ~held
     positions = pd.Index(classes).get_indexer

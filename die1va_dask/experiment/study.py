@@ -140,7 +140,7 @@ class Study:
     @cached_property
     def _units(self) -> np.ndarray:
         samples = self.cohort.samples
-        units = whole_units(samples.trees, samples.groups) if self._grouped else samples.trees
+        units = whole_units(samples.trees, samples.groups)
         return np.unique(units, return_inverse=True)[1]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from die1va_dask.compiled import kernel
-from die1va_dask.lanes import LANES, absolute, load, multiply_add, splat, store, total
+from die1va_dask.lanes import LANES, absolute, load, multiply_add, padded, splat, store, total
 from die1va_dask.preparation.matrix import Matrix
 
 _ROWS_AT_ONCE = 1024
@@ -40,9 +40,10 @@ def _scaled_rows(matrix: Matrix) -> np.ndarray:
     rows, features = values.shape
     low = values.min(axis=0)
     span = values.max(axis=0) - low
-    X = np.zeros((rows + 1, -(-features // LANES) * LANES), np.float32)
-    np.subtract(values, low, out=X[:rows, :features], casting="same_kind")
-    X[:, :features] /= np.where(span > 0, span, 1).astype(np.float32)
+    span[span == 0] = 1
+    X = np.zeros((rows + 1, padded(features)), np.float32)
+    for row, scaled in zip(values, X, strict=False):
+        scaled[:features] = (row - low) / span
     return X
 
 

@@ -40,12 +40,6 @@ class Scatter:
         self.between = np.einsum("cf,cf->f", self.offsets, self.offsets)
         self.total = self.within + self.between
 
-    @classmethod
-    def of(cls, matrix: Matrix, labels: np.ndarray) -> "Scatter":
-        # A scatter that held the matrix which remembers it would keep both in memory, as a cycle.
-        twin = matrix.remember("twin", lambda: Matrix(matrix.values, matrix.unit))
-        return matrix.remember(("scatter", labels.tobytes()), lambda: cls(twin, labels))
-
     def total_rows(self, features: Sequence[int]) -> np.ndarray:
         known: dict[int, np.ndarray] = self.matrix.remember("total rows", dict)
         if missing := [feature for feature in features if feature not in known]:

@@ -14,8 +14,11 @@ def deal_folds(
     np.add.at(counts, (units, labels), 1)
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     shuffled = rng.permutation(len(shares))
-    weightiest_first = shuffled[np.argsort(-shares.max(axis=1)[shuffled], kind="stable")]
-    return _deal(shares, counts.sum(axis=1), weightiest_first, folds)[units]
+    # Roughly the weightiest first; exactly so would deal unequal groups the same way every time.
+    sizes = counts.sum(axis=1)
+    weights = shares.max(axis=1) * np.where(sizes > 1, rng.lognormal(0, 0.5, len(sizes)), 1)
+    weightiest_first = shuffled[np.argsort(-weights[shuffled], kind="stable")]
+    return _deal(shares, sizes, weightiest_first, folds)[units]
 
 
 @kernel
@@ -54,6 +57,8 @@ def inner_folds(labels: np.ndarray, units: np.ndarray, cv: int, seed: int) -> np
 
 def whole_units(trees: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Codes of what must share a fold: a tree, a group, and groups that share a tree."""
+    if groups.max() < 0:
+        return trees
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

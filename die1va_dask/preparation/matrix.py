@@ -39,7 +39,9 @@ class Matrix:
         if self.values.dtype == np.float32:
             return self.values
         shifted = self.values - self.values.min(axis=1, keepdims=True)
-        scale = 10.0 ** np.floor(np.log10(2**24 / (shifted.max() or 1.0)))
+        spans = shifted.max(axis=1)
+        typical = np.median(spans[spans > 0]) if spans.any() else 1.0
+        scale = 10.0 ** np.floor(np.log10(2**22 / max(typical, 1e-10 * spans.max())))
         return (shifted * scale).astype(np.float32, order="C")
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:

@@ -76,7 +76,7 @@ def normal_scores(values: np.ndarray, knots: np.ndarray, scores: np.ndarray) -> 
         for knot in range(1, knots.shape[1]):
             width = knots[feature, knot] - knots[feature, knot - 1]
             slopes[knot] = (
-                (scores[feature, knot] - scores[feature, knot - 1]) / width if width else 0
+                (scores[feature, knot] - scores[feature, knot - 1]) / width if width > 1e-25 else 0
             )
         for block in range(0, rows, LANES):
             here, sums = load(buffer, block), splat(scores[feature, 0])

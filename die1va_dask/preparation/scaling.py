@@ -10,12 +10,12 @@ from die1va_dask.preparation.normal import normal_scores
 MOST_MISSING = 0.1
 """Features and training rows that miss more than this share are left out."""
 
-_FARTHEST = 1e6  # training ranges; keeps squared distances finite in float32
+FARTHEST = 1e6  # training ranges; keeps squared distances finite in float32
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """For the columns that a model uses: the training range, and the median on that scale."""
+    """For the columns that a model uses: an origin and a span, and the median on that scale."""
 
     columns: np.ndarray
     low: np.ndarray
@@ -23,12 +23,12 @@ class Scaling:
     fill: np.ndarray
     knots: np.ndarray | None = None
     scores: np.ndarray | None = None
-    """If given, values go on from [0, 1] to normal scores."""
+    """If given, values go on to normal scores."""
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """`raw` holds this scaling's columns only."""
         with np.errstate(over="ignore"):
-            scaled = np.clip((raw - self.low) / self.span, -_FARTHEST, _FARTHEST)
+            scaled = np.clip((raw - self.low) / self.span, -FARTHEST, FARTHEST)
         scaled = np.where(np.isfinite(raw), scaled, self.fill)
         if self.knots is None:
             return scaled

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from die1va_dask.scoring.gaussian import gaussian_kernel
 from die1va_dask.scoring.scorer import hard_votes
 
 
@@ -75,13 +76,6 @@ def pairwise_scores(decisions: np.ndarray, classes: int) -> tuple[np.ndarray, np
             wins[:, label] += signed > 0
             strength[:, label] = np.minimum(strength[:, label], signed)
     return wins, strength
-
-
-def gaussian_kernel(values: np.ndarray, points: np.ndarray, gamma: float) -> np.ndarray:
-    kernel = values @ (points.T * (2 * gamma))
-    kernel -= gamma * np.einsum("ij,ij->i", values, values)[:, None]
-    kernel -= gamma * np.einsum("ij,ij->i", points, points)
-    return np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
 
 
 def fit_machines(

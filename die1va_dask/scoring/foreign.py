@@ -110,11 +110,10 @@ def named_classifier(name: str, params: dict[str, Any]) -> Any:
 
 
 def seeded(estimator: Any, seed: int) -> Any:
-    """A copy in which every `random_state` that was left open is `seed`."""
+    """A copy in which every `random_state` that is not a number is `seed`."""
     from sklearn.base import clone
 
     params = estimator.get_params().items()
-    unset = [
-        key for key, value in params if key.split("__")[-1] == "random_state" and value is None
-    ]
+    seeds = {key: value for key, value in params if key.split("__")[-1] == "random_state"}
+    unset = [key for key, value in seeds.items() if not isinstance(value, int | np.integer)]
     return clone(estimator).set_params(**dict.fromkeys(unset, seed))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-_SHARES = 720_720  # divisible by 1 to 16, so that a tie's share of a cost is a whole number
+SHARES = 720_720  # divisible by 1 to 16, so that a tie's share of a cost is a whole number
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Problem:
         budget = 2**42 // len(sizes)
         common = math.lcm(*sizes.tolist())
         budget -= budget % common if common < budget else 0
-        return (budget // sizes * _SHARES)[strata]
+        return (budget // sizes * SHARES)[strata]
 
     @cached_property
     def total_cost(self) -> int:

@@ -7,7 +7,7 @@ Adding a feature changes G by rank one, so every candidate costs one pass over t
 import numpy as np
 
 from die1va_dask.compiled import kernel
-from die1va_dask.lanes import LANES, load, multiply_add, splat, store, total
+from die1va_dask.lanes import LANES, load, multiply_add, padded, splat, store, total
 from die1va_dask.scoring.scorer import Subset
 
 
@@ -18,7 +18,7 @@ class GrowingRidge:
         self, values: np.ndarray, signs: np.ndarray, weights: np.ndarray, penalty: float
     ) -> None:
         features, rows = values.shape
-        roots = np.zeros(-(-rows // LANES) * LANES, np.float32)
+        roots = np.zeros(padded(rows), np.float32)
         roots[:rows] = np.sqrt(weights)
         # Centring leaves the intercept unpenalised.
         shares = (weights / weights.sum()).astype(np.float32)

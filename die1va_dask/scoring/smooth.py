@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from die1va_dask.scoring.baseline_rules import gaussian_kernel
+from die1va_dask.scoring.gaussian import gaussian_kernel
 
 _LANDMARKS = 200
 _WIDTH = 1.0  # the bumps' gamma, times the number of features

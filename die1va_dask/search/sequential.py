@@ -42,6 +42,8 @@ class Sequential:
     """Going backward, the loss may not exceed this times that of all features."""
     plus: int = 2
     minus: int = 1
+    share: float = 0.0
+    """Adds this share of the loss without the feature to the tolerance."""
 
     @property
     def shrinks(self) -> bool:
@@ -73,9 +75,10 @@ class Sequential:
                 "lower n_features, filter first, or choose another strategy"
             )
 
-    def _pays(self, gain: float) -> bool:
-        """Whether a feature that lowers the loss by `gain` earns its place."""
-        return gain > (self.tolerance or 0.0) + TIE
+    def _pays(self, without: Scored, including: Scored) -> bool:
+        """Whether the features that one set has beyond the other earn their place."""
+        bar = (1 - self.share) * without.loss - (self.tolerance or 0.0) - TIE
+        return not without.features or including.loss < bar
 
     @property
     def _stops_itself(self) -> bool:
@@ -107,7 +110,7 @@ class Sequential:
         best = {len(current.features): current}
         while (size := len(current.features)) < (self.size or everything):
             feature, larger = yield from self._add(trail, current)
-            if self._stops_itself and not self._pays(current.loss - larger.loss):
+            if self._stops_itself and not self._pays(current, larger):
                 trail.ending = "no feature lowered the loss by more than the tolerance"
                 break
             current = trail.note("add", feature, larger)
@@ -143,14 +146,15 @@ class Sequential:
         ceiling = np.inf if self.max_ratio is None else self.max_ratio * current.loss + TIE
         while (size := len(current.features)) > (self.size or max(1, len(self.forced))):
             feature, smaller = yield from self._remove(trail, current)
-            if smaller.loss > ceiling or (
-                self._stops_itself and self._pays(smaller.loss - current.loss)
-            ):
-                trail.ending = "every removal raised the loss by more than is allowed"
-                break
-            current = trail.note("remove", feature, smaller)
+            kept_moves = len(trail.moves)
+            trail.note("remove", feature, smaller)
             if self.strategy == "plus-minus":
-                current = yield from self._plus_minus(trail, current, size)
+                smaller = yield from self._plus_minus(trail, smaller, size)
+            if smaller.loss > ceiling or (self._stops_itself and self._pays(smaller, current)):
+                del trail.moves[kept_moves:]
+                trail.ending = "going on would raise the loss by more than is allowed"
+                break
+            current = smaller
         return current
 
     def _individual(self, trail: Trail) -> Search[Scored]:
@@ -160,7 +164,7 @@ class Sequential:
         order = np.array(self.free)[np.argsort(losses.round(10), kind="stable")].tolist()
         for feature in order[: self._counts()[-1]]:
             larger = yield from trail.score((*current.features, feature))
-            if self._stops_itself and not self._pays(current.loss - larger.loss):
+            if self._stops_itself and not self._pays(current, larger):
                 trail.ending = "the next feature did not lower the loss by more than the tolerance"
                 break
             current = trail.note("add", feature, larger)

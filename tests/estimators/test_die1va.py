@@ -39,7 +39,7 @@ def planted(seed, rows=150, features=400):
 def test_finds_each_species_own_features(model):
     model.fit(*planted(0))
     for species, sets in model.feature_sets_.items():
-        assert len(sets) == (model.n_sets or (40 if model.classifier is None else 3))
+        assert len(sets) == (model.n_sets or (60 if model.classifier is None else 3))
         assert max(map(len, sets)) <= 20
         assert {2 * species, 2 * species + 1} & set(sets[0])
     assert model.score(*planted(1)) > 0.85
@@ -115,6 +115,35 @@ def test_most_votes_win_and_margins_settle_the_rest():
     probabilities = Majority().probabilities(votes, margins[None])
     assert probabilities.argmax(axis=1).tolist() == [0, 1, 2, 0]
     assert probabilities.sum(axis=1) == pytest.approx(1)
+
+
+def one_strong_feature(seed, rows):
+    X, y = np.random.default_rng(seed).normal(size=(rows, 60)), np.arange(rows) % 2
+    X[:, 2] += 4 * y
+    return X, y
+
+
+@pytest.mark.parametrize(
+    ("where", "value"),
+    [
+        ((0, 0), 0),
+        (0, -9999),
+        ((0, 2), -1e10),
+        ((0, 5), 3.4e38),
+        ((slice(2), 5), [1.7e308, -1.7e308]),
+    ],
+)
+def test_one_strong_feature_survives_noise_and_wild_values(where, value):
+    X, y = one_strong_feature(0, 80)
+    X[where], X[:, 7] = value, 1e-305 * X[:, 7]
+    assert DIE1VAClassifier().fit(X, y).score(*one_strong_feature(1, 1000)) > 0.94
+
+
+def test_unlabelled_rows_are_not_trained_on():
+    X, y = planted(0, 60, 10)
+    species = np.array(["ash", "oak", "Unknown"], dtype=object)[y]
+    species[:2] = None, np.nan
+    assert DIE1VAClassifier.published().fit(X, species).classes_.tolist() == ["ash", "oak"]
 
 
 def test_gaps_infinities_and_a_one_tree_species():

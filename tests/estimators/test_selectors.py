@@ -3,7 +3,13 @@ import pytest
 from sklearn.datasets import load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SequentialFeatureSelector
-from sklearn.model_selection import GroupKFold, ShuffleSplit, StratifiedKFold, cross_val_score
+from sklearn.model_selection import (
+    GroupKFold,
+    PredefinedSplit,
+    ShuffleSplit,
+    StratifiedKFold,
+    cross_val_score,
+)
 from sklearn.neighbors import KNeighborsClassifier
 
 from die1va_dask import (
@@ -12,6 +18,7 @@ from die1va_dask import (
     LinearDiscriminantTree,
     SequentialSelector,
     StepwiseDiscriminantSelector,
+    make_method,
 )
 from tests import naive
 
@@ -44,6 +51,7 @@ def test_history_forced_and_banned_features():
     assert selector.stop_reason_ == "reached the size"
 
 
+@pytest.mark.filterwarnings("ignore:The groups parameter")
 def test_groups_share_a_fold():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(40), 3)
@@ -51,6 +59,29 @@ def test_groups_share_a_fold():
     assert SequentialSelector(n_features=2).fit(X, y).loss_ < 0.05
     for cv in (5, GroupKFold(5)):
         assert SequentialSelector(n_features=2, cv=cv).fit(X, y, groups=groups).loss_ > 0.25
+    with pytest.raises(InputError, match="splits a group"):
+        SequentialSelector(cv=PredefinedSplit(np.arange(120) % 3)).fit(X, y, groups=groups)
+    with pytest.raises(InputError, match="within one group"):
+        SequentialSelector().fit(X, y, groups=y)
+
+
+def test_plus_minus_keeps_to_the_error_ratio():
+    for seed in range(5):
+        search = SequentialSelector(strategy="plus-minus", plus=1, minus=4, max_error_ratio=1.0)
+        search.fit(*naive.make_table(seed, 60, 10, 2, "continuous"))
+        assert search.loss_ == search.history_["loss"].iloc[-1] <= search.history_["loss"][0]
+
+
+def test_stepwise_counts_trees_not_models():
+    rng, trees = np.random.default_rng(0), np.repeat(np.arange(60), 10)
+    X = rng.normal(size=(60, 200))[trees] + 0.01 * rng.normal(size=(600, 200))
+    assert len(make_method("stepwise").fit(X, trees % 2, tree_ids=trees).used_features_) <= 2
+
+
+def test_discriminant_tree_sees_a_perfect_feature():
+    y = np.arange(80) % 2
+    X, new = (np.column_stack([y, noise]) for noise in np.random.default_rng(0).random((2, 80, 2)))
+    assert LinearDiscriminantTree().fit(X, y).score(new, y) == 1
 
 
 @pytest.mark.parametrize(

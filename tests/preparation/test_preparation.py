@@ -9,15 +9,16 @@ from die1va_dask.estimators.inputs import usable_columns
 from die1va_dask.features.catalogue import feature_names
 from die1va_dask.preparation.correlation import uncorrelated
 from die1va_dask.preparation.folds import deal_folds, inner_folds, whole_units
-from die1va_dask.preparation.training import Samples, prepare
+from die1va_dask.preparation.steps import prepare
+from die1va_dask.preparation.training import Samples
 from tests import naive
 
 
-def prepared(X, y, rows=None, groups=None):
+def prepared(X, y, rows=None, groups=None, normal=False):
     each = np.arange(len(y))
     groups = np.full(len(y), -1) if groups is None else groups
     samples = Samples(X, y, each, groups, np.ones(X.shape[1], bool))
-    return prepare(samples, each if rows is None else rows)
+    return prepare(samples, each if rows is None else rows, normal)
 
 
 @given(st.integers(0, 10**6), st.integers(5, 300))
@@ -79,12 +80,12 @@ def test_catalogue_repeats_are_dropped_by_name():
 def test_normal_scores_follow_the_ranks_and_repeat_on_new_rows():
     X, y = naive.make_table(0, 500, 3, 2, "continuous")
     X = np.column_stack([np.exp(X[:, 0]), X[:, 1] > 1, 1 / X[:, 2]])
-    training, features = prepared(X, y), np.arange(3)
-    scores = training.normal.matrix.take(features)
+    training, features = prepared(X, y, normal=True), np.arange(3)
+    scores = training.matrix.take(features)
     exact = norm.ppf(rankdata(X, axis=0) / (len(X) + 1))
     assert all(np.corrcoef(scores[:, f], exact[:, f])[0, 1] > 0.97 for f in features)
     assert scores.std(axis=0) == pytest.approx(1, abs=0.1)
-    scaling = training.normal.scaling(features)
+    scaling = training.scaling(features)
     assert scaling.apply(X) == pytest.approx(scores, abs=1e-4)
     assert scaling.apply(np.full((1, 3), 1e300))[0] == pytest.approx(scores.max(axis=0), abs=1e-4)
 
@@ -97,6 +98,15 @@ def test_folds_are_stratified_and_keep_units_whole(table, count):
         assert np.ptp(np.bincount(folds[rows], minlength=count)) <= 1
     units = rng.integers(12, size=len(y))
     assert len(set(zip(units, deal_folds(y, units, count, rng), strict=True))) == len(set(units))
+
+
+def test_unequal_groups_are_dealt_anew_each_time():
+    groups = np.repeat(np.arange(10), np.arange(8, 38, 3))
+    deals = (
+        deal_folds(np.arange(len(groups)) % 2, groups, 5, np.random.default_rng(s))
+        for s in range(5)
+    )
+    assert len({frozenset(frozenset(groups[folds == f]) for f in range(5)) for folds in deals}) >= 4
 
 
 def test_small_classes_get_fewer_inner_folds():

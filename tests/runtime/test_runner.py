@@ -7,7 +7,7 @@ from itertools import count, islice
 import pytest
 
 from die1va_dask import evaluate
-from die1va_dask.experiment import execution
+from die1va_dask.estimators import base
 from die1va_dask.experiment.generated import waveform
 from die1va_dask.runtime.events import Advanced, listening
 from die1va_dask.runtime.plan import Call
@@ -19,14 +19,14 @@ from tests.runtime.support import run, wait_for
 @pytest.fixture
 def matrices(monkeypatch):
     """Weak references to every prepared matrix, with no collector of cycles to free them."""
-    references, prepare = [], execution.prepare_fold
+    references, prepare = [], base.prepare
 
     def prepare_and_watch(*args):
         training = prepare(*args)
         references.append(weakref.ref(training.matrix.values))
         return training
 
-    monkeypatch.setattr(execution, "prepare_fold", prepare_and_watch)
+    monkeypatch.setattr(base, "prepare", prepare_and_watch)
     gc.disable()
     yield references
     gc.enable()

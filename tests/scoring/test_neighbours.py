@@ -66,6 +66,8 @@ def test_decimals_tie_exactly():
     X, y = naive.make_table(0, 200, 4, 2, "tenths")
     scorer = scorer_for(X, y)
     in_integers = naive.knn_loss(np.round(10 * X), y, scorer.problem.folds)
+    beside_huge = scorer_for(np.column_stack([X, 1e9 * np.arange(len(X))]), y)
+    assert beside_huge.losses([(0, 1, 2, 3)]) == pytest.approx(in_integers, abs=1e-6)
     assert scorer.losses([(0, 1, 2, 3), (3, 2, 1, 0)]) == pytest.approx([in_integers] * 2, abs=1e-6)
 
 

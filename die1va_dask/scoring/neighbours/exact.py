@@ -20,6 +20,7 @@ from die1va_dask.lanes import (
     where_equal,
 )
 from die1va_dask.scoring.neighbours.layout import Layout, gather, lengthen
+from die1va_dask.scoring.problem import SHARES
 
 
 class Scratch(NamedTuple):
@@ -117,7 +118,7 @@ def row_cost(
         scratch.query[column] = columns[column, slot]
     vote(columns, picks, np.float64(layout.folds[slot]), layout, scratch)
     wrong = 1 - scratch.votes[layout.segments[slot]]
-    return layout.costs[slot] // 720_720 * round(wrong * 720_720)
+    return layout.costs[slot] // SHARES * round(wrong * SHARES)
 
 
 @kernel

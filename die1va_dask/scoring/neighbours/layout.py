@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from die1va_dask.compiled import inlined, kernel
-from die1va_dask.lanes import LANES, absolute, load, multiply_add, splat, where_equal
+from die1va_dask.lanes import absolute, load, multiply_add, padded, splat, where_equal
 
 INF = np.float32(np.inf)
 ZERO = np.float32(0)
@@ -37,7 +37,7 @@ def arrange(
     sizes = np.bincount(labels)
     classes = np.argsort(sizes, kind="stable")
     counts = sizes[classes]
-    widths = -(-counts // LANES) * LANES
+    widths = padded(counts)
     starts = np.concatenate([[0], np.cumsum(widths)])
     rows = np.full(starts[-1], -1)
     for label, start, count in zip(classes, starts, counts, strict=False):
