@@ -62,7 +62,7 @@ def forest_tables() -> Iterator[str]:
     """The features that each search leaves on all rows, and its held-out accuracy."""
     rows = {}
     for data in ("waveform", "digits"):
-        cube = run(f"forest-contribution-{data}")
+        cube = run(f"forest-contribution-{data}", "--scheduler", "processes")
         left = feature_sets(cube).query("fold == -1")["features"].map(len)
         cells = zip(left, cube["mean_accuracy"].values, cube["mean_seconds"].values, strict=True)
         rows[data] = [

@@ -25,16 +25,16 @@ from die1va_dask.scoring.ridge import GrowingRidge
 from die1va_dask.scoring.smooth import SmoothRule
 from die1va_dask.search.sequential import Sequential
 
-SPARSE, FOCUSED, BROAD = KINDS = range(3)
+FOCUSED, BROAD, SPARSE = KINDS = range(3)
 """Sparse and focused voters draw their pools from the top of the filter's ranking, and broad ones
 from anywhere. A sparse voter takes only features that gain more than the luckiest noise would. So
-the first kind finds a few strong features, and the last gathers many weak ones."""
+they find a few strong features, where broad ones gather many weak ones."""
 
 _POOL = 300
 _RANKED = 1200
 _RIDGE_PENALTY = 0.03  # per row
 _TILT = 0.25  # a little towards rare species, which costs next to no overall accuracy
-_BALANCE = 0.5  # halfway to balanced class weights
+_BALANCE = 0.25  # of the way to balanced class weights
 
 
 class Bag(NamedTuple):

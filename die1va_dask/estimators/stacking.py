@@ -7,9 +7,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 # With few trees, penalties keep the model near a plain mean of the margins.
-_SLOPE = 3.0
+_SLOPES = (2.0, 4.0, -2.0)  # by kind of voter; below 0, a kind is silent until it earns a vote
 _SLOPE_PENALTY = 0.3
-_LEAST_SLOPE = 0.3
+_LEAST_SHARE = 0.1
 _BIAS_PENALTY = 5.0
 _MIXING_PENALTY = 40.0
 
@@ -39,7 +39,7 @@ def fit_stack(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, tilt
     judged = ~np.isnan(margins).all(axis=2).any(axis=0)
     margins, weights = np.nan_to_num(margins[:, judged]), weights[judged]
     truth = np.eye(classes)[labels[judged]]
-    start = np.concatenate([np.full(kinds, _SLOPE), np.eye(classes).ravel(), log_shares])
+    start = np.concatenate([_SLOPES[:kinds], np.eye(classes).ravel(), log_shares])
     penalties = np.repeat(
         [_SLOPE_PENALTY, _MIXING_PENALTY, _BIAS_PENALTY], [kinds, classes**2, classes]
     )
@@ -60,6 +60,8 @@ def fit_stack(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, tilt
         pull = penalties * (flat - start)
         return pull @ (flat - start) / 2 - weights @ (logs * truth).sum(axis=1), gradient + pull
 
-    bounds = [(_LEAST_SLOPE, None)] * kinds + [(None, None)] * (len(start) - kinds)
+    bounds = [(max(_LEAST_SHARE * slope, 0), None) for slope in start[:kinds]] + [(None, None)] * (
+        len(start) - kinds
+    )
     stack = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
     return Stack(stack.slopes, stack.mixing, stack.bias - tilt * log_shares)

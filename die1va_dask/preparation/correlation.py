@@ -13,7 +13,6 @@ import numpy as np
 from die1va_dask.compiled import kernel
 from die1va_dask.lanes import LANES, count_bits, load, multiply_add, padded, splat, total
 
-THRESHOLD = 0.99
 _PLANES = 256
 _TABLES = 64
 _KEY_BITS = 14
@@ -26,11 +25,12 @@ class _Index(NamedTuple):
     keys: np.ndarray  # (feature, table)
     starts: np.ndarray  # (table, key): where each bucket begins in `members`
     members: np.ndarray  # (table, feature), rising within each bucket
+    reach: float  # for vectors of length 1, the squared distance is 2 - 2r
 
 
-def uncorrelated(values: np.ndarray) -> np.ndarray:
+def uncorrelated(values: np.ndarray, threshold: float) -> np.ndarray:
     """A mask of the features to keep. Of those with the most partners, the first stays."""
-    index = _build_index(values)
+    index = _build_index(values, threshold)
     kept = np.ones(len(values), bool)
     seen = np.full(len(values), -1, np.int32)
     found = np.empty(len(values), np.int32)
@@ -51,14 +51,14 @@ def uncorrelated(values: np.ndarray) -> np.ndarray:
     return kept
 
 
-def _build_index(values: np.ndarray) -> _Index:
+def _build_index(values: np.ndarray, threshold: float) -> _Index:
     directions = _directions(values)
     rng = np.random.default_rng(0)
     planes = rng.standard_normal((directions.shape[1], _PLANES), dtype=np.float32)
     picks = np.argsort(rng.random((_TABLES, _PLANES)), axis=1)[:, : _KEY_BITS + 1].copy()
     above = directions @ planes > 0
     sides = np.packbits(above, axis=1).view(np.int64)
-    return _Index(directions, sides, *_hash_tables(above, picks))
+    return _Index(directions, sides, *_hash_tables(above, picks), 2 - 2 * threshold)
 
 
 @kernel
@@ -130,7 +130,7 @@ def _partners(
     found: np.ndarray,
 ) -> int:
     """Put the feature's kept partners from `first` on into `found`, and count them."""
-    directions, sides, keys, starts, members = index
+    directions, sides, keys, starts, members, reach = index
     count = 0
     seen[feature] = visit
     for table in range(_TABLES):
@@ -147,17 +147,16 @@ def _partners(
                 apart += count_bits(sides[feature, word] ^ sides[other, word])
             if _MOST_SIDES_APART < apart < _PLANES - _MOST_SIDES_APART:
                 continue
-            # For vectors of length 1, the squared distance is 2 - 2r.
             sign = splat(np.float32(-1 if apart <= _MOST_SIDES_APART else 1))
             sums, near = splat(np.float32(0)), True
             for row in range(0, directions.shape[1], LANES):
                 own = load(directions, (feature, row))
                 gap = multiply_add(load(directions, (other, row)), sign, own)
                 sums = multiply_add(gap, gap, sums)
-                if row % (4 * LANES) == LANES and total(sums) >= 2 - 2 * THRESHOLD:
+                if row % (4 * LANES) == LANES and total(sums) >= reach:
                     near = False
                     break
-            if near and total(sums) < 2 - 2 * THRESHOLD:
+            if near and total(sums) < reach:
                 found[count] = other
                 count += 1
     return count

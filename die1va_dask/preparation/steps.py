@@ -13,6 +13,8 @@ from die1va_dask.preparation.normal import fit_knots, normal_scores
 from die1va_dask.preparation.scaling import FARTHEST, MOST_MISSING
 from die1va_dask.preparation.training import Samples, Training
 
+_THRESHOLD = 0.99
+_NORMAL_THRESHOLD = 0.999  # ranks agree more readily than values do
 _CELLS_PER_BLOCK = 2**16  # fits in cache
 _NORMAL_UNIT = 2.0**21  # gives normal scores the magnitude of the grid
 _ROUNDING_NOISE = {4: 1e-6, 8: 1e-12}  # by bytes per value, relative to the magnitude
@@ -33,7 +35,7 @@ def prepare(samples: Samples, rows: np.ndarray, normal: bool = False) -> Trainin
         knots, scores, medians = fit_knots(values)
         values = normal_scores(values, knots, scores * _NORMAL_UNIT)
         fitted += [medians / GRID, knots, scores]
-    kept = uncorrelated(values)
+    kept = uncorrelated(values, _NORMAL_THRESHOLD if normal else _THRESHOLD)
     matrix = Matrix(values if kept.all() else values[kept], _NORMAL_UNIT if normal else GRID)
     labels, trees = samples.labels[rows], samples.trees[rows]
     units = whole_units(trees, samples.groups[rows])

@@ -7,7 +7,7 @@ import numpy as np
 from die1va_dask.scoring.gaussian import gaussian_kernel
 
 _LANDMARKS = 200
-_WIDTH = 1.0  # the bumps' gamma, times the number of features
+_WIDTH = 0.8  # the bumps' gamma, times the number of features
 _PENALTY = 0.15
 
 

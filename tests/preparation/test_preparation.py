@@ -30,7 +30,7 @@ def test_correlation_pruning_equals_the_full_matrix(seed, rows):
     )
     X = X.astype(np.float32)
     if abs(abs(np.corrcoef(X.T)) - 0.99).min() > 1e-7:
-        assert (uncorrelated(X.T.copy()) == naive.uncorrelated(X)).all()
+        assert (uncorrelated(X.T.copy(), 0.99) == naive.uncorrelated(X)).all()
 
 
 def test_every_step_in_order():
