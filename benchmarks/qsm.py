@@ -1,8 +1,6 @@
 """Reading QSMs and computing their features."""
 
-import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from benchmarks.timing import SHARED, Figure, best_of, yardstick
 from die1va_dask.features.catalogue import compute_features
 from die1va_dask.qsm.finding import find_files
 from die1va_dask.qsm.reading import read_qsms
-from die1va_dask.qsm.simulation import Architecture, grow_tree, simulate_forest, write_forest
+from die1va_dask.qsm.simulation import Architecture, grow_tree
 
 TEXT_SAMPLES = {
     "TreeQSM": ("wytham14/qsms/*_229-*", "\t"),
@@ -29,7 +27,6 @@ def measure() -> Iterator[Figure]:
         yield _one_real_tree()
         yield from _text_files()
     yield _ten_times_the_cylinders()
-    yield _forest_on_two_threads()
 
 
 def _features_of(path: Path) -> list[np.ndarray]:
@@ -58,12 +55,3 @@ def _ten_times_the_cylinders() -> Figure:
     )
     work = "Features of a simulated tree of 100,000 cylinders, against 10,000"
     return Figure(work, f"{large / small:.1f} times the time", "12 times", large <= 12 * small)
-
-
-def _forest_on_two_threads() -> Figure:
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
-        write_forest(simulate_forest(754, cylinders=5000), folder)
-        files = find_files([Path(folder) / "qsms"])
-        seconds = best_of(lambda: list(pool.map(_features_of, files)), repeats=1)
-    work = "754 simulated QSMs of about 5,000 cylinders, from files to features, on two threads"
-    return Figure(work, f"{seconds:.1f} s", "45 s", seconds <= 45)

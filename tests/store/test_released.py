@@ -1,0 +1,47 @@
+"""Stores that a release wrote open, whole, in every later one. Never regenerate these files.
+
+They hold simulated trees. `expected.npz` has what the release itself read and predicted.
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from die1va_dask import feature_sets, load_model, open_features, open_results
+from die1va_dask.report.writing import write_report
+
+
+@pytest.fixture(
+    scope="module",
+    params=sorted(Path(__file__).parent.glob("released/*.zip")),
+    ids=lambda p: p.stem,
+)
+def release(request, tmp_path_factory):
+    shutil.unpack_archive(request.param, folder := tmp_path_factory.mktemp("release"))
+    with np.load(folder / "expected.npz") as expected:
+        return folder, dict(expected)
+
+
+def test_feature_store(release):
+    folder, expected = release
+    store = open_features(folder / "features.zarr")
+    np.testing.assert_array_equal(store["features"], expected["features"])
+    assert store["species"].values.tolist() == expected["species"].tolist()
+
+
+def test_results_cube(release):
+    folder, expected = release
+    cube = open_results(folder / "run")
+    np.testing.assert_array_equal(cube["probability"], expected["probability"])
+    assert set(feature_sets(cube)["method"]) == {"die1va-published"}
+    assert write_report(cube, folder / "run").stat().st_size
+
+
+def test_models(release):
+    folder, expected = release
+    store, paths = open_features(folder / "features.zarr"), sorted(folder.glob("models/*"))
+    assert paths
+    for path in paths:
+        assert load_model(path).predict_proba(store) == pytest.approx(expected[path.name], abs=1e-5)
