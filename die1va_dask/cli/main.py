@@ -1,5 +1,6 @@
 """The commands and their arguments."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -146,9 +147,9 @@ def fit(
     **settings: Any,
 ) -> None:
     """Fit a model on all labelled trees and save it."""
-    from die1va_dask.cli import models
+    from die1va_dask.cli import fitting
 
-    models.fit(data, method, seed, favour, out, overwrite, settings)
+    fitting.fit(data, method, seed, favour, out, overwrite, settings)
 
 
 @app.command()
@@ -164,9 +165,9 @@ def predict(
     **settings: Any,
 ) -> None:
     """Name the species of new trees. With labels, also score the model on them."""
-    from die1va_dask.cli import models
+    from die1va_dask.cli import predicting
 
-    models.predict(model, data, min_probability, out, overwrite, settings)
+    predicting.predict(model, data, min_probability, out, overwrite, settings)
 
 
 @app.command()
@@ -198,6 +199,7 @@ def explain(feature: Annotated[str, typer.Argument(help="The name of a feature."
 
 def main() -> None:
     """Bad input and a full disk end in one line, without a traceback."""
+    gc.set_threshold(100_000)  # at the default, collections take a fifth of the imports' time
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

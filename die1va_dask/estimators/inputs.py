@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import feature_names, redundant_features
@@ -70,6 +68,9 @@ def training_samples(
     estimator: Any, X: Any, y: Any, tree_ids: Any, groups: Any, *, gaps: bool
 ) -> tuple[Samples, np.ndarray]:
     """The labelled samples and their classes. Records the feature names on the estimator."""
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import validate_data
+
     y, tree_ids = from_store(X, "species", y), from_store(X, "tree_id", tree_ids)
     groups = from_store(X, "group", groups)
     checks = FLOATS | {"ensure_all_finite": not gaps, "ensure_min_samples": 2}

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 # With few trees, penalties keep the model near a plain mean of the margins.
@@ -34,6 +33,8 @@ def fit_stack(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, tilt
 
     Probabilities are divided by each class's share to the power `tilt`: 1 weighs classes equally.
     """
+    from scipy.optimize import minimize  # slow to import, and prediction does without
+
     kinds, _, classes = margins.shape
     log_shares = np.log(np.bincount(labels, weights) / weights.sum())
     judged = ~np.isnan(margins).all(axis=2).any(axis=0)

@@ -1,4 +1,4 @@
-"""Fitting one model on a cohort, and naming new trees with it."""
+"""Naming new trees with a saved model."""
 
 import re
 from dataclasses import dataclass
@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.estimators.base import PlannedClassifier
 from die1va_dask.estimators.inputs import tree_codes
-from die1va_dask.experiment.cohort import Cohort
 from die1va_dask.experiment.metrics import Estimate, Scores, estimate, pool, score
 from die1va_dask.preparation.scaling import many_undefined
+from die1va_dask.store.model import Fitted
 
 FIRST_COLUMNS = ("tree_id", "species", "probability")
 
@@ -21,23 +20,10 @@ _LEEWAY = 0.05
 _MEASUREMENT = re.compile(r"(-?(0|[1-9]\d{0,10})(\.\d+)?(e-\d+)?)?")
 
 
-def fit_model(cohort: Cohort, estimator: PlannedClassifier) -> PlannedClassifier:
-    data = cohort.dataset
-    if data["excluded"].any():
-        data = data.isel(
-            feature=cohort.samples.usable
-            | data["feature"].isin(list(estimator.preparation().columns or ())).values
-        )
-    sizes = [
-        name for name in cohort.options.size and cohort.sizes.columns if name in data["feature"]
-    ]
-    return estimator.fit(data.assign_attrs(size_features=sizes))
-
-
-def needed_features(model: PlannedClassifier) -> list[str]:
+def needed_features(model: Fitted) -> list[str]:
     """What the voters read, and the size columns whose training range is known."""
-    sizes = [name for name in model.provenance_["ranges"] if name not in _MEASURES]
-    return list(dict.fromkeys([*map(str, model.used_features_), *sizes]))
+    sizes = [name for name in model.provenance["ranges"] if name not in _MEASURES]
+    return list(dict.fromkeys([*map(str, model.features), *sizes]))
 
 
 @dataclass(frozen=True)
@@ -71,22 +57,20 @@ class Predictions:
         return species.to_numpy(), scores, overall, balanced
 
 
-def predict_trees(
-    model: PlannedClassifier, dataset: xr.Dataset, min_probability: float = 0.0
-) -> Predictions:
+def predict_trees(model: Fitted, dataset: xr.Dataset, min_probability: float = 0.0) -> Predictions:
     """Pool each tree's models by their mean probability. `dataset` holds `needed_features`."""
-    classes = np.array(list(map(str, model.classes_)), dtype=object)
-    raw = dataset["features"].values[:, : len(model.used_features_)]
+    classes = np.array(list(map(str, model.classes)), dtype=object)
+    raw = dataset["features"].values[:, : len(model.features)]
     trees = tree_codes(dataset["tree_id"].values, len(raw))
     first = np.unique(trees, return_index=True)[1]
-    probabilities, votes = (pool(part, trees) for part in model.ensemble_.judge(raw))
+    probabilities, votes = (pool(part, trees) for part in model.ensemble.judge(raw))
     best, second = np.argsort(-probabilities, axis=1, kind="stable")[:, :2].T
     each = np.arange(len(first))
     named = (probabilities[each, best] >= min_probability) & (
         pool(np.isfinite(raw) * 1.0, trees).any(axis=1)
     )
     voters = [
-        sum(voter.species in (c, -1) for voter in model.ensemble_.voters)
+        sum(voter.species in (c, -1) for voter in model.ensemble.voters)
         for c in range(len(classes))
     ]
     table: dict[str, Any] = {
@@ -100,7 +84,7 @@ def predict_trees(
         "most_probable": classes[best],
         "models": np.bincount(trees),
         "many_undefined": pool(many_undefined(raw)[:, None] * 1.0, trees)[:, 0] >= 0.5,
-        "outside_training": _outside(model.provenance_, dataset, trees, first),
+        "outside_training": _outside(model.provenance, dataset, trees, first),
     }
     labels = pd.Series(dataset["species"].values).groupby(trees).max().to_numpy(object)
     if any(labels):

@@ -38,11 +38,15 @@ class Matrix:
         """float32 values for distances, all scaled by one power of ten so that decimals tie."""
         if self.values.dtype == np.float32:
             return self.values
-        shifted = self.values - self.values.min(axis=1, keepdims=True)
-        spans = shifted.max(axis=1)
+        low = self.values.min(axis=1)
+        spans = self.values.max(axis=1) - low
         typical = np.median(spans[spans > 0]) if spans.any() else 1.0
         scale = 10.0 ** np.floor(np.log10(2**22 / max(typical, 1e-10 * spans.max())))
-        return (shifted * scale).astype(np.float32, order="C")
+        grid = np.empty(self.values.shape, np.float32)
+        for start in range(0, len(grid), 32):  # in blocks, which stay in the cache
+            block = slice(start, start + 32)
+            grid[block] = (self.values[block] - low[block, None]) * scale
+        return grid
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute once what several searches on this matrix need."""

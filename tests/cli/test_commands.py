@@ -40,6 +40,21 @@ def test_help_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_predicting_and_reporting_do_without_scikit_learn():
+    modules = [
+        "cli.predicting",
+        "cli.viewing",
+        "report.writing",
+        "estimators.stacking",
+        "scoring.smooth",
+    ]
+    code = (
+        "".join(f"import die1va_dask.{name};" for name in modules)
+        + "import sys; print('sklearn' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
 def test_from_files_to_predictions(die1va, plot):
     out = die1va("extract", plot / "qsms", "--labels", plot / "field.csv", "-o", "f.zarr").out
     assert "broken.mat" in out and open_features("f.zarr")["features"].shape == (60, 13567)

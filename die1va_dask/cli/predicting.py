@@ -1,4 +1,4 @@
-"""The `fit` and `predict` commands."""
+"""The `predict` command."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 
 from die1va_dask.cli.session import computing
-from die1va_dask.cli.summary import confusion_lines, left_out_lines, table
+from die1va_dask.cli.summary import confusion_lines, table
 from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.registry import make_method
-from die1va_dask.experiment.checks import data_warnings
-from die1va_dask.experiment.cohort import excluded_rows, select_cohort
+from die1va_dask.experiment.cohort import excluded_rows
 from die1va_dask.experiment.columns import text_column
 from die1va_dask.experiment.inputs.loading import load_data
 from die1va_dask.experiment.inputs.notes import announce
@@ -21,50 +19,14 @@ from die1va_dask.experiment.inputs.options import InputOptions
 from die1va_dask.experiment.prediction import (
     FIRST_COLUMNS,
     Predictions,
-    fit_model,
     needed_features,
     predict_trees,
 )
-from die1va_dask.experiment.settings import CohortOptions, parse
-from die1va_dask.experiment.study import MethodChoice
+from die1va_dask.experiment.settings import parse
 from die1va_dask.report.wording import percent, with_interval
-from die1va_dask.runtime.events import Advanced, Planned, emit
-from die1va_dask.store.model import MODEL, load_model, save_model
+from die1va_dask.store.model import load_fitted
 from die1va_dask.store.outputs import claim_output, write_csv
 from die1va_dask.store.tables.text import counted
-
-
-def _inputs(data: list[Path], options: InputOptions) -> list[Path]:
-    return [*data, *filter(None, [options.labels])]
-
-
-def fit(
-    data: list[Path],
-    name: str,
-    seed: int,
-    favour: str,
-    out: Path,
-    overwrite: bool,
-    settings: dict[str, Any],
-) -> None:
-    options, cohort_options = parse(InputOptions, settings), parse(CohortOptions, settings)
-    seedless = "random_state" not in make_method(name).get_params()
-    choice = MethodChoice.favouring(name, favour, **({} if seedless else {"random_state": seed}))
-    claim_output(out, MODEL.kind, overwrite, _inputs(data, options))
-    with computing(settings):
-        announce(dataset := load_data(data, options), say)
-        cohort = select_cohort(dataset, cohort_options, fewest=1)
-        emit(Planned("fit", 1))
-        model = fit_model(cohort, choice.for_cohort(cohort).estimator)
-        emit(Advanced("fit"))
-    save_model(model, out, overwrite=overwrite)
-    say("\n".join(left_out_lines(cohort.left_out, len(dataset.attrs.get("failures", ())))))
-    counts = np.bincount(cohort.samples.labels[cohort.first_models])
-    say("\n".join(table([["species", "trees"], *zip(cohort.classes, counts, strict=True)])))
-    for warning in data_warnings(cohort):
-        say(f"Warning: {warning}")
-    say(f"Saved {name}, which reads {len(model.used_features_):,} features, to {out}")
-    say("For its accuracy on trees that it has not seen, run `die1va evaluate` on the same data.")
 
 
 def predict(
@@ -76,12 +38,8 @@ def predict(
     settings: dict[str, Any],
 ) -> None:
     options = parse(InputOptions, settings)
-    claim_output(out, FIRST_COLUMNS, overwrite, _inputs(data, options))
-    model = load_model(path)
-    if not hasattr(model, "feature_names_in_"):
-        raise InputError(
-            f"{path} was fitted on unnamed columns, so it can only be used from Python"
-        )
+    claim_output(out, FIRST_COLUMNS, overwrite, [*data, *filter(None, [options.labels])])
+    model = load_fitted(path)
     with computing(settings):
         dataset = load_data(data, options, features=needed_features(model), need_labels=False)
     announce(dataset, say)
@@ -95,8 +53,8 @@ def predict(
     if columns and not any(predictions.labels):
         raise InputError("--by breaks accuracy down, so it needs --labels")
     write_csv(predictions.table, out)
-    say("\n".join(_prediction_lines(predictions, model.provenance_)))
-    if model.provenance_["formats"] and dataset.attrs["origin"] == "table":
+    say("\n".join(_prediction_lines(predictions, model.provenance)))
+    if model.provenance["formats"] and dataset.attrs["origin"] == "table":
         say("Only QSMs, not a table, can be checked for an unlike resolution, format or height.")
     if any(predictions.labels):
         say("\n".join(_score_lines(predictions, columns)))

@@ -1,0 +1,14 @@
+"""Fitting one model on all trees of a cohort."""
+
+from die1va_dask.estimators.base import PlannedClassifier
+from die1va_dask.experiment.cohort import Cohort
+
+
+def fit_model(cohort: Cohort, estimator: PlannedClassifier) -> PlannedClassifier:
+    data = cohort.dataset
+    if data["excluded"].any():
+        asked_for = data["feature"].isin(list(estimator.preparation().columns or ())).values
+        data = data.isel(feature=cohort.samples.usable | asked_for)
+    named = cohort.sizes.columns if cohort.options.size else []
+    sizes = [name for name in named if name in data["feature"]]
+    return estimator.fit(data.assign_attrs(size_features=sizes))
