@@ -12,8 +12,8 @@ from die1va_dask.report.live.plots import AccuracyPlot, LossPlot, RatePlot
 from die1va_dask.report.live.progress import MethodProgress, Progress
 from die1va_dask.report.templating import TEMPLATES
 
-_REFRESH_MILLISECONDS = 2000
-_DRAW_SECONDS = 5
+_REFRESH_MILLISECONDS = 3000
+_DRAW_SECONDS = 8
 """Figures are redrawn more seldom than text: the browser may share the run's cores."""
 _LISTED_METHODS = 12
 _WIDTH = 1010
