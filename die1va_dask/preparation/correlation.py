@@ -58,7 +58,8 @@ def _build_index(values: np.ndarray, threshold: float) -> _Index:
     picks = np.argsort(rng.random((_TABLES, _PLANES)), axis=1)[:, : _KEY_BITS + 1].copy()
     above = directions @ planes > 0
     sides = np.packbits(above, axis=1).view(np.int64)
-    return _Index(directions, sides, *_hash_tables(above, picks), 2 - 2 * threshold)
+    keys, starts, members = _hash_tables(above, picks)
+    return _Index(directions, sides, keys, starts, members, 2 - 2 * threshold)
 
 
 @kernel
