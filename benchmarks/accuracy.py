@@ -64,8 +64,6 @@ def forest_tables() -> Iterator[str]:
     for data in ("waveform", "digits"):
         cube = run(f"forest-contribution-{data}", "--scheduler", "processes")
         left = feature_sets(cube).query("fold == -1")["features"].map(len)
-        cells = zip(left, cube["mean_accuracy"].values, cube["mean_seconds"].values, strict=True)
-        rows[data] = [
-            f"{count} ({accuracy:.1%}, {seconds:.0f} s)" for count, accuracy, seconds in cells
-        ]
+        cells = zip(left, cube["mean_accuracy"].values, strict=True)
+        rows[data] = [f"{count} ({accuracy:.1%})" for count, accuracy in cells]
     yield markdown(pd.DataFrame(rows, index=cube["method"].values).T)
