@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.inputs import UNLABELLED, store_array
+from die1va_dask.estimators.inputs import store_array
 from die1va_dask.experiment.cohort import Cohort, select_cohort
 from die1va_dask.experiment.execution import run_study
 from die1va_dask.experiment.folder import locked_folder
@@ -120,7 +120,6 @@ def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
     for name, given in (("species", y), ("tree_id", tree_ids), ("group", groups)):
         if given is not None:
             arrays[name] = _texts(given, rows, name)
-    arrays["species"] = [name * (name.casefold() not in UNLABELLED) for name in arrays["species"]]
     arrays["tree_id"] = [tree or f"row {row}" for row, tree in enumerate(arrays["tree_id"])]
     origin = "qsm" if any(arrays["format"]) else "table"
     attrs = {"origin": origin, **(X.attrs if isinstance(X, xr.Dataset) else {})}

@@ -90,7 +90,7 @@ def test_rare_and_unlabelled_trees_are_left_out_and_counted():
         + ["oak"] * 20
         + ["elm"] * 3
         + ["yew"] * 2
-        + ["Unknown", None, "", "NA", np.nan]
+        + [None, "", np.nan, pd.NA, ""]
     )
     cube = evaluate(X, y, QUICK, folds=10, min_trees=3)
     assert cube["species"].values.tolist() == ["ash", "elm", "oak"]
