@@ -12,6 +12,11 @@ current_label: ContextVar[str] = ContextVar("current_label", default="")
 
 
 @dataclass(frozen=True)
+class Started:
+    """A command has begun. What a log holds above this came from earlier ones."""
+
+
+@dataclass(frozen=True)
 class Planned:
     """A stage has `total` steps, of which `done` were finished by an earlier run."""
 
@@ -63,7 +68,7 @@ class Ended:
     complete: bool
 
 
-Event = Planned | Advanced | Searched | FoldScored | ClusterStarted | Notice | Ended
+Event = Started | Planned | Advanced | Searched | FoldScored | ClusterStarted | Notice | Ended
 Listener = Callable[[Event], object]
 
 _KINDS = {kind.__name__: kind for kind in Event.__args__}
@@ -87,13 +92,16 @@ def listening(listener: Listener, *, alone: bool = False) -> Iterator[None]:
 
 @contextmanager
 def logging_to(path: Path) -> Iterator[None]:
-    """Start `path` anew, and write each event to it as a line of JSON."""
-    with path.open("w", encoding="utf-8", newline="\n", buffering=1) as file:
+    """Add each event to `path` as a line of JSON."""
+    with path.open("a", encoding="utf-8", newline="\n", buffering=1) as file:
+        if file.tell():
+            file.write("\n")  # never go on from a line that a kill has cut
 
         def write(event: Event) -> None:
             fields = {"event": type(event).__name__, "time": time.time(), **vars(event)}
             file.write(json.dumps(fields) + "\n")
 
+        write(Started())
         with listening(write):
             yield
 
