@@ -33,10 +33,25 @@ def test_a_log_may_be_missing_damaged_or_end_in_half_a_line(tmp_path):
         assert [stage.done for stage in follower.catch_up().stages.values()] == done
 
 
-def test_a_resumed_run_starts_anew_even_if_its_log_is_longer(tmp_path):
+@pytest.mark.parametrize("cut", [0, 1, 15], ids=["stopped", "without its newline", "killed"])
+def test_only_the_latest_command_in_a_log_counts(cut, tmp_path):
+    earlier = Planned("extract", 5), Planned("fit", 9), FoldScored("m", 1, 4), Notice("old")
+    write_log(log := tmp_path / "events.jsonl", *earlier, Ended(complete=False))
+    log.write_bytes(log.read_bytes()[: -cut or None])
+    watching = Follower(log)
+    assert bool(watching.catch_up().ended) == (cut == 0)
+    write_log(log, Planned("fit", 12, 4), Advanced("fit", 3), FoldScored("m", 3, 4))
+    for progress in (watching.catch_up(), Follower(log).catch_up()):
+        stages = {name: (stage.done, stage.total) for name, stage in progress.stages.items()}
+        assert (stages, progress.ended, list(progress.notices)) == ({"fit": (7, 12)}, None, [])
+        assert list(progress.methods["m"].scores) == [(1, 0.75, 0.75)]
+
+
+def test_a_log_that_is_replaced_by_a_longer_one_is_read_from_its_start(tmp_path):
     write_log(log := tmp_path / "events.jsonl", Planned("fit", 9), Ended(complete=False))
     follower = Follower(log)
     assert follower.catch_up().ended
+    log.unlink()
     write_log(log, Planned("fit", 9, 4), *[Advanced("fit")] * 3)
     progress = follower.catch_up()
     assert (progress.stages["fit"].done, progress.ended) == (7, None)

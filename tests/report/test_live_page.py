@@ -1,4 +1,3 @@
-import socket
 import threading
 from urllib.parse import urlsplit
 
@@ -9,6 +8,7 @@ from die1va_dask import evaluate
 from die1va_dask.errors import InputError
 from die1va_dask.report.live import serving
 from die1va_dask.runtime.events import (
+    Advanced,
     ClusterStarted,
     Ended,
     FoldScored,
@@ -23,25 +23,13 @@ from die1va_dask.runtime.granularity import GRANULARITY
 from die1va_dask.runtime.schedulers import local_cluster
 from tests.report.browsing import column, wait_for_value, wait_until_drawn
 from tests.report.samples import AWKWARD_NAMES, labelled_table
+from tests.runtime.web import handshake, status_of, without_token
 
 
 @pytest.fixture(autouse=True)
 def brisk_page(monkeypatch):
     monkeypatch.setattr("die1va_dask.report.live.page._REFRESH_MILLISECONDS", 200)
     monkeypatch.setattr("die1va_dask.report.live.page._DRAW_SECONDS", 0.5)
-
-
-def handshake(address, origin):
-    """The status with which the server answers a page from `origin` that opens its websocket."""
-    server = urlsplit(address)
-    request = (
-        f"GET /ws HTTP/1.1\r\nHost: {server.netloc}\r\nOrigin: {origin}\r\nUpgrade: websocket\r\n"
-        "Connection: Upgrade\r\nSec-WebSocket-Key: dHJlZXMgdHJlZXMgdHJlZQ==\r\n"
-        "Sec-WebSocket-Version: 13\r\n\r\n"
-    )
-    with socket.create_connection((server.hostname, server.port)) as connection:
-        connection.sendall(request.encode())
-        return int(connection.makefile("rb").readline().split()[1])
 
 
 def test_numbers_advance_during_a_run_and_the_end_stays(page, tmp_path):
@@ -95,14 +83,51 @@ def test_only_local_pages_may_connect_and_the_server_goes_away(tmp_path):
     with serving(tmp_path / "events.jsonl") as address:
         server = urlsplit(address)
         assert server.hostname == "127.0.0.1"
-        assert handshake(address, "http://localhost:9999") == 101
-        assert handshake(address, "http://example.invalid") == 403
+        assert handshake(f"{address}ws", "http://localhost:9999") == 101
+        assert handshake(f"{address}ws", "http://example.invalid") == 403
         taken = pytest.raises(InputError, match=f"cannot serve on port {server.port}")
         with taken, serving(tmp_path / "events.jsonl", server.port):
             pass
     assert "die1va live page" not in [thread.name for thread in threading.enumerate()]
     with serving(tmp_path / "events.jsonl", server.port) as again:
-        assert again == address
+        assert urlsplit(again).port == server.port
+        assert (status_of(again), status_of(address)) == (200, 403)
+
+
+def test_nothing_is_served_without_the_token(tmp_path):
+    with serving(tmp_path / "events.jsonl") as address:
+        root = without_token(address)
+        for path in ("", "autoload.js?bokeh-autoload-element=x", "static/js/bokeh.min.js"):
+            assert status_of(address + path) == 200
+            for wrong in (root, f"{root}{'0' * 32}/", f"{address[:-2]}/", f"{root}%C3%A4/"):
+                assert status_of(wrong + path) == 403
+        assert (handshake(f"{address}ws"), handshake(f"{root}ws")) == (101, 403)
+
+
+def test_a_browser_that_has_seen_the_page_keeps_no_cookie_of_the_token(browser, tmp_path):
+    with serving(tmp_path / "events.jsonl") as address, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(address)
+        page.get_by_text("Waiting for the run to start").wait_for()
+        assert context.cookies() == []
+        assert page.goto(without_token(address)).status == 403
+        assert page.inner_text("body").startswith("Open the whole address")
+
+
+def test_an_open_page_follows_a_run_that_is_resumed(page, tmp_path):
+    with logging_to(log := tmp_path / "events.jsonl"):
+        for event in (Planned("fit", 8), Advanced("fit", 2), FoldScored("a", 1, 4), Ended(False)):
+            emit(event)
+    with serving(log) as address:
+        page.goto(address)
+        page.get_by_text("The run stopped before its end").wait_for()
+        with logging_to(log):
+            for event in (Planned("fit", 12, 2), Advanced("fit"), FoldScored("a", 3, 4)):
+                emit(event)
+        page.get_by_role("cell", name="3 of 12").wait_for()
+        assert page.get_by_role("heading").first.inner_text() == "The run is going"
+        wait_for_value(page, "own", 0.75)
+        assert column(page, "own") == [0.75]
 
 
 def test_dasks_status_page_shows_readable_task_names(page):

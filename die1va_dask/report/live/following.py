@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from die1va_dask.report.live.progress import Progress
-from die1va_dask.runtime.events import from_line
+from die1va_dask.runtime.events import Started, from_line
 
-# A line that is damaged, or from another version.
+# A line that is damaged, cut by a kill, or from another version.
 _UNREADABLE = (ValueError, KeyError, TypeError, AttributeError)
 
 
@@ -16,9 +16,9 @@ class Follower:
         self._log, self._first_line, self._offset = log, b"", 0
 
     def catch_up(self) -> Progress:
-        """Add the whole lines that are new. A log that was started anew gives a new `Progress`."""
+        """Add the whole lines that are new. Each command in the log gets a new `Progress`."""
         with suppress(OSError), self._log.open("rb") as file:
-            # Each line holds its time, so no two runs begin alike.
+            # The log may have been replaced. Lines hold their time, so no two logs begin alike.
             first_line = file.readline()
             if self._offset and first_line != self._first_line:
                 self.progress, self._offset = Progress(), 0
@@ -29,5 +29,8 @@ class Follower:
                     break
                 self._offset += len(line)
                 with suppress(*_UNREADABLE):
-                    self.progress.add(*from_line(line))
+                    event, moment = from_line(line)
+                    if isinstance(event, Started):
+                        self.progress = Progress()
+                    self.progress.add(event, moment)
         return self.progress

@@ -1,4 +1,4 @@
-"""Serving the live page on loopback, from a thread of its own."""
+"""Serving the live page on loopback and behind a token, from a thread of its own."""
 
 import asyncio
 import socket
@@ -20,6 +20,7 @@ from tornado.ioloop import IOLoop
 from die1va_dask.errors import InputError
 from die1va_dask.report.live.following import Follower
 from die1va_dask.report.live.page import LivePage
+from die1va_dask.runtime.private_pages import TokenGate, new_token
 from die1va_dask.runtime.schedulers import LOOPBACK
 
 # Any port, since an SSH tunnel may have another at its near end.
@@ -30,9 +31,9 @@ _FAREWELL_SECONDS = 10
 class _Tornado(BokehTornado):
     """Bokeh leaves its websockets open when it stops, and the last update could then be lost."""
 
-    def __init__(self, open_page: Callable[[Document], None]) -> None:
+    def __init__(self, open_page: Callable[[Document], None], token: str) -> None:
         application = Application(FunctionHandler(open_page))
-        super().__init__({"/": application}, extra_websocket_origins=_ORIGINS)
+        super().__init__({"/": application}, prefix=token, extra_websocket_origins=_ORIGINS)
         self.websockets: dict[Any, Any] = {}
 
     def new_connection(self, protocol: Any, socket: Any, *args: Any, **kwargs: Any) -> Any:
@@ -47,19 +48,20 @@ class _Tornado(BokehTornado):
 
 @contextmanager
 def serving(log: Path, port: int = 0) -> Iterator[str]:
-    """Serve a page that follows the events in `log`, and yield its address."""
+    """Serve a page that follows the events in `log`, and yield its address, token and all."""
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
         raise InputError(
             f"cannot serve on port {port}, so choose another: {error.strerror}"
         ) from None
+    token = new_token()
     started: Future[None] = Future()
     stop: Future[None] = Future()
 
     def serve() -> None:
         try:
-            asyncio.run(_serve(Follower(log), listener, started, stop))
+            asyncio.run(_serve(Follower(log), listener, token, started, stop))
         except Exception as error:
             if started.done():
                 raise
@@ -67,7 +69,7 @@ def serving(log: Path, port: int = 0) -> Iterator[str]:
 
     thread = threading.Thread(target=serve, name="die1va live page", daemon=True)
     with listener:
-        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
+        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/"
         thread.start()
         try:
             started.result()
@@ -78,7 +80,11 @@ def serving(log: Path, port: int = 0) -> Iterator[str]:
 
 
 async def _serve(
-    follower: Follower, listener: socket.socket, started: Future[None], stop: Future[None]
+    follower: Follower,
+    listener: socket.socket,
+    token: str,
+    started: Future[None],
+    stop: Future[None],
 ) -> None:
     pages: dict[Document, LivePage] = {}
 
@@ -90,8 +96,8 @@ async def _serve(
 
         document.on_session_destroyed(forget)
 
-    application = _Tornado(open_page)
-    http = HTTPServer(application)
+    application = _Tornado(open_page, token)
+    http = HTTPServer(TokenGate(application, token))
     listener.setblocking(False)
     http.add_socket(listener)
     server = BaseServer(IOLoop.current(), application, http)
