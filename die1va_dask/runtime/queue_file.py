@@ -14,7 +14,8 @@ from dask.utils import parse_bytes
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from die1va_dask.errors import InputError
-from die1va_dask.runtime import nanny
+from die1va_dask.runtime import nanny, worker
+from die1va_dask.runtime.queue_requests import with_every_request
 from die1va_dask.runtime.schedulers import LOOPBACK
 
 _Count = Annotated[int, Field(ge=1)]
@@ -79,6 +80,9 @@ class QueueFile(BaseModel):
             raise ValueError(f"minimum_jobs is above maximum_jobs, which is {self.maximum_jobs}")
         if not Path(self.credentials_directory).is_dir():
             raise ValueError(f"credentials_directory: {self.credentials_directory} is no folder")
+        directives = self.job_extra_directives
+        if directives and isinstance(directives, dict) != (self.system == "htcondor"):
+            raise ValueError("job_extra_directives: write a table for htcondor, else a list")
         key = "scheduler_interface" if self.scheduler_interface else "interface"
         if (name := getattr(self, key)) and name not in (known := psutil.net_if_addrs()):
             raise ValueError(f"{key} = {name!r}: this machine has {', '.join(known)}")
@@ -99,6 +103,8 @@ class QueueFile(BaseModel):
             hint = f": did you mean {close[0]!r}?" if close else ""
             raise InputError(f"unknown key {key!r} for {self.system}{hint}")
         seconds = _seconds(self.walltime)
+        if self.system == "lsf":  # it counts whole minutes, and the lifetime must fit in them
+            seconds -= seconds % 60
         clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}"
         # A lifetime counts from the worker's start, and ends with handing its data over.
         margin = min(600, seconds // 5)
@@ -107,7 +113,7 @@ class QueueFile(BaseModel):
             "walltime": clock if self.system == "lsf" else f"{clock}:{seconds % 60:02}",
             "python": shlex.quote(self.python),
         }
-        return {
+        options = {
             "job_name": "die1va",
             **{key: value for key, value in given.items() if key in accepted},
             "processes": 1,  # dask-jobqueue does not replace a job that held several
@@ -115,14 +121,14 @@ class QueueFile(BaseModel):
                 *("--lifetime", f"{seconds - margin - stagger}s"),
                 *("--lifetime-stagger", f"{stagger}s"),
                 *("--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard"),
-                *("--preload-nanny", nanny.__name__),
+                *("--preload-nanny", nanny.__name__, "--preload", worker.__name__),
             ],
             "scheduler_options": {
                 "interface": self.scheduler_interface or self.interface,
-                "dashboard_address": f"{LOOPBACK}:0",
                 "allowed_failures": _ALLOWED_DEATHS,
             },
         }
+        return with_every_request(self.system, options)
 
 
 def read_queue_file(path: Path) -> QueueFile:

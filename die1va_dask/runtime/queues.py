@@ -16,6 +16,7 @@ import dask
 from distributed import Client, Security, Status
 
 from die1va_dask.errors import InputError
+from die1va_dask.runtime.dashboard import PrivateScheduler, dashboard_token
 from die1va_dask.runtime.events import Notice, emit
 from die1va_dask.runtime.queue_file import read_queue_file
 from die1va_dask.runtime.schedulers import CLUSTER_SETTINGS, EXPECTED_WORKERS
@@ -51,9 +52,11 @@ def queue_cluster(file: Path, workers: int | None) -> Iterator[Client]:
             dask.config.set(CLUSTER_SETTINGS | {EXPECTED_WORKERS: most * queue.cores})
         )
         security = stack.enter_context(_credentials(queue.credentials_directory))
+        options["scheduler_options"]["token"] = stack.enter_context(dashboard_token())
         try:
             cluster = jobqueue.JobQueueCluster(
                 job_cls=_retrying(job_class, refusals.add),
+                scheduler_cls=PrivateScheduler,
                 security=security,
                 silence_logs=logging.CRITICAL,
                 **options,
@@ -73,7 +76,6 @@ def queue_cluster(file: Path, workers: int | None) -> Iterator[Client]:
 def import_jobqueue() -> Any:
     interrupt = signal.getsignal(signal.SIGINT)
     try:
-        import_module("cryptography")
         return import_module("dask_jobqueue")
     except ImportError as error:
         raise InputError(

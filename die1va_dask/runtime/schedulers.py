@@ -5,6 +5,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
@@ -12,6 +13,7 @@ from dask.system import CPU_COUNT
 
 from die1va_dask.errors import InputError
 from die1va_dask.runtime import nanny
+from die1va_dask.runtime import worker as worker_preload
 from die1va_dask.runtime.events import ClusterStarted, emit
 from die1va_dask.runtime.granularity import GRANULARITY
 
@@ -37,19 +39,31 @@ def dask_setup(worker: Any) -> None:
 
 @contextmanager
 def local_cluster(workers: int) -> Iterator[Any]:
-    """A client of single-threaded worker processes on this machine."""
-    from distributed import Client, LocalCluster
+    """A client of single-threaded worker processes on this machine, closed to its other users."""
+    from distributed import Client, Nanny, Security, SpecCluster
 
+    from die1va_dask.runtime.dashboard import PrivateScheduler, dashboard_token
+
+    security = Security.temporary()
+    connection = {"host": LOOPBACK, "protocol": "tls://", "security": security}
+    worker_options = connection | {
+        "nthreads": 1,
+        "dashboard_address": f"{LOOPBACK}:0",
+        "memory_limit": 0,
+        "preload": [__name__, worker_preload.__name__],
+        "preload_nanny": [nanny.__name__],
+        "silence_logs": logging.CRITICAL,
+    }
     with (
-        dask.config.set(CLUSTER_SETTINGS),
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host=LOOPBACK,
-            dashboard_address=f"{LOOPBACK}:0",  # Dask's default is every interface
-            memory_limit=0,
-            preload=[__name__],
-            preload_nanny=[nanny.__name__],
+        # Workers import from their scratch folder, and Dask's own may belong to another user.
+        TemporaryDirectory(prefix="die1va-", dir=dask.config.get("temporary-directory")) as scratch,
+        dask.config.set(CLUSTER_SETTINGS | {"temporary-directory": scratch}),
+        dashboard_token() as token,
+        # LocalCluster takes no scheduler class.
+        SpecCluster(
+            scheduler={"cls": PrivateScheduler, "options": connection | {"token": token}},
+            workers={name: {"cls": Nanny, "options": worker_options} for name in range(workers)},
+            security=security,
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster) as client,

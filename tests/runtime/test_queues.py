@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dask
 import psutil
 import pytest
 import yaml
@@ -28,10 +29,13 @@ from tests.runtime.support import (
     run,
     wait_for,
 )
+from tests.runtime.web import status_of, without_token
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="queues run shell scripts")
 
 MINIMAL = 'system = "slurm"\nmemory = "2GB"\n'
+SGE, PBS = (f'system = "{system}"\nmemory = "2GiB"\n' for system in ("sge", "pbs"))
+OAR = 'system = "oar"\nmemory = "2GiB"\nmemory_per_core_property_name = "memcore"\n'
 
 SBATCH = """#!/bin/sh
 cd "$(dirname "$0")"
@@ -78,13 +82,14 @@ def queue(tmp_path, monkeypatch):
     return Queue(tmp_path)
 
 
-def job_of(file):
-    """The options of the cluster and one of its jobs, with nothing started."""
+def job_script(text):
+    """That of a cluster file with this text, written in the working folder. Nothing is started."""
+    (file := Path("queue.toml")).write_text(text)
     queue = read_queue_file(file)
     job_class = queues.job_class_of(queue.system)
     options = queue.cluster_options(job_class)
-    scheduler_options = options.pop("scheduler_options")
-    return scheduler_options, job_class("tls://scheduler:1", name="job", **options)
+    del options["scheduler_options"]
+    return job_class("tls://scheduler:1", name="job", **options).job_script()
 
 
 def test_a_study_runs_over_tls_and_leaves_nothing_behind(queue, workflow, expected):
@@ -95,6 +100,9 @@ def test_a_study_runs_over_tls_and_leaves_nothing_behind(queue, workflow, expect
         assert client.security.require_encryption
         assert client.submit(os.getenv, "MALLOC_TRIM_THRESHOLD_").result() is None
         assert stat.S_IMODE(credentials.stat().st_mode) == 0o700
+        link = client.dashboard_link
+        assert (status_of(link), status_of(f"{without_token(link)}status")) == (200, 403)
+        assert len(listening_hosts(psutil.Process(job))) == 2  # the nanny and worker, but no HTTP
         for process in (psutil.Process(), psutil.Process(job)):
             assert len(hosts := listening_hosts(process)) >= 2
             assert all_loopback(hosts)
@@ -162,6 +170,13 @@ def test_a_missing_command_or_package_is_named(queue, monkeypatch):
         (MINIMAL + 'interface = "none0"', "interface = 'none0': this machine has"),
         (MINIMAL + 'job_script_prologue = "module load"', "job_script_prologue: "),
         (MINIMAL + 'credentials_directory = "a b"', "credentials_directory: .* spaces"),
+        (MINIMAL + 'job_extra_directives = {qos = "short"}', "job_extra_directives: .* a list"),
+        (SGE + "cores = 4", r'job_extra_directives = \["-pe NAME 4"\]'),
+        ('system = "oar"\nmemory = "2GB"', "memory needs memory_per_core_property_name"),
+        (OAR + 'cores = 4\nresource_spec = "/nodes=1"', "add /core=4"),
+        (PBS + 'resource_spec = "select=1:ncpus=1"', "add mem=2048MB"),
+        (PBS + 'cores = 4\nresource_spec = "select=1:mem=2GB"', "add ncpus=4"),
+        (PBS.replace("pbs", "moab") + 'resource_spec = "nodes=1:ppn=1"', "add mem=2048MB"),
         (MINIMAL + "cores =", "line 3|end of document"),
     ],
 )
@@ -173,42 +188,78 @@ def test_a_wrong_file_is_refused_by_its_key(text, message, tmp_path, monkeypatch
     assert str(error.value).startswith(f"{file}: ")
 
 
-@pytest.mark.filterwarnings("ignore:OAR Job memory")
-@pytest.mark.parametrize(
-    ("system", "directive"),
-    [
-        ("slurm", "-t 26:00:00"),
-        ("pbs", "walltime=26:00:00"),
-        ("moab", "walltime=26:00:00"),
-        ("oar", "walltime=26:00:00"),
-        ("sge", "h_rt=26:00:00"),
-        ("lsf", "-W 26:00\n"),
-        ("htcondor", "RequestDisk"),
-    ],
-)
-def test_every_queue_gets_a_safe_job_script(system, directive, tmp_path, monkeypatch):
+OWN_KEYS = {
+    "sge": 'job_extra_directives = ["-pe smp 4"]',
+    "oar": 'memory_per_core_property_name = "memcore"',
+    "lsf": 'lsf_units = "mb"',
+    "htcondor": 'disk = "1GB"',
+}
+PBS_REQUESTS = ["ncpus=4:mem=8192MB", "walltime=26:00:00", "-o {logs}/", "-e {logs}/"]
+REQUESTS = {
+    "slurm": ["--cpus-per-task=4", "--mem=8G", "-t 26:00:00", "-o {logs}/", "-e {logs}/"],
+    "pbs": PBS_REQUESTS,
+    "moab": PBS_REQUESTS,
+    "oar": ["core=4,walltime=26:00:00", "-p memcore>=2048", "-O {logs}/", "-E {logs}/"],
+    "sge": ["-pe smp 4", "-l mem_free=2048M", "h_rt=26:00:00", "-o {logs}/"],
+    "lsf": ["-n 4\n", "-M 8590\n", "-W 26:00\n", "-o {logs}/", "-e {logs}/"],
+    "htcondor": ["Cores = 4\n", f"Memory = {8 * 2**30}\n", "LogDirectory = {logs}\n"],
+}
+
+
+@pytest.mark.parametrize("system", REQUESTS)
+def test_every_queue_gets_a_safe_script_that_asks_for_everything(system, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    own = {"htcondor": 'disk = "1GB"', "lsf": "use_stdin = true"}.get(system, "")
-    Path("queue.toml").write_text(
-        f'system = "{system}"\nmemory = "2GB"\nwalltime = "1-02:00:00"\n{own}'
+    script = job_script(
+        f'system = "{system}"\nmemory = "8GiB"\ncores = 4\nwalltime = "1-02:00:00"\n'
+        + OWN_KEYS.get(system, "")
     )
-    scheduler_options, job = job_of(Path("queue.toml"))
-    script = job.job_script()
-    assert directive in script
-    assert "--nthreads 1 " in script
+    for request in REQUESTS[system]:
+        assert request.format(logs=Path("die1va-logs").absolute()) in script
+    assert "--nthreads 4 " in script
     assert "--nworkers" not in script
-    assert f"--dashboard-address {scheduler_options['dashboard_address']} " in script
-    assert scheduler_options["dashboard_address"] == "127.0.0.1:0"
+    assert "--dashboard-address 127.0.0.1:0 " in script
     lifetime, stagger = map(int, re.findall(r"--lifetime\S* (\d+)s", script))
     assert 25 * 3600 < lifetime + stagger < 26 * 3600 - 60
+
+
+@pytest.mark.parametrize(
+    ("text", "requests"),
+    [
+        (SGE, ["h_rt=01:00:00", "mem_free=2048M"]),
+        (SGE + 'resource_spec = "gpu=0"', ["gpu=0", "h_rt=01:00:00", "mem_free=2048M"]),
+        (SGE + 'resource_spec = "h_vmem=3G"', ["h_vmem=3G", "h_rt=01:00:00"]),
+        (SGE + 'job_extra_directives = ["-l h_data=3G"]', ["h_rt=01:00:00", "h_data=3G"]),
+        (PBS + 'resource_spec = "nodes=1,pmem=2gb"', ["nodes=1,pmem=2gb", "walltime=01:00:00"]),
+        (
+            PBS + 'resource_spec = "select=1"\njob_directives_skip = ["mem"]',
+            ["select=1", "walltime=01:00:00"],
+        ),
+    ],
+)
+def test_memory_is_asked_for_once_and_in_the_sites_words(text, requests, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert re.findall(r"(?m)^#\S+ -l (.*)", job_script(text)) == requests
+
+
+def test_directives_in_dasks_configuration_are_kept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    queues.import_jobqueue()
+    with dask.config.set({"jobqueue.sge.job-extra-directives": ["-pe smp 2"]}):
+        assert "#$ -l mem_free=1024M\n#$ -pe smp 2\n" in job_script(SGE + "cores = 2")
+
+
+def test_a_worker_retires_within_the_whole_minutes_of_lsf(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = job_script('system = "lsf"\nmemory = "2GB"\nwalltime = "00:01:59"')
+    assert "-W 00:01\n" in script
+    assert sum(map(int, re.findall(r"--lifetime\S* (\d+)s", script))) == 48
 
 
 @pytest.mark.parametrize("name", ["slurm.toml", "pbs.toml"])
 def test_the_examples_hold_with_their_comments_switched_on(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "deploy" / name).read_text()
-    Path(name).write_text(re.sub(r"(?m)^# (?!interface)(\w+ = )", r"\1", text))
-    assert "-A project_123" in job_of(Path(name))[1].job_script()
+    assert "-A project_123" in job_script(re.sub(r"(?m)^# (?!interface)(\w+ = )", r"\1", text))
 
 
 @pytest.mark.parametrize(
@@ -223,7 +274,7 @@ def test_the_batch_script_uses_its_cores_or_a_cluster(more, passed, queue, monke
 
 
 def test_the_kubernetes_study_is_closed_to_other_pods():
-    policy, job = yaml.safe_load_all((ROOT / "deploy/kubernetes/study.yaml").read_text())
+    policy, settings, job = yaml.safe_load_all((ROOT / "deploy/kubernetes/study.yaml").read_text())
     ours = {"matchLabels": {"dask.org/cluster-name": job["metadata"]["name"]}}
     assert policy["spec"]["podSelector"] == ours
     assert policy["spec"]["ingress"] == [{"from": [{"podSelector": ours}]}]
@@ -232,3 +283,8 @@ def test_the_kubernetes_study_is_closed_to_other_pods():
     for part in ("scheduler", "worker"):
         [container] = cluster[part]["spec"]["containers"]
         assert re.search("--dashboard-address.127.0.0.1:", " ".join(container["args"]))
+    for part in (job["spec"]["job"], cluster["scheduler"], cluster["worker"]):
+        [container] = part["spec"]["containers"]
+        assert "tls://" in " ".join(container["args"])
+        assert container["envFrom"] == [{"configMapRef": {"name": settings["metadata"]["name"]}}]
+    assert settings["data"]["DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION"] == "True"

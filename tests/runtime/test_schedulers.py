@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from contextlib import contextmanager
 
 import cloudpickle
 import dask
@@ -40,6 +41,22 @@ def cluster():
         yield client
 
 
+@contextmanager
+def by_address(cluster, **options):
+    """With the cluster's key in Dask's configuration, where a user would put it."""
+    key = cluster.security
+    tls = {
+        "ca-file": key.tls_ca_file,
+        "client.cert": key.tls_client_cert,
+        "client.key": key.tls_client_key,
+    }
+    with (
+        dask.config.set({f"distributed.comm.tls.{name}": text for name, text in tls.items()}),
+        use_scheduler(cluster.scheduler.address, **options),
+    ):
+        yield
+
+
 def small_cluster(workers):
     """Single-threaded workers inside this process."""
     where = {"protocol": "tcp://", "host": LOOPBACK, "dashboard_address": f"{LOOPBACK}:0"}
@@ -65,7 +82,7 @@ def test_no_scheduler_gives_the_same_cube(workflow, expected, tmp_path):
 def test_an_external_scheduler_gives_the_same_cube(
     granularity, cluster, workflow, expected, tmp_path
 ):
-    with use_scheduler(cluster.scheduler.address, granularity=granularity):
+    with by_address(cluster, granularity=granularity):
         with get_task_stream(cluster) as stream:
             assert_same(run(workflow, tmp_path), expected)
         wait_for(lambda: not cluster.cluster.scheduler.tasks)
@@ -80,7 +97,7 @@ def test_processes_give_the_same_cube_and_listen_on_loopback(workflow, expected,
     assert done.returncode == 0, done.stderr
     assert_same(open_results(tmp_path), expected)
     hosts = done.stdout.partition("listening:")[2].splitlines()[0].split()
-    assert len(hosts) >= 6  # a port for tasks and one for HTTP, on the scheduler and each worker
+    assert len(hosts) == 6  # the scheduler, its dashboard, and each worker and nanny
     assert all_loopback(hosts)
 
 
@@ -93,7 +110,7 @@ def test_one_search_scores_on_both_workers(cluster, tmp_path):
     X, y = waveform(90, 0)
     params = {"block_size": 12, "n_leaders": 3, "cv": 2, "max_features": 2}
     alone = make_method("hfs", classifier="GaussianNB", **params).fit(X, y)
-    with use_scheduler(cluster.scheduler.address), get_task_stream(cluster) as stream:
+    with by_address(cluster), get_task_stream(cluster) as stream:
         shared = make_method("hfs", classifier=NeedsCompany(str(tmp_path)), **params).fit(X, y)
     assert shared.feature_sets_ == alone.feature_sets_
     assert len({task["worker"] for task in stream.data if task["key"].startswith("score")}) == 2
@@ -113,7 +130,7 @@ def test_the_matrix_is_sent_once(granularity, cluster):
     X, y = waveform(100, 0)
     X = np.hstack([X, np.random.default_rng(0).random((100, 600))])
     cluster.cluster.scheduler.add_plugin(plugin := TaskSizes(), name=granularity)
-    with use_scheduler(cluster.scheduler.address, granularity=granularity):
+    with by_address(cluster, granularity=granularity):
         evaluate(X, y, {"published": quick(patience=3)}, folds=2)
     cluster.cluster.scheduler.remove_plugin(granularity)
     large = [key for key, size in plugin.sizes.items() if size > X.nbytes / 10]
@@ -128,7 +145,7 @@ def test_killing_every_worker_changes_nothing(cluster, workflow, expected, tmp_p
         while isinstance(event, Advanced) and victims:
             psutil.Process(victims.pop()).kill()
 
-    with use_scheduler(cluster.scheduler.address), listening(kill):
+    with by_address(cluster), listening(kill):
         assert_same(run(workflow, tmp_path), expected)
     assert not victims
     cluster.wait_for_workers(2)
