@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from die1va_dask.errors import InputError as InputError
+    from die1va_dask.errors import StudyWarning as StudyWarning
     from die1va_dask.estimators.die1va import DIE1VAClassifier as DIE1VAClassifier
     from die1va_dask.estimators.discriminant_tree import (
         LinearDiscriminantTree as LinearDiscriminantTree,
@@ -40,6 +41,7 @@ _HOMES = {
     "QSM": "qsm.model",
     "SequentialSelector": "estimators.sequential",
     "StepwiseDiscriminantSelector": "estimators.stepwise",
+    "StudyWarning": "errors",
     "evaluate": "experiment.evaluation",
     "extract_features": "experiment.inputs.extraction",
     "feature_sets": "experiment.traits",

@@ -1,20 +1,22 @@
 """The doubts that a reviewer will raise: does something other than the tree give its species?"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.spatial import KDTree
 
 from die1va_dask.experiment.cohort import Cohort
-from die1va_dask.experiment.columns import looks_like_coordinate
-from die1va_dask.experiment.metrics import share
+from die1va_dask.experiment.columns import built_on
 from die1va_dask.experiment.names import SIZE_ONLY
 from die1va_dask.filters.scatter import Scatter, fisher_scores
+from die1va_dask.preparation.folds import whole_units
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.scoring.neighbours.member import Neighbours
 from die1va_dask.scoring.problem import Problem
+from die1va_dask.store.tables.identifiers import identifier_columns
+from die1va_dask.store.tables.text import counted, listing
 
 # On the scale of `_skill`.
 _TRACKS = 0.3
@@ -24,18 +26,37 @@ _GIVES_AWAY = 0.97
 _SUSPECTS = 50
 _PLOT_TREES = 4
 
-_TWIN_METRES = 0.2
-_TWIN_HEIGHT_SHARE = 0.05
-_TWINS_BY_CHANCE = 0.1
-_CENTRED_METRES = 2.0
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    """The check that made it, such as `repeats`."""
+    statistic: float
+    sentence: str
+    action: str = ""
+    """What was done about it, as a sentence; empty if nothing."""
+
+    def __str__(self) -> str:
+        return f"{self.sentence} {self.action}".strip()
+
+
+def data_findings(cohort: Cohort) -> list[Finding]:
+    """What the data alone show, beginning with what was done to protect the results."""
+    checks = [_repeats, _columns_left_out, _place, _pipeline]
+    if cohort.dataset.attrs["origin"] == "table":
+        checks += [_giveaways, _identifiers_in_use]
+    return [finding for check in checks for finding in check(cohort)]
 
 
 def data_warnings(cohort: Cohort) -> list[str]:
-    """Plain sentences on the data alone. They change no result."""
-    return [*_twins(cohort), *_place(cohort), *_pipeline(cohort), *_columns(cohort)]
+    return list(map(str, data_findings(cohort)))
 
 
 def size_warnings(cube: xr.Dataset) -> list[str]:
+    return list(map(str, size_findings(cube)))
+
+
+def size_findings(cube: xr.Dataset) -> list[Finding]:
     complete = cube["method"].values[cube["status"].values == "complete"].tolist()
     if SIZE_ONLY not in complete or complete[0] == SIZE_ONLY:
         return []
@@ -49,10 +70,12 @@ def size_warnings(cube: xr.Dataset) -> list[str]:
     )
     if not informative or max(gains) > 0:
         return []
-    return [
-        f"Size alone names {size['mean_accuracy'].item():.1%} of the trees, and {complete[0]} "
-        "is not clearly better: these species may differ in size only."
-    ]
+    accuracy = size["mean_accuracy"].item()
+    sentence = (
+        f"Size alone names {accuracy:.1%} of the trees, and {complete[0]} is not clearly better: "
+        "these species may differ in size only."
+    )
+    return [Finding("size", accuracy, sentence)]
 
 
 def _skill(values: np.ndarray, labels: np.ndarray) -> float:
@@ -75,54 +98,73 @@ def _category_skill(categories: np.ndarray, labels: np.ndarray) -> float:
     return _skill(pd.factorize(categories)[0].astype(float)[:, None], labels)
 
 
-def _twins(cohort: Cohort) -> Iterator[str]:
-    """Models of one tree under different ids, as when the labels list 12_1 and 12_2."""
-    first, data = cohort.first_models, cohort.dataset
-    places = np.column_stack([data["x"].values, data["y"].values])[first]
-    # Table rows have no position, and models that were each moved to the origin have lost theirs.
-    spread = np.median(np.hypot(*(places - np.median(places, axis=0)).T))
-    if np.isnan(spread) or spread < _CENTRED_METRES:
-        return
-    heights = np.log(np.maximum(data["height"].values[first], _TWIN_METRES))
-    labels, groups = cohort.samples.labels[first], cohort.samples.groups[first]
-    points = np.column_stack([places / _TWIN_METRES, heights / _TWIN_HEIGHT_SHARE, 2 * labels])
-    pairs = KDTree(points).query_pairs(1, p=np.inf, output_type="ndarray")
-    one, other = groups[pairs].T
-    pairs = pairs[(one != other) | (one < 0)]
-    if (count := len(np.unique(pairs))) > _TWINS_BY_CHANCE * len(first):
-        example = " and ".join(data["tree_id"].values[first[min(pairs.tolist())]])
-        yield (
-            f"{count:,} trees share their place and height with another, such as {example}. If "
-            "they are models of one tree, the accuracy is falsely high: give them one id, or "
-            "keep them in one fold with --group-pattern."
+def _repeats(cohort: Cohort) -> Iterator[Finding]:
+    """Repeats that the user's own groups hold together already are not worth a word."""
+    first = cohort.first_models
+    trees = pd.DataFrame(
+        {
+            "id": cohort.dataset["tree_id"].values[first],
+            "set": cohort.repeats[first],
+            "unit": whole_units(cohort.samples.trees, cohort.groups)[first],
+        }
+    )
+    trees = trees[(trees["set"] >= 0) & (trees.groupby("set")["unit"].transform("nunique") > 1)]
+    if len(trees):
+        example = " and ".join(trees["id"][trees["set"] == trees["set"].iloc[0]][:2])
+        yield Finding(
+            "repeats",
+            len(trees),
+            f"{len(trees):,} trees look like repeats of one another, in "
+            f"{counted(trees['set'].nunique(), 'set')}, such as {example}.",
+            "Each set is kept in one fold, since repeats in different folds give a falsely high "
+            "accuracy.",
         )
 
 
-def _place(cohort: Cohort) -> Iterator[str]:
+def _columns_left_out(cohort: Cohort) -> Iterator[Finding]:
+    if reasons := cohort.dataset.attrs.get("identifier_columns"):
+        columns = ", ".join(f"{name!r} ({reason})" for name, reason in reasons.items())
+        yield Finding(
+            "columns-left-out",
+            len(reasons),
+            f"Row numbers, ids, plots and coordinates can pass for species: {columns}.",
+            "They were left out of the features. Name any that is a measure in `use`.",
+        )
+
+
+def _place(cohort: Cohort) -> Iterator[Finding]:
     first = cohort.first_models
-    labels, groups = cohort.samples.labels[first], cohort.samples.groups[first]
+    labels, groups = cohort.samples.labels[first], cohort.groups[first]
     in_plots = (groups >= 0) & (np.bincount(groups + 1)[groups + 1] >= _PLOT_TREES)
     if in_plots.mean() > 0.5:
-        if _category_skill(groups[in_plots], labels[in_plots]) > _COINCIDES:
-            yield (
+        if (skill := _category_skill(groups[in_plots], labels[in_plots])) > _COINCIDES:
+            yield Finding(
+                "group",
+                skill,
                 "Species and group coincide: most groups hold one species. Whole groups are held "
-                "out, but a trait of the site can still pass for a trait of the species."
+                "out, but a trait of the site can still pass for a trait of the species.",
             )
-    elif _skill(cohort.places[first], labels) > _TRACKS:
-        yield (
+        return
+    rows = cohort.distinct_trees  # a tree's nearest neighbour would else be its own repeat
+    if (skill := _skill(cohort.places[rows], cohort.samples.labels[rows])) > _TRACKS:
+        yield Finding(
+            "position",
+            skill,
             "Position alone tells much of the species: neighbours tend to be of one species, and "
-            "they fall in different folds. Hold out whole areas with --block METRES or --group."
+            "they fall in different folds. Hold out whole areas with --block METRES or --group.",
         )
 
 
-def _pipeline(cohort: Cohort) -> Iterator[str]:
+def _pipeline(cohort: Cohort) -> Iterator[Finding]:
     first, data = cohort.first_models, cohort.dataset
     labels, formats = cohort.samples.labels[first], data["format"].values[first]
     table = pd.crosstab(formats, labels, normalize="columns")
-    if len(table) > 1 and np.ptp(table, axis=1).max() > 0.5:
-        yield (
+    if len(table) > 1 and (gap := float(np.ptp(table, axis=1).max())) > 0.5:
+        yield Finding(
+            "format",
+            gap,
             "File format tracks species: the species come from different tools, so the features "
-            "may tell the tools apart, not the trees."
+            "may tell the tools apart, not the trees.",
         )
     resolution = pd.Series(data["resolution"].values[first]).where(lambda lengths: lengths > 0)
     if resolution.notna().any():
@@ -133,38 +175,55 @@ def _pipeline(cohort: Cohort) -> Iterator[str]:
         bar = spread * (2 + 4 / np.sqrt(np.bincount(labels).min()))
         if np.ptp(np.log(medians)) > max(bar, np.log(1.25)):
             fine, coarse = cohort.classes[medians.idxmin()], cohort.classes[medians.idxmax()]
-            yield (
+            yield Finding(
+                "resolution",
+                float(medians.max() / medians.min()),
                 f"Resolution tracks species: the median cylinder is {medians.min():.2f} m long in "
                 f"{fine} and {medians.max():.2f} m in {coarse}. If they were reconstructed with "
-                "different settings, the features may tell those apart, not the trees."
+                "different settings, the features may tell those apart, not the trees.",
             )
 
 
-def _columns(cohort: Cohort) -> Iterator[str]:
-    if cohort.dataset.attrs["origin"] != "table":
-        return
-    samples, first = cohort.samples, cohort.first_models
-    names, labels = cohort.dataset["feature"].values, samples.labels[first]
-    present = set(names)
-    own = samples.usable & ["/" not in n or n.partition("/")[0] not in present for n in names]
-    X = samples.X if len(first) == len(samples.X) else samples.X[first]
+def _giveaways(cohort: Cohort) -> Iterator[Finding]:
+    """Single columns that name nearly every tree, and ratios that do so when neither part does."""
+    samples, rows = cohort.samples, cohort.distinct_trees
+    names, labels = cohort.dataset["feature"].values, samples.labels[rows]
+    X = samples.X if len(rows) == len(samples.X) else samples.X[rows]
     matrix = Matrix.of(X if np.isfinite(X).all() else np.nan_to_num(X, posinf=0, neginf=0))
-    scatter = Scatter(matrix, labels)
-    for column in np.argsort(-np.where(own, fisher_scores(scatter), -1))[
-        : min(_SUSPECTS, own.sum())
-    ]:
-        if _skill(X[:, [column]].astype(float), labels) > _GIVES_AWAY:
-            yield (
-                f"The column {names[column]!r} alone gives the species away. If it is a code or a "
-                "row number, --ignore it."
-            )
-    relative_spread = share(np.sqrt(scatter.total / len(X)), abs(X[0]))
-    on_a_map = (
-        (abs(X[0]) > 1e5) & (abs(X[0]) < 1e7) & (relative_spread > 0) & (relative_spread < 0.005)
-    )
-    for name, mapped in zip(names[own], on_a_map[own], strict=True):
-        if mapped or looks_like_coordinate(name):
-            yield (
-                f"The column {name!r} looks like a coordinate, and place can pass for species. If "
-                "it is one, --ignore it."
-            )
+    best_first = np.argsort(-fisher_scores(Scatter(matrix, labels)), kind="stable")
+
+    def giving_away(among: np.ndarray) -> dict[str, float]:
+        suspects = best_first[(samples.usable & among)[best_first]][:_SUSPECTS]
+        skills = {names[c]: _skill(X[:, [c]].astype(float), labels) for c in suspects}
+        return {name: skill for name, skill in skills.items() if skill > _GIVES_AWAY}
+
+    is_ratio = cohort.dataset["family"].values == "ratio"
+    columns = giving_away(~is_ratio)
+    for name, skill in columns.items():
+        yield Finding(
+            "giveaway",
+            skill,
+            f"The column {name!r} alone gives the species away. If it is a code, or was worked "
+            "out from the species, --ignore it.",
+        )
+    for name, skill in giving_away(is_ratio & ~built_on(names, set(columns))).items():
+        yield Finding(
+            "giveaway",
+            skill,
+            f"The ratio {name!r} alone gives the species away. If one of its columns was worked "
+            "out from the species, as biomass is from wood density, --ignore that column.",
+        )
+
+
+def _identifiers_in_use(cohort: Cohort) -> Iterator[Finding]:
+    """Those that `use` kept, or that came in an array or in a store that was made with them."""
+    data = cohort.dataset
+    names, own = data["feature"].values, cohort.samples.usable & (data["family"].values != "ratio")
+    values = cohort.samples.X if own.all() else cohort.samples.X[:, own]
+    if suspects := [names[own][column] for column in identifier_columns(names[own], values)]:
+        yield Finding(
+            "identifiers-in-use",
+            len(suspects),
+            "Some features look like row numbers, ids, plots or coordinates, which can pass for "
+            f"species: {listing(suspects)}.",
+        )

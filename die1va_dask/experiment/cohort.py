@@ -12,7 +12,15 @@ import xarray as xr
 
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.inputs import codes, tree_codes, usable_columns
-from die1va_dask.experiment.columns import match_name, positions, text_column
+from die1va_dask.experiment.columns import (
+    CENTRED_METRES,
+    built_on,
+    match_name,
+    positions,
+    spread_of,
+    text_column,
+)
+from die1va_dask.experiment.repeats import find_repeats
 from die1va_dask.experiment.settings import CohortOptions
 from die1va_dask.features.catalogue import SIZE_FEATURES, compass_features
 from die1va_dask.preparation.folds import whole_units
@@ -29,6 +37,13 @@ class Cohort:
     """The size measures per sample; no columns if none is known."""
     left_out: list[dict[str, Any]]
     options: CohortOptions
+    repeats: np.ndarray
+    """Per sample, a code shared by trees that seem to be one tree; -1 for a tree like no other."""
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Codes of the groups that the user asked for; -1 for none."""
+        return codes(self.dataset["group"].values, self.dataset.sizes["sample"], "groups")
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -38,13 +53,14 @@ class Cohort:
 
     @cached_property
     def samples(self) -> Samples:
+        """Its groups are all that must share a fold: the user's groups, and the repeats."""
         data, rows = self.dataset, self.dataset.sizes["sample"]
         names = data["feature"].values
         return Samples(
             data["features"].values,
             pd.Index(self.classes).get_indexer(data["species"].values),
             tree_codes(data["tree_id"].values, rows),
-            codes(data["group"].values, rows, "groups"),
+            _joined(self.groups, self.repeats),
             usable_columns(names, len(names)) & ~data["excluded"].values,
             names,
         )
@@ -53,6 +69,11 @@ class Cohort:
     def first_models(self) -> np.ndarray:
         """The first sample of each tree."""
         return np.unique(self.samples.trees, return_index=True)[1]
+
+    @cached_property
+    def distinct_trees(self) -> np.ndarray:
+        """The first sample of each tree, where a set of repeats is one tree."""
+        return np.unique(_joined(self.samples.trees, self.repeats), return_index=True)[1]
 
     @cached_property
     def size(self) -> np.ndarray:
@@ -88,7 +109,13 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
     counts = pd.Series(trees[kept]).groupby(species[kept]).nunique()
     rare = np.isin(species, counts.index[counts < options.min_trees])
     leave_out(rare, f"a species with fewer than {options.min_trees} trees")
-    if (enough := int((counts >= options.min_trees).sum())) < 2:
+    repeats = np.full(len(trees), -1)
+    if kept.any():
+        repeats[kept] = find_repeats(dataset, np.flatnonzero(kept))
+    distinct = pd.Series(_joined(tree_codes(trees, len(trees)), repeats)[kept])
+    counts = distinct.groupby(species[kept]).nunique()
+    leave_out(np.isin(species, counts.index[counts < fewest]), "a species of one repeated tree")
+    if (enough := len(set(species[kept]))) < 2:
         raise InputError(
             f"two species with {options.min_trees} or more labelled trees are needed, but the data "
             f"has {enough} (see --min-trees)"
@@ -99,7 +126,15 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
         group=("sample", _groups(dataset, places, options)),
         excluded=("feature", _excluded_features(dataset, options.exclude_features)),
     )
-    return Cohort(dataset, places, sizes, left_out, options)
+    return Cohort(dataset, places, sizes, left_out, options, repeats[kept])
+
+
+def _joined(groups: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    """Codes that samples share if either code links them; -1 where both are -1."""
+    if repeats.max() < 0:
+        return groups
+    units = whole_units(whole_units(np.arange(len(groups)), groups), repeats)
+    return np.where((groups < 0) & (repeats < 0), -1, units)
 
 
 def excluded_rows(dataset: xr.Dataset, rule: str) -> np.ndarray:
@@ -151,10 +186,7 @@ def _excluded_features(dataset: xr.Dataset, patterns: tuple[str, ...]) -> np.nda
         if not hits.any():
             raise InputError(f"exclude-features: {pattern!r} matches no feature; try a *")
         if dataset.attrs["origin"] == "table":  # a ratio would carry the column back in
-            gone = set(names[hits])
-            hits |= [
-                not gone.isdisjoint({*name.split("/", 1), *name.rsplit("/", 1)}) for name in names
-            ]
+            hits |= built_on(names, set(names[hits]))
         excluded |= hits
     return excluded
 
@@ -184,6 +216,11 @@ def _from_ids(trees: np.ndarray, pattern: str) -> np.ndarray:
     groups = [(match[min(expression.groups, 1)] or "") if match else "" for match in matches]
     if not any(groups):
         raise InputError(f"group-pattern {pattern!r} matches no id, such as {trees[0]!r}")
+    if missed := sorted({tree for tree, match in zip(trees, matches, strict=True) if not match}):
+        raise InputError(
+            f"group-pattern {pattern!r} misses {len(missed):,} of {len(set(trees)):,} ids, such as "
+            f"{missed[0]!r}: mend it, or end it with |$ if those trees belong to no group"
+        )
     return np.array(groups, dtype=object)
 
 
@@ -194,7 +231,13 @@ def _blocks(places: np.ndarray, trees: np.ndarray, side: float) -> np.ndarray:
             "columns with --position X,Y"
         )
     centres = pd.DataFrame(places).groupby(trees).transform("mean").to_numpy()
-    cells = (centres // side).astype(int)
-    if (cells == cells[0]).all():
+    if spread_of(centres) < min(side, CENTRED_METRES):
+        raise InputError(
+            f"block: most trees stand within {CENTRED_METRES:g} m of one point, as if each was "
+            "moved to the origin: name their true positions, in metres, with --position X,Y"
+        )
+    # A grid line may happen to cross a stand that is smaller than one block.
+    if (np.ptp(centres, axis=0) < side).all():
         raise InputError(f"block: all trees stand within one block of {side:g} m")
+    cells = (centres // side).astype(int)
     return np.array([f"block {x},{y}" for x, y in cells], dtype=object)

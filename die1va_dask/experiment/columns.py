@@ -9,19 +9,13 @@ import pandas as pd
 import xarray as xr
 
 from die1va_dask.errors import InputError
+from die1va_dask.store.tables.identifiers import coordinate_pair
+
+CENTRED_METRES = 2.0
+"""Models that were each moved to the origin stand within this distance of it."""
 
 _OWN_COLUMNS = ("species", "group", "tree_id", "format")
-_PLACE = r"(?:stem|tree|base|utm|map)?[_. ]?(?:loc|location|pos|position|coord|coordinate|utm)?"
-_UNIT = r"(?:[_. ]?(?:m|coord|coordinate|pos|utm|deg|\(m\)))?"
-_AXES = [
-    re.compile(rf"{_PLACE}[_. ]?(?:{names}){_UNIT}", re.IGNORECASE)
-    for names in ("x|east|easting|lon|long|longitude", "y|north|northing|lat|latitude")
-]
 _DEGREES = re.compile("lon|lat|deg", re.IGNORECASE)
-
-
-def looks_like_coordinate(name: str) -> bool:
-    return any(axis.fullmatch(name) for axis in _AXES)
 
 
 def match_name(name: str, names: Sequence[str], option: str) -> int:
@@ -34,6 +28,12 @@ def match_name(name: str, names: Sequence[str], option: str) -> int:
     near = [names[i] for i in loose] or get_close_matches(name, names, 3, 0.5)
     hint = f": did you mean {' or '.join(map(repr, near))}?" if near else ""
     raise InputError(f"{option}: there is no column {name!r}{hint}")
+
+
+def built_on(names: np.ndarray, columns: set[str]) -> np.ndarray:
+    """Which of a table's features are one of `columns`, or a ratio with one of them."""
+    parts = ({*name.split("/", 1), *name.rsplit("/", 1)} for name in names)
+    return np.array([not columns.isdisjoint(own) for own in parts], bool)
 
 
 def text_column(dataset: xr.Dataset, name: str, option: str) -> np.ndarray:
@@ -60,10 +60,9 @@ def positions(dataset: xr.Dataset, columns: Sequence[str]) -> np.ndarray:
         raise InputError("position takes two columns: X,Y")
     if not columns:
         names = [*dataset["field"].values, *dataset["feature"].values[:1000]]
-        found = [[name for name in names if axis.fullmatch(name)] for axis in _AXES]
-        if any(len(matches) != 1 for matches in found):
+        if (pair := coordinate_pair(names)) is None:
             return np.full((dataset.sizes["sample"], 2), np.nan)
-        columns = [matches[0] for matches in found]
+        columns = pair
     texts = [pd.Series(text_column(dataset, name, "position")) for name in columns]
     numbers = [pd.to_numeric(text.str.replace(",", "."), errors="coerce") for text in texts]
     places = np.column_stack(numbers).astype(float)
@@ -72,3 +71,8 @@ def positions(dataset: xr.Dataset, columns: Sequence[str]) -> np.ndarray:
             places = places[:, ::-1]
         places = places * 111_320 * [np.cos(np.radians(np.nanmean(places[:, 1]))), 1]
     return places
+
+
+def spread_of(places: np.ndarray) -> float:
+    """The median distance from the middle, which a few stray positions do not change."""
+    return float(np.median(np.hypot(*(places - np.median(places, axis=0)).T)))

@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.errors import InputError
+from die1va_dask.errors import InputError, StudyWarning
 from die1va_dask.estimators.inputs import store_array
 from die1va_dask.experiment.cohort import Cohort, select_cohort
+from die1va_dask.experiment.columns import match_name, text_column
 from die1va_dask.experiment.execution import run_study
 from die1va_dask.experiment.folder import locked_folder
 from die1va_dask.experiment.settings import CohortOptions, Design, parse
 from die1va_dask.experiment.study import Method, MethodChoice, Study
 from die1va_dask.experiment.workflow import with_size_baseline
 from die1va_dask.store.features import FEATURE_STORE, field_arrays
-from die1va_dask.store.tables.repeats import refuse_repeated_models
+from die1va_dask.store.tables.identifiers import identifier_columns
 
 
 def evaluate(
@@ -33,6 +34,7 @@ def evaluate(
     repeats: int = 1,
     seed: int = 0,
     *,
+    use: Sequence[str] = (),
     output: Path | str | None = None,
     overwrite: bool = False,
     **options: Any,
@@ -43,11 +45,18 @@ def evaluate(
     `y`, `tree_ids` and `groups`. `methods` maps names to classifiers, or lists method names. With
     `output`, the run is kept in that folder and can be resumed. `options` are the other settings
     of a workflow file, such as `min_trees`, `split` and `block`. Returns the results cube.
+
+    A DataFrame's row numbers, ids, plots and coordinates are no features unless `use` names them.
+    Each finding of the checks, and each method that fails, is a `StudyWarning`.
     """
     options |= {"folds": folds, "repeats": repeats, "seed": seed}
     for key in options.keys() - CohortOptions.model_fields.keys() - Design.model_fields.keys():
         raise TypeError(f"evaluate() has no setting {key!r}")
     design, dataset = parse(Design, options), _as_dataset(X, y, tree_ids, groups)
+    if isinstance(X, pd.DataFrame):
+        dataset = _without_identifiers(dataset, [use] if isinstance(use, str) else use)
+    elif use:
+        raise InputError("use names columns of a DataFrame, and X is none")
     cohort = select_cohort(dataset, parse(CohortOptions, options))
     originals = None
     if y is not None and (given := np.asarray(y)).dtype.kind in "biuf":
@@ -64,7 +73,9 @@ def evaluate(
         raise InputError(f"{cube['method'].values[0]} failed: {cube['error'].values[0]}")
     for name, error in zip(cube["method"].values, cube["error"].values, strict=True):
         if error:
-            warnings.warn(f"{name} failed: {error}", stacklevel=2)
+            warnings.warn(f"{name} failed: {error}", StudyWarning, stacklevel=2)
+    for sentence in cube.attrs["warnings"]:
+        warnings.warn(sentence, StudyWarning, stacklevel=2)
     return _with_labels(cube, originals) if originals else cube
 
 
@@ -94,15 +105,21 @@ def _texts(values: Any, rows: int, what: str) -> np.ndarray:
     return series.map(str).where(series.notna(), "").to_numpy(object)
 
 
-def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
-    array = store_array(X)
-    values = np.asarray(X if array is None else array.values)
+def _numbers(X: Any) -> np.ndarray:
+    values = np.asarray(X)
     if values.ndim != 2 or not values.size:
         raise InputError("X must be a table of samples by features")
+    if values.dtype == object:  # as from pandas' nullable columns, whose NA is no float
+        values = np.where(pd.isna(values), np.nan, values)
     try:
-        values = values if values.dtype == np.float32 else np.asarray(values, dtype=float)
+        return values if values.dtype == np.float32 else np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"X must hold numbers only: {error}") from None
+
+
+def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
+    array = store_array(X)
+    values = _numbers(X if array is None else array.values)
     rows, width = values.shape
     names = getattr(X, "columns", [f"x{column}" for column in range(width)])
     arrays: dict[str, Any] = {
@@ -126,9 +143,26 @@ def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
     dataset = FEATURE_STORE.build({"features": values, **arrays}, attrs)
     if not any(arrays["species"]):
         raise InputError("no sample has a label: give y")
-    if tree_ids is None and array is None:
-        refuse_repeated_models(dataset, None)
     return dataset
+
+
+def _without_identifiers(dataset: xr.Dataset, use: Sequence[str]) -> xr.Dataset:
+    """They become field data, so that `position`, `by` and `exclude` can still name them."""
+    names = dataset["feature"].values.tolist()
+    wanted = {match_name(str(name), names, "use") for name in use}
+    found = identifier_columns(names, dataset["features"].values)
+    reasons = {names[column]: reason for column, reason in found.items() if column not in wanted}
+    if not reasons:
+        return dataset
+    measures = [name not in reasons for name in names]
+    if not any(measures):
+        raise InputError(
+            "X holds only row numbers, ids, plots or coordinates: name measures in use"
+        )
+    cells = {name: text_column(dataset, name, "X").tolist() for name in reasons}
+    fields = FEATURE_STORE.build(field_arrays(cells, dataset.sizes["sample"]), {})
+    dataset = dataset.isel(feature=measures).drop_vars(["fields", "field"])
+    return dataset.assign(fields=fields["fields"]).assign_attrs(identifier_columns=reasons)
 
 
 def _with_labels(cube: xr.Dataset, originals: dict[str, Any]) -> xr.Dataset:

@@ -1,5 +1,7 @@
 """Fitting one model on all trees of a cohort."""
 
+import numpy as np
+
 from die1va_dask.estimators.base import PlannedClassifier
 from die1va_dask.experiment.cohort import Cohort
 
@@ -11,4 +13,5 @@ def fit_model(cohort: Cohort, estimator: PlannedClassifier) -> PlannedClassifier
         data = data.isel(feature=cohort.samples.usable | asked_for)
     named = cohort.sizes.columns if cohort.options.size else []
     sizes = [name for name in named if name in data["feature"]]
-    return estimator.fit(data.assign_attrs(size_features=sizes))
+    groups = np.where(cohort.samples.groups < 0, "", cohort.samples.groups.astype(str))
+    return estimator.fit(data.assign_attrs(size_features=sizes), groups=groups)

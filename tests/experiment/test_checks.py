@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
 
-from die1va_dask import InputError, evaluate, extract_features
-from die1va_dask.experiment.checks import data_warnings
+from die1va_dask import InputError, StudyWarning, evaluate, extract_features
+from die1va_dask.experiment.checks import data_findings, data_warnings
 from die1va_dask.experiment.cohort import select_cohort
+from die1va_dask.experiment.inputs.loading import load_data
+from die1va_dask.experiment.inputs.options import InputOptions
 from die1va_dask.experiment.settings import CohortOptions
 from die1va_dask.qsm.simulation import Architecture, SimulatedTree, grow_tree, write_forest
 
@@ -38,7 +41,8 @@ def test_no_check_fires_on_species_that_differ_in_architecture(forest):
 
 
 def test_size_alone(tmp_path):
-    cube = evaluate(plant(tmp_path, "size"), methods=["die1va-published"], folds=3)
+    with pytest.warns(StudyWarning, match="Size alone names"):
+        cube = evaluate(plant(tmp_path, "size"), methods=["die1va-published"], folds=3)
     [warning] = cube.attrs["warnings"]
     assert warning.startswith("Size alone names")
 
@@ -57,32 +61,84 @@ def test_resolution_alone(tmp_path):
     assert warned(plant(tmp_path, "resolution")).startswith("Resolution tracks species")
 
 
-def test_models_of_one_tree_under_different_ids(forest):
-    ids = [f"{tree}_{model}" for tree in range(100) for model in (1, 2)]
-    twice = forest.isel(sample=np.arange(200) // 2).assign_coords(tree_id=("sample", ids))
-    assert warned(twice).startswith("200 trees share their place and height with another")
-    assert "0_1 and 0_2" in warned(twice)
-    assert "share their place" not in warned(twice, group_pattern=r"(\d+)_")
-    centred = forest.assign_coords(x=0 * forest["x"], y=0 * forest["y"])
-    assert "share their place" not in warned(centred)
-
-
 def test_format_alone(forest):
     formats = np.where(forest["species"] == "simulated-upright", "archi", forest["format"])
     assert warned(forest.assign_coords(format=("sample", formats))).startswith("File format tracks")
 
 
-def test_columns_that_give_the_label_away_or_are_coordinates():
+def test_a_column_that_gives_the_label_away():
     rng, y = np.random.default_rng(0), np.arange(90) % 3
     X = pd.DataFrame(rng.normal(size=(90, 4)) + y[:, None]).add_prefix("trait")
+    assert evaluate(X, y, ["filter"], folds=2).attrs["warnings"] == []
+    with pytest.warns(StudyWarning, match="'density' alone gives the species away") as caught:
+        evaluate(X.assign(density=0.5 + y / 10), y, ["filter"], folds=2)
+    assert [warning.filename for warning in caught] == [__file__]
 
-    def warnings(**columns):
-        return evaluate(X.assign(**columns), y, ["filter"], folds=2).attrs["warnings"]
 
-    assert warnings() == []
-    code, named, mapped = warnings(code=y, stemlocx_m=rng.random(90), N=5.2e6 + 99 * rng.random(90))
-    assert "'code' alone gives the species away" in code
-    assert "'stemlocx_m' looks like a coordinate" in named and "'N' looks like" in mapped
+@pytest.mark.parametrize("decimals", [1, 12])
+def test_a_ratio_that_gives_the_label_away(tmp_path, decimals):
+    rng, y = np.random.default_rng(0), np.arange(90) % 3
+    table = pd.DataFrame(rng.uniform(1, 9, (90, 3)), columns=["height", "crown", "volume"])
+    density = np.array([450, 560, 690])[y]
+    table = table.assign(biomass=(table["volume"] * density).round(decimals), species=y)
+
+    def findings(table, **options):
+        table.to_csv(tmp_path / "t.csv", index=False)
+        dataset = load_data([tmp_path / "t.csv"], InputOptions(**options))
+        return data_findings(select_cohort(dataset, CohortOptions()))
+
+    assert findings(table) == []
+    [finding] = findings(table, ratios=True)
+    assert (finding.id, finding.statistic, finding.action) == ("giveaway", 1, "")
+    assert "'volume/biomass' alone gives the species away" in finding.sentence
+    # A column is named once, and not again in each of its ratios.
+    [finding] = findings(table.assign(biomass=density + 0.5), ratios=True)
+    assert "column 'biomass'" in finding.sentence
+
+
+@pytest.mark.parametrize("names", [["FID"], ["plot"], ["POINT_X", "POINT_Y"]])
+def test_identifiers_in_a_frame_are_no_features_unless_used(names):
+    rng, rows = np.random.default_rng(0), np.arange(90)
+    east, north = rows + rng.random((2, 90))
+    columns = {"FID": rows, "plot": rows // 10, "POINT_X": east, "POINT_Y": north}
+    X = pd.DataFrame(rng.normal(size=(90, 4))).add_prefix("trait")
+    X = X.assign(**{name: columns[name] for name in names})
+    methods = {"1nn": KNeighborsClassifier(1)}
+    with pytest.warns(StudyWarning) as caught:
+        cube = evaluate(X, rows // 30, methods)
+    assert all(repr(name) in str(caught[0].message) for name in names)
+    assert cube["feature"].values.tolist() == [f"trait{number}" for number in range(4)]
+    assert cube["accuracy"] < 0.5
+    with pytest.warns(StudyWarning) as caught:
+        assert evaluate(X, rows // 30, methods, use=names)["accuracy"] > 0.75
+    assert "Some features look like row numbers" in str(caught[-1].message)
+
+
+def test_coordinates_that_were_left_out_still_place_the_trees():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(0, 90, (90, 4)), columns=["a", "b", "POINT_X", "POINT_Y"])
+    with pytest.warns(StudyWarning, match="left out of the features"):
+        cube = evaluate(X, np.arange(90) % 2, ["filter"], folds=3, block=30)
+    blocks = [f"block {x:.0f},{y:.0f}" for x, y in X[["POINT_X", "POINT_Y"]].to_numpy() // 30]
+    assert cube["group"].values.tolist() == blocks
+
+
+def test_a_pattern_that_misses_ids_is_refused_unless_it_allows_for_them(forest):
+    with pytest.raises(InputError, match="misses 98 of 100 ids, such as 'sim0003'"):
+        warned(forest, group_pattern="(sim000)[12]")
+    cohort = select_cohort(forest, CohortOptions(group_pattern="(sim000)[12]|$"))
+    assert cohort.groups.tolist() == [0, 0] + [-1] * 98
+
+
+@pytest.mark.parametrize(
+    ("metres", "stray", "message"),
+    [(0.3, 0, "moved to the origin"), (0.3, 500, "moved to the origin"), (12, 0, "one block")],
+)
+def test_blocks_are_refused_where_positions_cannot_fill_them(forest, metres, stray, message):
+    x, y = np.random.default_rng(0).uniform(-metres, metres, (2, 100))
+    x[0] += stray
+    with pytest.raises(InputError, match=message):
+        warned(forest.assign_coords(x=("sample", x), y=("sample", y)), block=30)
 
 
 @pytest.mark.parametrize(

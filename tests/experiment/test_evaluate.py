@@ -7,7 +7,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
-from die1va_dask import DIE1VAClassifier, InputError, evaluate, feature_sets, open_results
+from die1va_dask import (
+    DIE1VAClassifier,
+    InputError,
+    StudyWarning,
+    evaluate,
+    feature_sets,
+    open_results,
+)
 from die1va_dask.experiment.metrics import estimate
 from tests import naive
 
@@ -77,21 +84,31 @@ def test_models_of_one_tree_share_a_fold_and_count_once():
     cube = evaluate(X, trees % 2, methods, tree_ids=trees)
     assert cube["accuracy"] < 0.7 and cube["confusion"].sum() == 60
     assert (cube["fold"].values.reshape(60, 5).std(axis=1) == 0).all()
-    with pytest.raises(InputError, match=r"repeated models.*tree_ids") as refusal:
-        evaluate(X, trees % 2, methods)
-    assert "--id" not in str(refusal.value)
-    assert evaluate(X, trees % 2, methods, tree_ids=range(len(X)))["confusion"].sum() == 300
+    with pytest.warns(StudyWarning, match="300 trees look like repeats of one another, in 60 sets"):
+        cube = evaluate(X, trees % 2, methods)
+    assert cube["accuracy"] < 0.7
+    assert (cube["fold"].values.reshape(60, 5).std(axis=1) == 0).all()
+
+
+def test_nullable_columns_give_what_plain_ones_give():
+    X, y = naive.make_table(0, 60, 5, 2, "continuous")
+    X[3, 1] = np.nan
+    plain = pd.DataFrame(X).add_prefix("trait")
+    nullable = plain.astype("Float64")
+    assert nullable.iloc[3, 1] is pd.NA
+    one, other = (evaluate(frame, y, ["filter"], folds=3) for frame in (plain, nullable))
+    assert (one["probability"] == other["probability"]).all()
+
+
+def test_class_names_are_taken_as_they_are():
+    X = np.random.default_rng(0).normal(size=(40, 4))
+    cube = evaluate(X, ["Na", "K", "Ca", "unknown"] * 10, ["filter"], folds=2)
+    assert cube["species"].values.tolist() == ["Ca", "K", "Na", "unknown"]
 
 
 def test_rare_and_unlabelled_trees_are_left_out_and_counted():
     X = naive.make_table(0, 46, 5, 2, "continuous")[0]
-    y = (
-        ["ash"] * 20
-        + ["oak"] * 20
-        + ["elm"] * 3
-        + ["yew"] * 2
-        + [None, "", np.nan, pd.NA, ""]
-    )
+    y = ["ash"] * 20 + ["oak"] * 20 + ["elm"] * 3 + ["yew"] * 2 + [None, "", np.nan, pd.NA, ""]
     cube = evaluate(X, y, QUICK, folds=10, min_trees=3)
     assert cube["species"].values.tolist() == ["ash", "elm", "oak"]
     assert [(e["trees"], e["species"]) for e in cube.attrs["left_out"]] == [(5, []), (2, ["yew"])]
@@ -117,7 +134,7 @@ def test_a_failing_method_does_not_stop_the_others():
         predict = fit
 
     X, y = naive.make_table(0, 40, 5, 2, "continuous")
-    with pytest.warns(UserWarning, match="broken failed: RuntimeError: no"):
+    with pytest.warns(StudyWarning, match="broken failed: RuntimeError: no"):
         cube = evaluate(X, y, {"broken": Broken(), "logistic": LogisticRegression()})
     assert cube["status"].values.tolist() == ["failed", "complete"]
 
