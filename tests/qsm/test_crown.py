@@ -9,6 +9,7 @@ from scipy.spatial import ConvexHull, Delaunay
 from scipy.spatial.distance import pdist
 
 from die1va_dask.qsm.measures.branches import trace_skeleton
+from die1va_dask.qsm.measures.crown import delaunay
 from die1va_dask.qsm.measures.crown.alpha import alpha_measure
 from die1va_dask.qsm.measures.crown.attributes import outline_points
 from die1va_dask.qsm.measures.crown.delaunay import measure_small_simplices
@@ -85,3 +86,15 @@ def test_a_finely_cut_stem_gives_the_same_crown_from_few_points():
     coarse, fine = stem_with_a_branch(1000), stem_with_a_branch(40_000)
     assert len(outline_points(trace_skeleton(fine))) < 5 * len(fine.radius)
     assert derive_tables(fine).attributes == pytest.approx(derive_tables(coarse).attributes, 0.01)
+
+
+def test_a_triangulation_that_outgrows_its_rows_is_whole_or_undefined(monkeypatch):
+    # Points on two skew lines need a simplex for each pair of steps.
+    steps = np.linspace(-0.5, 0.5, 250)[:, None]
+    points = np.vstack([steps * (1, 0, 0), steps * (0, 1, 0) + (0, 0, 1.2)])
+    points = np.random.default_rng(0).permutation(
+        points + 1e-7 * np.sin(np.arange(1500)).reshape(-1, 3)
+    )
+    assert measure_small_simplices(points, 3) == pytest.approx(1.2 / 6, rel=1e-3)
+    monkeypatch.setattr(delaunay, "MAX_SIMPLICES", 30_000)
+    assert np.isnan(measure_small_simplices(points, 3))

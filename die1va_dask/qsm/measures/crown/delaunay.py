@@ -17,6 +17,8 @@ NEIGHBOUR = 4  # First neighbour column of `links`
 ACROSS, RADIUS, MEASURE = 3, 6, 7  # Columns of `spheres`
 OUTSIDE = 0  # The row that stands for everything beyond the enclosing simplex
 FREE = -1.0  # The squared radius of a row that is not in use
+FULL = -1.0  # In place of a measure, when the rows ran out
+MAX_SIMPLICES = 2_000_000  # About 300 MB
 _ENCLOSING = {
     2: [(-1, -1, 0), (1.1, -0.9, 0), (0.1, 1.2, 0)],
     3: [(-1, -1, -1), (1.1, 0.9, -1), (1, -1.1, 0.9), (-0.9, 1, 1.1)],
@@ -24,11 +26,19 @@ _ENCLOSING = {
 
 
 def measure_small_simplices(points: np.ndarray, dimensions: int) -> float:
-    """The measure of the simplices with circumradius up to 1. In 2D, z is 0."""
+    """The measure of the simplices with circumradius up to 1. In 2D, z is 0.
+
+    NaN if that takes more than MAX_SIMPLICES.
+    """
     enclosing = np.array(_ENCLOSING[dimensions]) * 10 * (np.abs(points).max() + 1)
     vertices = np.concatenate([enclosing, points])
     # Trees need under 8 simplices a point. Skew lines of points would need them without bound.
-    return _triangulate(vertices, dimensions + 1, 16 * len(vertices) + 20_000)
+    capacity = 16 * len(vertices) + 20_000
+    while (measure := _triangulate(vertices, dimensions + 1, capacity)) == FULL:
+        if capacity >= MAX_SIMPLICES:
+            return np.nan
+        capacity = min(4 * capacity, MAX_SIMPLICES)
+    return measure
 
 
 @inlined
@@ -101,7 +111,7 @@ def _walk(
 
 @kernel
 def _triangulate(points: np.ndarray, corners: int, capacity: int) -> float:
-    """Insert the points after the enclosing simplex's. Stops early if `capacity` fills up."""
+    """Insert the points after the enclosing simplex's. Gives FULL if `capacity` fills up."""
     links = np.empty((capacity, 8), np.int32)
     spheres = np.empty((capacity, 8))
     in_cavity_of = np.zeros(capacity, np.int32)
@@ -151,7 +161,7 @@ def _triangulate(points: np.ndarray, corners: int, capacity: int) -> float:
         if wall_count != (distinct if corners == 3 else 2 * distinct - 4):
             continue
         if used + wall_count > capacity:
-            break
+            return FULL
 
         # Join each wall to the point. The old simplex's link then leads to the new one.
         for wall in range(wall_count):
