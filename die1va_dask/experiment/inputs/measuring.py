@@ -10,6 +10,7 @@ import numpy as np
 from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import compute_features
 from die1va_dask.qsm.model import NotAModel, check_metres
+from die1va_dask.qsm.posture import check_upright
 from die1va_dask.qsm.reading import read_qsms
 
 
@@ -31,6 +32,7 @@ def measure_files(
     for path in files:
         try:
             qsms = read_qsms(path)
+            check_upright(*qsms)  # A leaning tree can look upright in a plot that is not.
         except Exception as error:
             problems = measured.passed_over if isinstance(error, NotAModel) else measured.failures
             problems.append(_problem(path, "", error))
@@ -38,6 +40,7 @@ def measure_files(
         for model, qsm in enumerate(qsms):
             try:
                 check_metres(qsm)
+                check_upright(qsm)
                 measured.rows.append(compute_features(qsm, families)[columns])
             except Exception as error:
                 which = f"tree {qsm.name}: " if qsm.name else f"model {model + 1}: "
