@@ -19,8 +19,8 @@ class NotAModel(InputError):
 class QSM:
     """A quantitative structure model: one row per cylinder, in metres, with z up.
 
-    `parent` and `extension` are rows from 0, or -1 for none. `order` is 0 for the stem.
-    `name` tells the tree from the others in a file that holds several different trees.
+    `parent` and `extension` are rows from 0, or -1 for none. `order` is shifted so that the
+    root's is 0. `name` tells the tree from the others in a file of several different trees.
     """
 
     radius: np.ndarray
@@ -63,6 +63,9 @@ class QSM:
                 problem = f"has {field} outside the {count:,} cylinders; are rows missing?"
                 refuse_rows((rows < -1) | (rows >= count), problem)
         check_acyclic(self.parent)
+        if self.order is not None and (stem_order := self.order[self.root]):
+            # TreeQSM gives detached wood the order 0, whatever the stem's is.
+            self._set("order", np.maximum(self.order - stem_order, 0))
 
     def _set(self, field: str, values: np.ndarray) -> None:
         object.__setattr__(self, field, values)

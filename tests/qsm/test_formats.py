@@ -67,7 +67,7 @@ def test_raycloud_trees_are_named_by_line_and_rooted_at_their_heaviest_stem(tmp_
         "0,0,0,0.1,-1, 1,0,0,0.01,0, 0,0,2,0.1,0, 0,0,5,0.05,2\n"
     )
     (qsm,) = read_qsms(tmp_path / "trees.txt")
-    assert (qsm.name, list(qsm.length), list(qsm.parent)) == ("2", [2, 1, 3], [-1, -1, 0])
+    assert (qsm.name, list(qsm.length), list(qsm.parent)) == ("1", [2, 1, 3], [-1, -1, 0])
 
 
 def test_real_files_give_their_models_cylinders_volume_and_features(shared):

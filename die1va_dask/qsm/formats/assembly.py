@@ -1,14 +1,30 @@
 """Build models from the columns of a cylinder table, whichever way it numbers its rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
 from die1va_dask.errors import InputError
+from die1va_dask.qsm.formats.bridges import find_bridges
 from die1va_dask.qsm.formats.dialects import HEADERLESS
+from die1va_dask.qsm.formats.linking import parents_by_id, parents_by_place, refuse_lost_children
+from die1va_dask.qsm.formats.rounding import refuse_rounded_ends, restore_starts
 from die1va_dask.qsm.model import QSM, check_count, refuse_rows
 
 Columns = dict[str, np.ndarray]
+# The formats that can hold a model of TreeQSM's without its `added` column
+_TREEQSM_EXPORTS = ("cylinder-csv", "treeqsm", "treeqsm-2.0", "treeqsm-text", "pytlidar", "treeml")
+
+
+@contextmanager
+def naming_tree(name: str | None) -> Iterator[None]:
+    """Say which tree of a file a refusal is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"tree {name}: {error}" if name else str(error)) from None
 
 
 def gather_vectors(columns: Mapping[str, np.ndarray]) -> Columns:
@@ -39,6 +55,8 @@ def from_matrix(matrix: np.ndarray, format: str) -> QSM:
 def from_numbered_rows(columns: Columns, format: str, name: str | None = None) -> QSM:
     """Parents are row numbers: from 1 in TreeQSM, from 0 in PyTLidar, whose root has -1."""
     parent, extension = columns["parent"].astype(np.float64), columns.get("extension")
+    if extension is not None and _numbers_its_own_row(extension, parent):
+        return from_identified_rows(columns | {"id": extension.astype(np.float64)}, format, name)
     first_row = 0 if (parent == -1).any() else 1
     if first_row == 0 and format == "treeqsm-text":
         format = "pytlidar"
@@ -47,9 +65,14 @@ def from_numbered_rows(columns: Columns, format: str, name: str | None = None) -
     qsm = _model(columns | {"parent": parent - first_row}, extension, format, name)
     if qsm.extension is not None:
         stray = (qsm.extension >= 0) & (qsm.parent[qsm.extension] != np.arange(len(parent)))
-        if stray.mean() > 0.25:
+        if stray.any():
             raise InputError("parents and extensions disagree; were rows sorted or removed?")
     return qsm
+
+
+def _numbers_its_own_row(extension: np.ndarray, parent: np.ndarray) -> bool:
+    """rTwig writes each cylinder's id as its extension. True extensions are 0 at the tips."""
+    return bool(extension.shape == parent.shape and (extension > 0).all() and 1 in extension)
 
 
 def from_identified_rows(columns: Columns, format: str, name: str | None = None) -> QSM:
@@ -58,28 +81,14 @@ def from_identified_rows(columns: Columns, format: str, name: str | None = None)
     if (columns["id"][1:] < columns["id"][:-1]).any():
         by_id = np.argsort(columns["id"])
         columns = {field: values[by_id] for field, values in columns.items()}
-    ids, parent = columns["id"], columns["parent"]
+    ids = columns["id"]
     if (repeated := ids[1:] == ids[:-1]).any():
         raise InputError(f"several cylinders of one tree have the id {ids[1:][repeated][0]:.15g}")
-    rows = _nearest_rows(ids, parent)
-    known = ids[rows] == parent
-    # A root's parent is 0, -1 or empty, unless that is some cylinder's id; one mark to a file.
-    marks = np.where(np.isnan(unknown := parent[~known]), -1, unknown)
-    if (lost := (marks != marks[:1]) | ((marks != 0) & (marks != -1))).any():
-        row = np.flatnonzero(~known)[lost.argmax()]
-        raise InputError(
-            f"the parent of the cylinder with id {ids[row]:.15g} ({parent[row]:.15g}) "
-            "is not in the file; are rows missing?"
-        )
-    return _model(columns | {"parent": np.where(known, rows, -1)}, None, format, name)
-
-
-def _nearest_rows(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each wanted id is among the sorted `ids`, if it is there at all."""
-    rows = np.maximum(np.arange(-1, len(ids) - 1), 0)
-    elsewhere = np.flatnonzero(ids[rows] != wanted)  # Most parents are in the row above.
-    rows[elsewhere] = np.minimum(np.searchsorted(ids, wanted[elsewhere]), len(ids) - 1)
-    return rows
+    # arbor numbers nodes, and can renumber the parents without the ids.
+    by_place = format == "arbor"
+    parent = parents_by_place(columns) if by_place else parents_by_id(ids, columns["parent"])
+    refuse_lost_children(columns, parent)
+    return _model(columns | {"parent": parent}, None, format, name)
 
 
 def _model(columns: Columns, extension: np.ndarray | None, format: str, name: str | None) -> QSM:
@@ -94,7 +103,7 @@ def _model(columns: Columns, extension: np.ndarray | None, format: str, name: st
     assert length is not None
     # Where only orders are given, a branch goes on as long as its order does.
     branch = columns.get("branch", columns.get("order") if extension is None else None)
-    return QSM(
+    qsm = QSM(
         radius=columns["radius"],
         length=length,
         start=columns["start"],
@@ -107,3 +116,9 @@ def _model(columns: Columns, extension: np.ndarray | None, format: str, name: st
         format=format,
         name=name,
     )
+    if "end" in columns:
+        refuse_rounded_ends(qsm, columns["end"])
+    if qsm.added is None and format in _TREEQSM_EXPORTS:
+        bridges = find_bridges(qsm, columns.get("unmodified_radius"))
+        qsm = qsm if bridges is None else replace(qsm, added=bridges)
+    return restore_starts(qsm)

@@ -11,12 +11,13 @@ class Dialect:
     """The header of each column that is read; `|` parts other spellings. Vectors have three.
 
     Rows with an `id` name their parent by it. Without, parents are row numbers, as in TreeQSM.
+    `child`, `growth_length` and `length_beyond` serve only to notice missing rows.
     """
 
     format: str
     needed: dict[str, str]
     optional: dict[str, str]
-    stem_order: int = 0
+    repeats_names: bool = False  # If so, the first column of a name is the one that is read.
 
 
 def _vector(field: str, header: str) -> dict[str, str]:
@@ -30,7 +31,11 @@ def _same(*fields: str) -> dict[str, str]:
 _ENDS = _vector("start", "start_{}") | _vector("end", "end_{}") | _same("radius")
 _AXES = _vector("start", "start_{}") | _vector("axis", "axis_{}") | _same("radius", "length")
 _PLAIN_IDS = {"id": "id", "parent": "parent|parent_id"}
-_PLAIN_EXTRAS = _same("branch", "added") | {"order": "order|branch_order", "tree": "tree_id|tree"}
+_PLAIN_EXTRAS = _same("branch", "added") | {
+    "order": "order|branch_order",
+    "tree": "tree_id|tree",
+    "unmodified_radius": "unmodified_radius|UnmodRadius|raw_radius",
+}
 _ARCHI = _ENDS | {"id": "cyl_ID", "parent": "parent_ID"}
 _ARCHI_EXTRAS = _same("length") | {"branch": "axis_ID", "order": "branching_order|branch_order"}
 
@@ -40,23 +45,31 @@ DIALECTS = (
     Dialect(
         "treeml",
         _AXES | {"id": "cylinderID", "parent": "parentCyID|parentCylID"},
-        {"branch": "branchID", "order": "branchOrder", "added": "addedVirtual", "tree": "treeID"},
+        {"branch": "branchID", "order": "branchOrder", "added": "addedVirtual", "tree": "treeID"}
+        | {"child": "childCyID|childCylID"},
     ),
     Dialect(
         "simpletree",
         _ENDS | {"id": "cylinder_ID", "parent": "cylinder_parent_ID"},
-        _same("length") | {"order": "branch_order", "tree": "ID"},
+        _same("length", "growth_length") | {"order": "branch_order", "tree": "ID"},
+        repeats_names=True,  # The tree's `length (m)` follows the cylinder's `length`.
     ),
-    Dialect("archi", _ARCHI | {"radius": "radius_cyl"}, _ARCHI_EXTRAS, stem_order=1),
-    Dialect("arbor", _ARCHI, _ARCHI_EXTRAS, stem_order=1),
+    Dialect("archi", _ARCHI | {"radius": "radius_cyl"}, _ARCHI_EXTRAS | {"child": "extension_ID"}),
+    Dialect("arbor", _ARCHI, _ARCHI_EXTRAS | {"length_beyond": "subtree_length"}),
     Dialect(
         "simpleforest",
         _ENDS | {"id": "ID", "parent": "parentID", "segment": "segmentID"},
-        _same("length") | {"order": "branchOrder", "tree": "treeID"},
+        _same("length", "growth_length") | {"order": "branchOrder", "tree": "treeID"},
     ),
     Dialect("cylinder-csv", _ENDS | _PLAIN_IDS, _PLAIN_EXTRAS | _same("length")),
     Dialect("cylinder-csv", _AXES | _PLAIN_IDS, _PLAIN_EXTRAS),
     Dialect("treeqsm-text", _AXES | _same("parent"), _PLAIN_EXTRAS | _same("extension")),
+    Dialect(
+        "archi",  # As `aRchi2treeQSM` writes it
+        _AXES | {"radius": "radius_cyl", "parent": "parent_ID"},
+        _ARCHI_EXTRAS | _same("added") | {"extension": "extension_ID"},
+        repeats_names=True,  # The unmodified radius is `radius_cyl` too.
+    ),
 )
 
 # TreeQSM's tables without a header, by their number of columns.

@@ -1,7 +1,6 @@
 """Find TreeQSM's models, of any generation, among the variables of a MATLAB file."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from die1va_dask.errors import InputError
 from die1va_dask.qsm.formats.assembly import from_matrix, from_numbered_rows, is_treeqsm_matrix
 from die1va_dask.qsm.formats.dialects import HEADERLESS
+from die1va_dask.qsm.formats.matlab.naming import Origin, name_trees
 from die1va_dask.qsm.formats.matlab.variables import read_variables
 from die1va_dask.qsm.model import QSM, NotAModel
 
@@ -35,33 +35,53 @@ def is_matlab(head: bytes) -> bool:
 
 def read_matlab(file: BinaryIO) -> list[QSM]:
     variables = read_variables(file, _may_hold_cylinders)
-    models, origins = [], []
-    for record in _records(variables):
-        cylinder = _field(record, "cylinder") or record
-        if cylinder is not record or {"radius", "axis"} <= record.keys() or "Rad" in record:
-            models.append(_from_fields(cylinder))
-            inputs = _field(_field(record, "rundata"), "inputs")
-            origins.append((_label(inputs.get("name")), _label(inputs.get("tree"))))
+    models: list[QSM] = []
+    origins: list[Origin] = []
+    blur = 0.0
+    for records in _records_by_variable(variables):
+        earlier = models.copy()  # TreeQSM saves its best model again beside the others.
+        for record in filter(_is_model, records):
+            cylinder = _field(record, "cylinder") or record
+            model = _from_fields(cylinder)
+            blur = max(blur, _precision(cylinder.get("start")))
+            if not any(_is_copy(model, other) for other in earlier):
+                inputs = _field(_field(record, "rundata"), "inputs")
+                models.append(model)
+                origins.append(Origin(_label(inputs.get("name")), _label(inputs.get("tree"))))
     if not models:
         for name, value in variables.items():
             if is_treeqsm_matrix(matrix := np.atleast_2d(_numbers(value))):
                 models.append(from_matrix(matrix, "treeqsm-matrix"))
-                origins.append((name, ""))
+                origins.append(Origin(name, ""))
     if not models:
         raise NotAModel(f"this MATLAB file has no cylinders; it holds {_listing(variables)}")
-    return _name_trees(models, origins)
+    return name_trees(models, origins, blur)
 
 
 def _may_hold_cylinders(name: str, shape: tuple[int, ...] | None) -> bool:
     return shape is None or name in _CYLINDER_FIELDS or (len(shape) == 2 and shape[1] in HEADERLESS)
 
 
-def _records(variables: Record) -> Iterator[Record]:
-    """The variables themselves (TreeQSM 2.0, `save -struct`), then every struct among them."""
-    yield variables
+def _records_by_variable(variables: Record) -> Iterator[Iterable[Record]]:
+    """The variables themselves (TreeQSM 2.0, `save -struct`), then the structs in each."""
+    yield [variables]
     for name, value in variables.items():
         if name != "cylinder" or not isinstance(value, dict):
-            yield from _structs(value)
+            yield _structs(value)
+
+
+def _is_model(record: Record) -> bool:
+    return bool(_field(record, "cylinder")) or {"radius", "axis"} <= set(record) or "Rad" in record
+
+
+def _precision(start: Any) -> float:
+    """The last digit of the coordinates: half a metre for a northing in single precision."""
+    return float(np.spacing(np.abs(_numbers(start)).max(initial=0)))
+
+
+def _is_copy(one: QSM, other: QSM) -> bool:
+    fields = ("radius", "length", "start", "axis", "parent")
+    return all(np.array_equal(getattr(one, field), getattr(other, field)) for field in fields)
 
 
 def _structs(value: Any) -> Iterator[Record]:
@@ -106,32 +126,3 @@ def _from_fields(cylinder: Record) -> QSM:
         elif index < 5:
             raise InputError(f"the model has no {names[old]}; it holds {_listing(cylinder)}")
     return from_numbered_rows(columns, "treeqsm-2.0" if old else "treeqsm")
-
-
-def _name_trees(models: list[QSM], origins: list[tuple[str, str]]) -> list[QSM]:
-    """Name the trees if there are several, by TreeQSM's run name or else its tree number.
-
-    A run's name can also count the models of one tree, so under one tree number, a new name is a
-    new tree only if it stands elsewhere or has another height.
-    """
-    trees: dict[tuple[str, str], QSM] = {}
-    tree_of: dict[tuple[str, str], tuple[str, str]] = {}
-    for model, origin in zip(models, origins, strict=True):
-        if origin not in tree_of:
-            same = (key for key in trees if key[1] == origin[1] and _alike(trees[key], model))
-            tree_of[origin] = next(same, origin)
-            trees.setdefault(tree_of[origin], model)
-    if len(trees) == 1:
-        return models
-    for label in (lambda key: key[0], lambda key: key[1], "_".join):
-        if len({label(key) for key in trees} - {""}) == len(trees):
-            break
-    return [
-        replace(model, name=label(tree_of[origin]))
-        for model, origin in zip(models, origins, strict=True)
-    ]
-
-
-def _alike(one: QSM, other: QSM) -> bool:
-    near = np.hypot(*(one.position - other.position)[:2]) < 0.2
-    return bool(near and abs(one.height - other.height) < 0.05 * one.height)

@@ -12,6 +12,7 @@ from die1va_dask.qsm.formats.assembly import (
     from_identified_rows,
     from_numbered_rows,
     gather_vectors,
+    naming_tree,
 )
 from die1va_dask.qsm.formats.text.layout import LINE_END, Layout, to_number
 from die1va_dask.qsm.model import QSM, refuse_rows
@@ -32,8 +33,6 @@ def read_table(data: bytes, layout: Layout) -> list[QSM]:
         words, codes = _words(table, "added")
         truths = [_TRUTH.get(word.lower(), to_number(word)) for word in words]
         columns["added"] = np.array(truths)[codes]
-    if "order" in columns:
-        columns["order"] = columns["order"] - layout.dialect.stem_order
     filled = ~np.isnan(matrix).all(axis=1)
     assemble = from_numbered_rows
     if "id" in columns:
@@ -45,10 +44,8 @@ def read_table(data: bytes, layout: Layout) -> list[QSM]:
         # Rows that follow each other need no copy.
         run = slice(rows[0], rows[-1] + 1) if len(rows) and np.ptp(rows) < len(rows) else rows
         own = {field: values[run] for field, values in columns.items()}
-        try:
+        with naming_tree(name):
             models.append(assemble(own, layout.dialect.format, name))
-        except InputError as error:
-            raise InputError(f"tree {name}: {error}" if name else str(error)) from None
     return models
 
 

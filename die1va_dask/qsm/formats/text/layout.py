@@ -78,8 +78,7 @@ def _find_columns(names: tuple[str, ...]) -> tuple[Dialect, dict[str, int]]:
     columns = {}
     for field, headers in (dialect.needed | dialect.optional).items():
         found = columns_named(headers, names)
-        # SimpleTree has the tree's `length (m)` after the cylinder's `length`.
-        if len(found) > 1 and dialect.format != "simpletree":
+        if len(found) > 1 and not dialect.repeats_names:
             raise InputError(f"{len(found)} columns are named {headers.replace('|', ' or ')}")
         if found:
             columns[field] = found[0]

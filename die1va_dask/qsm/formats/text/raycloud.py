@@ -3,7 +3,8 @@
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.formats.assembly import from_identified_rows
+from die1va_dask.qsm.formats.assembly import from_identified_rows, naming_tree
+from die1va_dask.qsm.formats.text.layout import to_number
 from die1va_dask.qsm.model import QSM, check_count
 from die1va_dask.qsm.topology import root_of
 
@@ -19,19 +20,31 @@ def read_raycloud(text: str) -> list[QSM]:
     if not lines:
         raise InputError("the tree file has a header but no trees")
     per_tree, _, per_node = header.lower().partition(",".join(_NODE))
-    skipped, width = per_tree.count(","), len(_NODE) + per_node.count(",")
-    models = []
-    for number, line in enumerate(lines, 1):
-        try:
+    fields = _NODE + per_node.split(",")[1:]
+    skipped, width = per_tree.count(","), len(fields)
+    trees = []
+    for number, line in enumerate(lines):
+        with naming_tree(str(number)):
             check_count(line.count(",") // width or 1)
-            nodes = _nodes(line.split(",")[skipped:], width)
-            if len(nodes) > 1 or len(lines) == 1:  # A bare root node has no cylinders.
-                models.append(_tree(nodes, str(number) if len(lines) > 1 else None))
-        except InputError as error:
-            raise InputError(f"tree {number}: {error}") from None
+            cells = line.split(",")[skipped:]
+            trees.append((_nodes(cells, width), dict(zip(fields, cells, strict=False))))
+    names = _tree_numbers([first_node.get("section_id", "") for _, first_node in trees])
+    models = []
+    for name, (nodes, _) in zip(names, trees, strict=True):
+        if len(nodes) > 1 or len(trees) == 1:  # A bare root node has no cylinders.
+            with naming_tree(name):
+                models.append(_tree(nodes, name if len(trees) > 1 else None))
     if not models:
         raise InputError("the tree file has no cylinders")
     return models
+
+
+def _tree_numbers(root_sections: list[str]) -> list[str]:
+    """The tool's own numbers: each root's `section_id`, or else the lines from 0."""
+    numbers = np.array([to_number(section) for section in root_sections])
+    if not (numbers >= 0).all() or len(set(numbers)) < len(numbers):
+        numbers = np.arange(len(numbers))
+    return [f"{number:.15g}" for number in numbers]
 
 
 def _content(lines: list[str]) -> list[str]:

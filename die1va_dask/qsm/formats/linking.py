@@ -1,0 +1,81 @@
+"""Find each cylinder's parent in a table whose rows have ids, and notice rows that are missing."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from die1va_dask.errors import InputError
+
+LEAST_LENGTH = 0.005  # Metres of missing wood; less may be rounding.
+
+
+def parents_by_id(ids: np.ndarray, parent: np.ndarray) -> np.ndarray:
+    """The row of each parent among the sorted `ids`, or -1 for none."""
+    rows = _rows_of(ids, parent)
+    _refuse_orphans(ids, parent, rows < 0)
+    return rows
+
+
+def parents_by_place(columns: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The same where a cylinder starts exactly at its parent's end, and ids cannot be trusted."""
+    ids, parent, start, end = (columns[field] for field in ("id", "parent", "start", "end"))
+    rows = _rows_of(ids, parent)
+    doubtful = np.flatnonzero((rows < 0) | (end[rows] != start).any(axis=1))
+    ending_at: dict[tuple[float, ...], list[int]] = {}
+    near = np.isin(end[:, 2], start[doubtful, 2]) & (start != end).any(axis=1)
+    for row in np.flatnonzero(near):
+        ending_at.setdefault(tuple(end[row]), []).append(int(row))
+    found = [ending_at.get(tuple(start[row]), []) for row in doubtful]
+    if any(found):  # Otherwise the places say nothing against the ids.
+        for row, candidates in zip(doubtful, found, strict=True):
+            if len(candidates) > 1 and "branch" in columns:
+                own = columns["branch"][candidates] == columns["branch"][row]
+                candidates = list(np.compress(own, candidates)) or candidates
+            if len(candidates) > 1:
+                raise InputError(
+                    f"the cylinder with id {ids[row]:.15g} starts where several others end, "
+                    "and its parent's id is none of theirs; save more digits"
+                )
+            rows[row] = candidates[0] if candidates else -1
+    # The lowest node has a number, but no cylinder that ends in it.
+    loose = rows < 0
+    if loose.any():
+        foot = start[loose][start[loose, 2].argmin()]
+        _refuse_orphans(ids, parent, loose & (start != foot).any(axis=1))
+    return rows
+
+
+def refuse_lost_children(columns: Mapping[str, np.ndarray], parent_rows: np.ndarray) -> None:
+    """Refuse a table in which a tip is said to carry more wood, as after a cut between rows."""
+    continued = np.zeros(len(parent_rows), bool)
+    if "child" in columns:
+        continued |= (columns["child"] > 0) & (_rows_of(columns["id"], columns["child"]) < 0)
+    if "length_beyond" in columns:
+        continued |= columns["length_beyond"] > LEAST_LENGTH
+    if "growth_length" in columns and "length" in columns:
+        continued |= columns["growth_length"] > columns["length"] + LEAST_LENGTH
+    continued[parent_rows[parent_rows >= 0]] = False
+    if continued.any():
+        raise InputError(
+            f"the wood that grows from the cylinder with id {columns['id'][continued][0]:.15g} is "
+            "not in the file; are rows missing? If you pruned it, keep only the minimal columns"
+        )
+
+
+def _rows_of(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted id is among the sorted `ids`, or -1."""
+    rows = np.maximum(np.arange(-1, len(ids) - 1), 0)
+    elsewhere = np.flatnonzero(ids[rows] != wanted)  # Most parents are in the row above.
+    rows[elsewhere] = np.minimum(np.searchsorted(ids, wanted[elsewhere]), len(ids) - 1)
+    return np.where(ids[rows] == wanted, rows, -1)
+
+
+def _refuse_orphans(ids: np.ndarray, parent: np.ndarray, parentless: np.ndarray) -> None:
+    """A root's parent is 0, -1 or empty, unless that is some cylinder's id; one mark to a file."""
+    marks = np.where(np.isnan(unknown := parent[parentless]), -1, unknown)
+    if (lost := (marks != marks[:1]) | ((marks != 0) & (marks != -1))).any():
+        row = np.flatnonzero(parentless)[lost.argmax()]
+        raise InputError(
+            f"the parent of the cylinder with id {ids[row]:.15g} ({parent[row]:.15g}) "
+            "is not in the file; are rows missing?"
+        )
