@@ -1,6 +1,5 @@
 """The usual classifiers on all features, tuned on inner folds as a careful user would."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,10 +21,13 @@ from die1va_dask.scoring.baseline_rules import (
 )
 from die1va_dask.scoring.gaussian import gaussian_kernel
 from die1va_dask.scoring.linear.algebra import LinearRule
+from die1va_dask.scoring.logistic import fit_logistic
 from die1va_dask.scoring.problem import class_weights
 from die1va_dask.scoring.scorer import Rule
 
 _TUNING_FOLDS = 5
+_TUNING_STEPS = 200  # too few only far past the best C
+_FINAL_STEPS = 5000
 
 
 class _Baseline(PlannedClassifier):
@@ -94,28 +96,21 @@ class LogisticBaseline(_Baseline):
         self.random_state = random_state
 
     def _fit_rule(self, values: np.ndarray, training: Training, seed: int) -> Rule:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.linear_model import LogisticRegression
-
         # The penalty is blind to rotation, so the fit can work in the span of the rows.
         axes = leading_axes(values, 1.0)[0]
         X, labels, weights = values @ axes, training.labels, self._weights(training.labels)
         strengths = np.geomspace(0.003, 10, 8)
         losses = np.zeros(len(strengths))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # only far past the best C
-            for held in _tuning_splits(training, seed):
-                model = LogisticRegression(warm_start=True, max_iter=200)
-                for place, C in enumerate(strengths):
-                    model.fit(X[~held], labels[~held], C * weights[~held])
-                    right = model.predict_proba(X[held])[np.arange(held.sum()), labels[held]]
-                    losses[place] -= weights[held] @ np.log(right + 1e-15)
-        # C goes in as a weight on the rows, since scikit-learn's versions name it differently.
-        C = strengths[losses.argmin()]
-        model = LogisticRegression(max_iter=5000).fit(X, labels, C * weights)
-        blank = training.classes - len(model.coef_)  # two classes share one row
-        coefficients = np.pad(axes @ model.coef_.T, ((0, 0), (blank, 0)))
-        return LinearRule(coefficients, np.pad(model.intercept_, (blank, 0)))
+        for held in _tuning_splits(training, seed):
+            rule = None
+            for place, C in enumerate(strengths):
+                rule = fit_logistic(
+                    X[~held], labels[~held], C * weights[~held], _TUNING_STEPS, rule
+                )
+                right = rule.judge(X[held])[1][np.arange(held.sum()), labels[held]]
+                losses[place] -= weights[held] @ np.log(right + 1e-15)
+        rule = fit_logistic(X, labels, strengths[losses.argmin()] * weights, _FINAL_STEPS)
+        return LinearRule(axes @ rule.weights, rule.bias)
 
 
 class SVMBaseline(_Baseline):
