@@ -11,7 +11,6 @@ from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import feature_names, redundant_features
 from die1va_dask.preparation.training import Samples
 
-UNLABELLED = ("", "na", "unknown")
 FLOATS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 
@@ -64,6 +63,19 @@ def usable_columns(names: Any, count: int) -> np.ndarray:
     return np.array([name not in redundant for name in names])
 
 
+def _fill_unlabelled(y: Any) -> tuple[Any, np.ndarray | None]:
+    """If any label is None, NaN or "": labels that pass validation, and which rows had one."""
+    given = np.asarray(y, dtype=object)  # as text, a NaN among names would become "nan"
+    labels = pd.Series(given.ravel()).replace("", None)
+    labelled = labels.notna().to_numpy()
+    if y is None or labelled.all():
+        return y, None
+    if not labelled.any():
+        raise InputError("no sample has a label: each is None, NaN or empty")
+    filled = labels.where(labelled, labels[labelled].iloc[0]).infer_objects()
+    return filled.to_numpy().reshape(given.shape), labelled
+
+
 def training_samples(
     estimator: Any, X: Any, y: Any, tree_ids: Any, groups: Any, *, gaps: bool
 ) -> tuple[Samples, np.ndarray]:
@@ -74,12 +86,10 @@ def training_samples(
     y, tree_ids = from_store(X, "species", y), from_store(X, "tree_id", tree_ids)
     groups = from_store(X, "group", groups)
     checks = FLOATS | {"ensure_all_finite": not gaps, "ensure_min_samples": 2}
-    if y is not None and (y := np.asarray(y)).ndim == 1 and y.dtype.kind in "OUT":
-        blank = pd.isna(y) | np.isin(np.strings.lower(y.astype(str)), UNLABELLED)
-        y = np.where(blank, "", y) if blank.any() else y
+    y, labelled = _fill_unlabelled(y)
     X, y = validate_data(estimator, as_frame(X), y, **checks)
     trees, groups = tree_codes(tree_ids, len(y)), codes(groups, len(y), "groups")
-    if y.dtype.kind in "OUT" and not (labelled := y != "").all():
+    if labelled is not None:
         X, y, trees, groups = X[labelled], y[labelled], trees[labelled], groups[labelled]
     check_classification_targets(y)
     classes, labels = np.unique(y, return_inverse=True)

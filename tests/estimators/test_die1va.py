@@ -141,7 +141,7 @@ def test_one_strong_feature_survives_noise_and_wild_values(where, value):
 
 def test_unlabelled_rows_are_not_trained_on():
     X, y = planted(0, 60, 10)
-    species = np.array(["ash", "oak", "Unknown"], dtype=object)[y]
+    species = np.array(["ash", "oak", ""], dtype=object)[y]
     species[:2] = None, np.nan
     assert DIE1VAClassifier.published().fit(X, species).classes_.tolist() == ["ash", "oak"]
 
