@@ -37,7 +37,7 @@ class Sequential:
     forced: Subset = ()
     size: int | None = None
     tolerance: float | None = None
-    """The fall in loss that a feature must exceed to be added, or to stay."""
+    """The fall in loss that a step must bring, either way. A negative one allows a rise."""
     max_ratio: float | None = None
     """Going backward, the loss may not exceed this times that of all features."""
     plus: int = 2
@@ -77,7 +77,9 @@ class Sequential:
 
     def _pays(self, without: Scored, including: Scored) -> bool:
         """Whether the features that one set has beyond the other earn their place."""
-        bar = (1 - self.share) * without.loss - (self.tolerance or 0.0) - TIE
+        # If a removal may cost 0.02, a tolerance of -0.02, then a feature must gain 0.02 to stay.
+        price = (self.tolerance or 0.0) * (-1 if self.shrinks else 1)
+        bar = (1 - self.share) * without.loss - price - TIE
         return not without.features or including.loss < bar
 
     @property
@@ -152,7 +154,7 @@ class Sequential:
                 smaller = yield from self._plus_minus(trail, smaller, size)
             if smaller.loss > ceiling or (self._stops_itself and self._pays(smaller, current)):
                 del trail.moves[kept_moves:]
-                trail.ending = "going on would raise the loss by more than is allowed"
+                trail.ending = "going on would leave the loss higher than is allowed"
                 break
             current = smaller
         return current

@@ -122,6 +122,6 @@ def test_stopping_rules():
         return len(run(Sequential(strategy, tuple(range(5)), **stops).search(), loss).best.features)
 
     assert size("forward") == size("backward") == 4
-    assert size("forward", tolerance=0.06) == size("backward", tolerance=0.06) == 2
+    assert size("forward", tolerance=0.06) == size("backward", tolerance=-0.06) == 2
     assert size("backward", max_ratio=1.1) == 3
     assert size("forward", size=5) == 5
