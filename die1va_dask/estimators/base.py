@@ -11,6 +11,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection, fit_choices
 from die1va_dask.estimators.inputs import FLOATS, as_frame, only_these, provenance, training_samples
 from die1va_dask.estimators.params import check_params, draw_seed
+from die1va_dask.preparation.gaps import LENIENT_GAPS, GapLimits
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import ALL_SPECIES, Samples, Training
 from die1va_dask.runtime.granularity import Split, choose_split
@@ -39,11 +40,14 @@ class Preparation:
     normal: bool = False
     columns: tuple[int | str, ...] | None = None
     """The only columns that it may use."""
+    gaps: GapLimits = LENIENT_GAPS
 
     def __call__(self, samples: Samples, rows: np.ndarray) -> Training:
-        if self.columns is not None:
-            samples = only_these(samples, self.columns)
-        return prepare(samples, rows, self.normal)
+        if self.columns is None:
+            return prepare(samples, rows, self.normal, self.gaps)
+        training = prepare(only_these(samples, self.columns), rows, self.normal, self.gaps)
+        # The other columns were never on offer, so they do not count as dropped.
+        return replace(training, dropped=training.dropped | {"redundant": 0})
 
 
 class Planned(BaseEstimator):
@@ -82,7 +86,10 @@ class Planned(BaseEstimator):
 
 
 class PlannedClassifier(ClassifierMixin, Planned):
-    """Takes raw features, gaps included, and prepares them itself."""
+    """Takes raw features, gaps included, and prepares them itself.
+
+    Fitted: `dropped_features_`, how many features preparation left out, by reason.
+    """
 
     class_weight: Any = None
 
@@ -125,6 +132,7 @@ class PlannedClassifier(ClassifierMixin, Planned):
             selection, job = self._search(runner, training, self.classes_, seed)
             self.ensemble_ = self.assemble(training, selection, job)
         self.n_candidates_, self.provenance_ = selection.candidates, provenance(X)
+        self.dropped_features_ = training.dropped
         return self
 
     @property

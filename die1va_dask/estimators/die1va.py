@@ -12,6 +12,7 @@ from die1va_dask.estimators.members import members_of, single_member
 from die1va_dask.estimators.params import ClassWeights, Count, Folds, Metric, Positive, Seed, Share
 from die1va_dask.estimators.published import PublishedSearch
 from die1va_dask.filters.ranking import RankerName
+from die1va_dask.preparation.gaps import PUBLISHED_GAPS
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
 
@@ -30,7 +31,8 @@ class DIE1VAClassifier(PlannedClassifier):
     and 3 voters; `published()` is the thesis's method exactly. The parameters from `scaling` on,
     but for `cv` and `random_state`, belong to that search.
 
-    It takes raw features, gaps included. Fitted: `feature_sets_`, `used_features_`, `classes_`.
+    It takes raw features, gaps included. Fitted: `feature_sets_`, `used_features_`, `classes_`,
+    `dropped_features_`.
     """
 
     def __init__(
@@ -125,7 +127,9 @@ class DIE1VAClassifier(PlannedClassifier):
         return super().build(training, selection, seed, rows)
 
     def preparation(self) -> Preparation:
-        return Preparation(normal=self.classifier is None or self.scaling == "normal")
+        if self.classifier is None or self.scaling == "normal":
+            return Preparation(normal=True)
+        return Preparation(gaps=PUBLISHED_GAPS)
 
     def _targets(self, job: Job) -> list[int]:
         return list(range(len(job.classes)))

@@ -106,6 +106,7 @@ def fit_choices(
     for species, features, loss, member in choices:
         places, labels = np.searchsorted(used, features), labels_for(training.labels[rows], species)
         if labels.any():  # an inner fold can lack a species of one tree
+            member = member.reading(training.names, training.columns[list(features)])
             rule = member.fit(values[:, places], labels, balanced)
             voters.append(Voter(species, places, rule, True, loss))
     return Ensemble(training.classes, training.scaling(used), tuple(voters), Majority())

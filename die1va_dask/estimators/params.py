@@ -1,5 +1,7 @@
 """Checking an estimator's parameters against the annotations of its `__init__`."""
 
+import warnings
+from copy import deepcopy
 from functools import cache
 from typing import Annotated, Any, Literal, get_type_hints
 
@@ -37,10 +39,21 @@ def check_params(estimator: Any) -> None:
             raise InputError(f"{name} = {value!r}: {error.errors()[0]['msg']}") from None
 
 
+def warn_of_nothing_to_balance(class_weight: ClassWeights) -> None:
+    """For methods in which nothing but the nearest row decides."""
+    if class_weight == "balanced":
+        warnings.warn(
+            "class_weight='balanced' has no effect where the one nearest tree decides: "
+            "give weights by class, or choose another method",
+            stacklevel=4,
+        )
+
+
 def draw_seed(random_state: Seed) -> int:
+    """A `RandomState` is read and not advanced, so fits that share one do not affect each other."""
     if isinstance(random_state, int | np.integer):
         return int(random_state)
-    return int(check_random_state(random_state).randint(2**31))
+    return int(check_random_state(deepcopy(random_state)).randint(2**31))
 
 
 def child_seed(*place: int) -> int:

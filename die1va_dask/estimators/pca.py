@@ -8,7 +8,7 @@ from pydantic import Field
 
 from die1va_dask.estimators.base import PlannedClassifier
 from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
-from die1va_dask.estimators.params import ClassWeights, Count
+from die1va_dask.estimators.params import ClassWeights, Count, warn_of_nothing_to_balance
 from die1va_dask.preparation.components import leading_axes
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.neighbours.member import Neighbours
@@ -37,6 +37,11 @@ class PCAClassifier(PlannedClassifier):
         self.variance = variance
         self.n_neighbors = n_neighbors
         self.class_weight = class_weight
+
+    def check(self) -> None:
+        super().check()
+        if self.n_neighbors == 1:
+            warn_of_nothing_to_balance(self.class_weight)
 
     def rough_seconds(self, rows: int, features: int, classes: int) -> float:
         return 0.01 + 2e-10 * rows * features * min(rows, features)

@@ -5,8 +5,8 @@ from typing import Any
 
 from die1va_dask.estimators.base import Job, PlannedClassifier
 from die1va_dask.estimators.ensemble import Choice, Ensemble, Rows, Selection, fit_choices
-from die1va_dask.estimators.params import ClassWeights, Seed
-from die1va_dask.estimators.selectors import PlannedSelector
+from die1va_dask.estimators.params import ClassWeights, Seed, warn_of_nothing_to_balance
+from die1va_dask.estimators.selectors import FilterSelector, PlannedSelector
 from die1va_dask.estimators.solving import top_features
 from die1va_dask.filters.ranking import Ranker
 from die1va_dask.preparation.training import ALL_SPECIES, Training
@@ -31,6 +31,8 @@ class SelectedClassifier(PlannedClassifier):
     def check(self) -> None:
         super().check()
         self.selector.check()
+        if isinstance(self.selector, FilterSelector):
+            warn_of_nothing_to_balance(self.class_weight)
 
     def rough_seconds(self, rows: int, features: int, classes: int) -> float:
         return self.selector.rough_seconds(rows, features, classes)

@@ -14,12 +14,13 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.inputs import find_columns
 from die1va_dask.estimators.members import single_member
-from die1va_dask.estimators.params import ClassWeight, Count, Metric, Positive, Seed
+from die1va_dask.estimators.params import ClassWeight, Count, Metric, Positive, Seed, draw_seed
 from die1va_dask.estimators.selectors import PlannedSelector
 from die1va_dask.estimators.solving import Target, announce, search_call
-from die1va_dask.preparation.folds import units_per_class
+from die1va_dask.preparation.splits import Round, rounds_of
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
+from die1va_dask.scoring.foreign import seeded_splitter
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.sequential import Sequential, Strategy
 from die1va_dask.search.trail import Found
@@ -33,10 +34,12 @@ Columns = list[int | str] | tuple[int | str, ...] | np.ndarray | None
 class SequentialSelector(PlannedSelector):
     """Choose features by a classifier's cross-validated error, averaged over the folds.
 
-    `classifier` is "knn", "svm" or "lda" for the tuned paths, or any scikit-learn classifier. The
-    search stops at `n_features`, or when a step gains no more than `tol`; with neither, when the
-    loss stops falling. Going backward, `max_error_ratio` stops it before the loss passes that
-    multiple of the loss of all features. `include` and `exclude` take names or positions.
+    `classifier` is "knn", "svm" or "lda" for the tuned paths, or any scikit-learn classifier. `cv`
+    is a number of folds, a splitter or a list of splits. The search stops at `n_features`, or when
+    a step gains less than `tol`; with neither, when the loss stops falling. Going backward, a
+    negative `tol` lets each step raise the loss by that much, and `max_error_ratio` stops the
+    search before the loss passes that multiple of the loss of all features. `include` and
+    `exclude` take names or positions.
 
     Fitted: `selected_`, `loss_`, `history_` (every move), `stop_reason_` and `n_candidates_`.
     The loss is the search's own, so it is optimistic.
@@ -115,7 +118,7 @@ class SequentialSelector(PlannedSelector):
         """Rows with one `groups` value share a fold."""
         training, classes = self._training(X, y, groups)
         if not self._counts_folds:
-            training = replace(training, folds=self._given_folds(training, groups))
+            training = replace(training, rounds=self._given_rounds(training, groups))
         best, trail = self._run(training, classes)
         self.loss_, self.stop_reason_, self.n_candidates_ = (
             best.loss,
@@ -170,24 +173,13 @@ class SequentialSelector(PlannedSelector):
         search.refuse_beyond(MOST_COSTLY_SUBSETS if self.is_costly() else MOST_SUBSETS)
         return search
 
-    def _given_folds(self, training: Training, groups: Any) -> np.ndarray:
-        labels = training.labels
-        splitter, units = check_cv(self.cv, labels, classifier=True), training.units
+    def _given_rounds(self, training: Training, groups: Any) -> tuple[Round, ...]:
+        labels, units = training.labels, training.units
+        splitter = check_cv(self.cv, labels, classifier=True)
+        splitter = seeded_splitter(splitter, draw_seed(self.random_state))
         if groups is None and len(np.unique(units)) < len(units):
             groups = units
-        folds, tested = np.zeros(len(labels), int), np.zeros(len(labels), int)
-        complete = True
-        for fold, (train, test) in enumerate(
-            splitter.split(training.matrix.values.T, labels, groups)
-        ):
-            folds[test] = fold
-            tested[test] += 1
-            complete &= len(train) + len(test) == len(labels)
-        if not complete or (tested != 1).any():
-            raise InputError("cv must hold each row out once and train on all the others")
-        if units_per_class(units, folds).max() > 1:
-            raise InputError("cv splits a group, or the models of one tree: use GroupKFold")
-        return folds
+        return rounds_of(splitter.split(training.matrix.values.T, labels, groups), units)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

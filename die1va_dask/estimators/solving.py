@@ -15,6 +15,7 @@ from die1va_dask.runtime.events import Searched, emit
 from die1va_dask.runtime.granularity import Split
 from die1va_dask.runtime.plan import Call, Plan, drive
 from die1va_dask.scoring.problem import Problem
+from die1va_dask.scoring.rounds import scorer_over
 from die1va_dask.scoring.scorer import Member, Scorer
 from die1va_dask.search.trail import Add, Found, Remove, Request, Rerank, Score, Search
 
@@ -35,14 +36,15 @@ class Target:
 
     def scorer(self, training: Training) -> Scorer:
         labels = labels_for(training.labels, self.species)
-        folds = training.folds
-        if folds is None:
-            key = ("folds", self.species, self.cv, self.seed)
-            folds = training.matrix.remember(
-                key, lambda: inner_folds(labels, training.units, self.cv, self.seed)
-            )
+        member = self.member.reading(training.names, training.columns)
+        if training.rounds:
+            return scorer_over(training.rounds, member, training.matrix, labels, self.balanced)
+        key = ("folds", self.species, self.cv, self.seed)
+        folds = training.matrix.remember(
+            key, lambda: inner_folds(labels, training.units, self.cv, self.seed)
+        )
         problem = Problem(labels, folds, self.balanced, self.mean_of_folds)
-        return self.member.scorer(training.matrix, problem)
+        return member.scorer(training.matrix, problem)
 
     def look_ahead(self, split: Split) -> tuple[int, ...]:
         """How many candidates of a ranking to score before reading their losses."""

@@ -55,6 +55,12 @@ def inner_folds(labels: np.ndarray, units: np.ndarray, cv: int, seed: int) -> np
     return deal_folds(labels, units, folds, np.random.default_rng(seed))
 
 
+def inner_units(labels: np.ndarray, trees: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """What inner folds keep whole: groups too, unless a class lies within one of them."""
+    units = whole_units(trees, groups)
+    return trees if 1 in units_per_class(labels, units) else units
+
+
 def whole_units(trees: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Codes of what must share a fold: a tree, a group, and groups that share a tree."""
     if groups.max() < 0:

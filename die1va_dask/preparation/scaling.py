@@ -8,7 +8,7 @@ from die1va_dask.preparation.matrix import GRID
 from die1va_dask.preparation.normal import normal_scores
 
 MOST_MISSING = 0.1
-"""Features and training rows that miss more than this share are left out."""
+"""The thesis's limit: a feature or a row that misses more than this share has many gaps."""
 
 FARTHEST = 1e6  # training ranges; keeps squared distances finite in float32
 
@@ -37,5 +37,5 @@ class Scaling:
 
 
 def many_undefined(raw: np.ndarray) -> np.ndarray:
-    """Which rows miss more than a training row may."""
+    """Which rows have many gaps."""
     return (~np.isfinite(raw)).sum(axis=1) > MOST_MISSING * raw.shape[1]

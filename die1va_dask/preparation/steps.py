@@ -7,7 +7,8 @@ import numpy as np
 
 from die1va_dask.errors import InputError
 from die1va_dask.preparation.correlation import uncorrelated
-from die1va_dask.preparation.folds import units_per_class, whole_units
+from die1va_dask.preparation.folds import inner_units, units_per_class
+from die1va_dask.preparation.gaps import PUBLISHED_GAPS, GapLimits
 from die1va_dask.preparation.matrix import GRID, Matrix
 from die1va_dask.preparation.normal import fit_knots, normal_scores
 from die1va_dask.preparation.scaling import FARTHEST, MOST_MISSING
@@ -20,17 +21,24 @@ _NORMAL_UNIT = 2.0**21  # gives normal scores the magnitude of the grid
 _ROUNDING_NOISE = {4: 1e-6, 8: 1e-12}  # by bytes per value, relative to the magnitude
 
 
-def prepare(samples: Samples, rows: np.ndarray, normal: bool = False) -> Training:
+def prepare(
+    samples: Samples, rows: np.ndarray, normal: bool = False, limits: GapLimits = PUBLISHED_GAPS
+) -> Training:
     """Fit every step on `rows`, and on nothing else. Features end on [0, 1], or as normal scores.
 
     Normal scores are made before correlations are measured, since on the raw scale one wild tree
     makes all features correlate.
     """
     start = time.perf_counter()
-    defined, row_gaps = _count_gaps(samples.X, rows)
-    rows = _rows_to_train_on(samples, rows, row_gaps > MOST_MISSING * defined.sum())
-    columns = np.flatnonzero(defined & samples.usable)
-    values, columns, *fitted = _scale(samples.X, rows, columns, normal)
+    column_gaps, defined, row_gaps = _count_gaps(samples.X, rows)
+    fillable = np.flatnonzero(samples.usable & (column_gaps <= limits.feature * len(rows)))
+    rows = _rows_to_train_on(samples, rows, row_gaps > limits.row * defined.sum())
+    values, columns, *fitted = _scale(samples.X, rows, fillable, normal)
+    if not len(columns):
+        raise InputError(
+            f"no usable feature is left: among the {len(rows)} training samples each is constant "
+            f"or missing in more than {limits.feature:.0%}"
+        )
     if normal:
         knots, scores, medians = fit_knots(values)
         values = normal_scores(values, knots, scores * _NORMAL_UNIT)
@@ -38,12 +46,17 @@ def prepare(samples: Samples, rows: np.ndarray, normal: bool = False) -> Trainin
     kept = uncorrelated(values, _NORMAL_THRESHOLD if normal else _THRESHOLD)
     matrix = Matrix(values if kept.all() else values[kept], _NORMAL_UNIT if normal else GRID)
     labels, trees = samples.labels[rows], samples.trees[rows]
-    units = whole_units(trees, samples.groups[rows])
-    if 1 in units_per_class(labels, units):  # inner folds could not keep its group whole
-        units = trees
+    units = inner_units(labels, trees, samples.groups[rows])
     places = rows, columns[kept], samples.names, defined
     parts = tuple(part[kept] for part in fitted)
-    return Training(matrix, labels, trees, units, *places, parts, time.perf_counter() - start)
+    dropped = {
+        "too many gaps": int(samples.usable.sum()) - len(fillable),
+        "constant": len(fillable) - len(columns),
+        "redundant": int((~samples.usable).sum()),
+        "near-duplicate": int((~kept).sum()),
+    }
+    seconds = time.perf_counter() - start
+    return Training(matrix, labels, trees, units, *places, parts, seconds, dropped)
 
 
 def _scale(
@@ -71,11 +84,6 @@ def _scale(
         if robust:
             block.clip(-FARTHEST, FARTHEST, out=block)
         np.multiply(block, GRID, out=values[slots], casting="same_kind")
-    if not end:
-        raise InputError(
-            f"no usable feature is left: among the {len(rows)} training samples each is constant "
-            "or missing in more than 10%"
-        )
     return values[:end], kept[:end], low[:end], span[:end]
 
 
@@ -97,8 +105,8 @@ def _gather(X: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return slab.T[columns - columns[0]].astype(np.float64, order="C", copy=False)
 
 
-def _count_gaps(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which columns are defined often enough, and how many of those each row misses."""
+def _count_gaps(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's gaps, which columns have few, and how many of those each row misses."""
     blocks = list(_blocks(rows, X.shape[1]))
     gaps = np.zeros(X.shape[1], np.int32)
     packed = []
@@ -108,7 +116,8 @@ def _count_gaps(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray
         if packed[-1].any():
             gaps += missing.sum(axis=0, dtype=np.int32)
     defined = gaps <= MOST_MISSING * len(rows)
-    return defined, np.bitwise_count(np.concatenate(packed) & np.packbits(defined)).sum(axis=1)
+    row_gaps = np.bitwise_count(np.concatenate(packed) & np.packbits(defined)).sum(axis=1)
+    return gaps, defined, row_gaps
 
 
 def _rows_to_train_on(samples: Samples, rows: np.ndarray, gappy: np.ndarray) -> np.ndarray:

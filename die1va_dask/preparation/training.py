@@ -1,6 +1,6 @@
 """Samples as they come, and as a search reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.preparation.folds import units_per_class, whole_units
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.preparation.scaling import Scaling
+from die1va_dask.preparation.splits import Round
 
 ALL_SPECIES = -1
 """In place of one species against the rest: the multi-class problem."""
@@ -41,13 +42,15 @@ class Training:
     """Where the matrix's rows and features stand in the raw samples."""
     names: np.ndarray | None
     defined: np.ndarray
-    """For each raw column: its name, and whether it is missing seldom enough."""
+    """For each raw column: its name, and whether it has few gaps."""
     fitted: tuple[np.ndarray, ...] = ()
     """The arrays of a `Scaling`, for every feature of the matrix."""
     seconds: float = 0.0
     """What preparing it took."""
-    folds: np.ndarray | None = None
-    """Inner folds that the caller fixed."""
+    dropped: dict[str, int] = field(default_factory=dict)
+    """How many features preparation left out, by reason."""
+    rounds: tuple[Round, ...] = ()
+    """Inner splits that the caller fixed."""
 
     @property
     def classes(self) -> int:

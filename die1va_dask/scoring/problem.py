@@ -17,18 +17,22 @@ class Problem:
     balanced: bool = False
     mean_of_folds: bool = False
     """Weigh folds equally, as scikit-learn's scores do, instead of rows."""
+    tested: np.ndarray | None = None
+    """A mask of the rows whose mistakes count, in whole folds. None for all."""
 
     @cached_property
     def costs(self) -> np.ndarray:
         """Each row's weight as an integer, so that a loss does not depend on the order of rows."""
+        tested = slice(None) if self.tested is None else self.tested
         strata = self.labels * self.balanced * (self.folds.max() + 1)
-        _, strata, sizes = np.unique(
-            strata + self.folds * self.mean_of_folds, return_inverse=True, return_counts=True
-        )
+        strata = (strata + self.folds * self.mean_of_folds)[tested]
+        _, strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)
         budget = 2**42 // len(sizes)
         common = math.lcm(*sizes.tolist())
         budget -= budget % common if common < budget else 0
-        return (budget // sizes * SHARES)[strata]
+        costs = np.zeros(len(self.labels), np.int64)
+        costs[tested] = (budget // sizes * SHARES)[strata]
+        return costs
 
     @cached_property
     def total_cost(self) -> int:

@@ -54,6 +54,10 @@ class Member(ABC):
         """The order of the time for one candidate."""
         return 3e-5 + 2e-8 * rows * folds
 
+    def reading(self, names: np.ndarray | None, columns: np.ndarray) -> "Member":
+        """This member for values that are these `columns` of a table with these `names`."""
+        return self
+
     @abstractmethod
     def scorer(self, matrix: Matrix, problem: Problem) -> Scorer: ...
 

@@ -47,6 +47,7 @@ def test_scikit_learns_checks(name):
     check_estimator(ALL[name])
 
 
+@pytest.mark.filterwarnings("ignore:class_weight=.balanced. has no effect")
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_classifiers_keep_names_and_work_in_a_search(name, frame):
     X, y = frame

@@ -6,7 +6,6 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import (
     GroupKFold,
     PredefinedSplit,
-    ShuffleSplit,
     StratifiedKFold,
     cross_val_score,
 )
@@ -91,7 +90,9 @@ def test_discriminant_tree_sees_a_perfect_feature():
         ({"n_features": 61}, "n_features = 61"),
         ({"include": [1], "exclude": [1]}, "both include and exclude"),
         ({"include": ["height"]}, "no feature 'height'"),
-        ({"cv": ShuffleSplit(3)}, "each row out once"),
+        ({"cv": []}, "no split"),
+        ({"cv": [([0, 1, 2], [])]}, "without test rows"),
+        ({"cv": [([0, 1, 2], [400])]}, "does not fit these"),
     ],
 )
 def test_impossible_searches_are_refused(params, message):
