@@ -61,9 +61,11 @@ LABELS = _group(
     group=(_Text, None, "COL", "A column, such as the plot, whose trees share a fold."),
     id_pattern=(_Text, None, "REGEX", "Finds the tree's id in a file name, as its first group."),
     sheet=(_Text, None, "NAME", "The sheet of a workbook."),
+    encoding=(_Text, None, "NAME", "The encoding of a table that is not Unicode, such as cp1250."),
 )
 TABLES = _group(
     ignore=(_Texts, None, "COL,COL", "Columns that are not features."),
+    use=(_Texts, None, "COL,COL", "Features that would pass for ids, plots or coordinates."),
     ratios=(bool, False, "", "Add the ratio of each pair of columns."),
 )
 COHORT = _group(
@@ -100,8 +102,9 @@ def taking(*groups: Group) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(command)
         def run(**values: Any) -> Any:
-            if values.get("ignore"):
-                values["ignore"] = ",".join(values["ignore"])
+            for name in ("ignore", "use"):
+                if values.get(name):
+                    values[name] = ",".join(values[name])
             return command(**values)
 
         signature = inspect.signature(command)

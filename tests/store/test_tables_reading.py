@@ -269,3 +269,26 @@ def test_real_wide_tables(shared):
         expected, dataset = loadmat(path), read(path)
         np.testing.assert_array_equal(dataset.features, expected["X"])
         assert list(dataset.species.values) == list(map(str, expected["Y"].ravel()))
+
+
+def test_ignore_takes_every_column_of_that_name(tmp_path):
+    dataset = read(tmp_path / "t.csv", "a,a,c,species\n1,2,3.5,ash\n", ignore=["a"])
+    assert list(dataset.feature.values) == ["c"]
+    assert list(dataset.fields.values[0]) == ["1", "2"]
+
+
+def test_a_table_at_the_side_gives_no_features(tmp_path):
+    sides = [",,Species,density", ",,Ash,0.6", ",,Mänty,0.4", "", ""]
+    lines = [line + side for line, side in zip(CLEAN.splitlines(), sides, strict=True)]
+    assert_clean(read(tmp_path / "t.csv", "\n".join(lines)))
+
+
+def test_epithets_take_their_genus(tmp_path):
+    dataset = read(tmp_path / "t.csv", "genus,species,h\nQuercus,alba,2\nPopulus,alba,3\n")
+    assert list(dataset.species.values) == ["Quercus alba", "Populus alba"]
+
+
+def test_a_measurement_is_no_label(tmp_path):
+    text = "girth,h\n" + "".join(f"{n + 0.5},2\n" for n in range(33))
+    with pytest.raises(InputError, match="33 different numbers"):
+        read(tmp_path / "t.csv", text, Roles(label="girth"))

@@ -23,15 +23,26 @@ class InputOptions(BaseModel):
     group: str | None = None
     id_pattern: str | None = None
     ignore: tuple[str, ...] = ()
+    use: tuple[str, ...] = ()
     ratios: bool = False
     sheet: str | None = None
+    encoding: str | None = None
 
-    @field_validator("ignore", mode="before")
+    @field_validator("ignore", "use", mode="before")
     @classmethod
     def _split_at_commas(cls, value: object) -> object:
         if isinstance(value, str):
             return [name.strip() for name in value.split(",") if name.strip()]
         return value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding such as cp1250 or shift_jis") from None
+        return name
 
     def roles(self) -> Roles:
         return Roles(self.id, self.label, self.group)
@@ -39,7 +50,7 @@ class InputOptions(BaseModel):
     def read_labels(self) -> Labels | None:
         if self.labels is None:
             return None
-        return read_labels(self.labels.expanduser(), self.roles(), self.sheet)
+        return read_labels(self.labels.expanduser(), self.roles(), self.sheet, self.encoding)
 
     def refuse(self, names: Iterable[str], reason: str) -> None:
         """An option that could have no effect is a mistake, and must not pass in silence."""
@@ -48,9 +59,13 @@ class InputOptions(BaseModel):
                 raise InputError(f"--{name.replace('_', '-')} {reason}")
 
     def refuse_table_options(self) -> None:
-        self.refuse(("ignore", "ratios"), "applies to tables, not to QSMs or a feature store")
+        self.refuse(
+            ("ignore", "use", "ratios"), "applies to tables, not to QSMs or a feature store"
+        )
         if self.labels is None:
-            self.refuse(("label", "id", "group", "sheet"), "needs a table: add --labels TABLE")
+            self.refuse(
+                ("label", "id", "group", "sheet", "encoding"), "needs a table: add --labels TABLE"
+            )
 
 
 def as_paths(paths: Paths) -> list[Path]:

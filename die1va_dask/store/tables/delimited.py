@@ -23,12 +23,13 @@ from die1va_dask.store.tables.table import NotATable, Table, Wanted, check_size
 _SAMPLE_CHARACTERS = 2**16
 _LONG_LINE = 4096
 # In order of preference: nearly any bytes are Windows-1252, and few are UTF-8 by chance.
-_CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
+_CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "Windows-1252"}
 
 
 def read_delimited(path: Path, wanted: Wanted, *, gzipped: bool = False) -> Table:
     with cast(IO[bytes], (gzip.open if gzipped else open)(path, "rb")) as raw:
-        text = io.TextIOWrapper(raw, _encoding(path, raw), newline="")
+        encoding = _encoding(path, raw, wanted.encoding)
+        text = io.TextIOWrapper(raw, encoding, newline="")
         text.seek(0)
         sample = text.readlines(_SAMPLE_CHARACTERS) + text.readlines(1)
         if sample and "\0" in sample[0]:
@@ -39,16 +40,26 @@ def read_delimited(path: Path, wanted: Wanted, *, gzipped: bool = False) -> Tabl
             check_size(path, per_character * path.stat().st_size)
         text.seek(0)
         lines = chain([delimiter + next(text)], text) if _lacks_corner(sample, delimiter) else text
-        return table_from_rows(path, _rows(path, lines, delimiter), wanted)
+        table = table_from_rows(path, _rows(path, lines, delimiter), wanted)
+    if not encoding.lower().startswith("utf"):
+        advice = "" if wanted.encoding else "; if letters look wrong, give --encoding"
+        table.notes.append(f"{path.name}: not Unicode, so read as {encoding}{advice}")
+    return table
 
 
-def _encoding(path: Path, raw: IO[bytes]) -> str:
+def _encoding(path: Path, raw: IO[bytes], given: str | None) -> str:
+    """Text that is plainly Unicode stays so, since `given` may be meant for another table."""
     # Blocks of plain ASCII say nothing about the encoding, and a wide table is little else.
     telling = b"".join(block for block in iter(partial(raw.read, 4096), b"") if not block.isascii())
     matches = from_bytes(telling, cp_isolation=list(_CODECS), threshold=math.inf)
     fitting = {name for match in matches for name in match.could_be_from_charset}
+    if given and not (telling and fitting - {"cp1252"}):
+        return given
     if not fitting:
-        raise NotATable(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
+        raise NotATable(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252: name its --encoding, "
+            "such as cp1250 or shift_jis"
+        )
     return next(codec for name, codec in _CODECS.items() if name in fitting)
 
 

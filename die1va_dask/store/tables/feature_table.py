@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,18 +13,20 @@ from die1va_dask.errors import InputError
 from die1va_dask.store.features import FEATURE_STORE, field_arrays
 from die1va_dask.store.tables import ratios
 from die1va_dask.store.tables.cells import NUMBER, TEXT
+from die1va_dask.store.tables.identifiers import identifier_columns
 from die1va_dask.store.tables.labels import (
     Roles,
     agreed,
     fields_in,
     names_in,
+    refuse_measurements,
     roles_note,
     species_in,
 )
 from die1va_dask.store.tables.layout import check_widths
 from die1va_dask.store.tables.numbers import numeric_columns
 from die1va_dask.store.tables.reading import read_matlab, read_table, reader_for
-from die1va_dask.store.tables.table import NotATable, Table, Wanted
+from die1va_dask.store.tables.table import NotATable, Table
 from die1va_dask.store.tables.text import counted, listing, unify
 
 # What pandas and R call a column that had no name when they read it.
@@ -37,19 +40,31 @@ def read_feature_table(
     roles: Roles,
     *,
     ignore: Sequence[str] = (),
+    use: Sequence[str] = (),
     add_ratios: bool = False,
     features: Sequence[str] | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     need_labels: bool = True,
     labelled_elsewhere: bool = False,
 ) -> xr.Dataset:
     """Its numeric columns as features or, given `features`, exactly those.
 
+    Row numbers, ids, plots and coordinates are features only if `use` or `features` names them.
     If it is `labelled_elsewhere`, it needs ids, and `roles` are the other table's column names.
     """
     if reader_for(path) is read_matlab:
         roles = Roles(roles.id, roles.label or "Y", roles.group)
-    table = read_table(path, Wanted((*roles.names(), *ignore), tuple(features or ()), sheet=sheet))
+    wanted = roles.wanted(sheet, encoding)
+    table = read_table(
+        path,
+        replace(
+            wanted,
+            names=(*wanted.names, *ignore),
+            features=tuple(features or use),
+            chosen=(*wanted.chosen, *(features or use)),
+        ),
+    )
     if labelled_elsewhere:
         roles = roles.present_in(table)
     label = roles.label_column(table, need_labels and not labelled_elsewhere)
@@ -60,10 +75,15 @@ def read_feature_table(
 
     unnamed = _unnamed_columns(table)
     if features is None:
-        ignored = {table.require([name], f"{name!r} to ignore") for name in ignore}
-        recipes = _own_features(table, {label, tree, group, *unnamed, *ignored}, add_ratios)
+        ignored = table.require_all(ignore, "to ignore")
+        insisted = _columns_to_use(table, use, {label, tree, group, *ignored})
+        unnamed -= insisted
+        left_out = _identifiers(table, label, insisted | unnamed) | dict.fromkeys(
+            ignored, "ignored"
+        )
+        recipes = _own_features(table, {label, tree, group, *unnamed, *left_out}, add_ratios)
     else:
-        ignored, recipes = set(), _model_features(table, features)
+        left_out, recipes = {}, _model_features(table, features)
     used = {column for recipe in recipes.values() for column in recipe}
     others = [c for c in range(len(table.names)) if c not in used and c not in (label, tree)]
     if features is not None and len(others) > _MOST_SPARE_COLUMNS:
@@ -71,15 +91,18 @@ def read_feature_table(
 
     ids = _tree_ids(table, tree, unnamed)
     count = len(ids)
+    species = species_in(table, label, ids)
+    if need_labels:
+        refuse_measurements(table, label, ids, species)
     notes = [*table.notes, roles_note(table, len(set(ids)), tree, label)]
     if features is None:
-        notes += _column_notes(table, recipes, set(others) - {group}, ignored, unnamed)
+        notes += _column_notes(table, recipes, set(others) - {group}, left_out, unnamed)
     arrays = {
         "features": ratios.compute(table.values, list(recipes.values())),
         "feature": list(recipes),
         "family": ["column" if len(recipe) == 1 else "ratio" for recipe in recipes.values()],
         "tree_id": ids,
-        "species": agreed(table, ids, species_in(table, label), "species"),
+        "species": species,
         "group": agreed(table, ids, unify(names_in(table, group)), "group"),
         "source": [f"{path.absolute()}, row {row}" for row in table.rows],
         "model": np.zeros(count, int),
@@ -121,6 +144,32 @@ def _counts_rows(values: np.ndarray) -> bool:
     return bool(values[0] in (0, 1) and (np.diff(values) == 1).all() and len(values) > 2)
 
 
+def _columns_to_use(table: Table, use: Sequence[str], taken: set[int | None]) -> set[int]:
+    columns = table.require_all(use, "to use")
+    for column in sorted(columns):
+        if column in taken:
+            problem = "is ignored, or holds the ids, species or groups"
+        elif not (table.kinds[:, column] >= NUMBER).any():
+            problem = "holds no numbers"
+        else:
+            continue
+        raise InputError(
+            f"{table.path}: column {table.names[column]!r} {problem}: take it out of --use"
+        )
+    return columns
+
+
+def _identifiers(table: Table, label: int | None, exempt: set[int]) -> dict[int, str]:
+    """The columns with numbers that measure nothing, and what to say about each."""
+    # A label called y is no partner for a measure called x.
+    names = ["" if column == label else name for column, name in enumerate(table.names)]
+    return {
+        column: f"{reason}; see --use"
+        for column, reason in identifier_columns(names, table.values).items()
+        if column not in exempt and (table.kinds[:, column] >= NUMBER).any()
+    }
+
+
 def _own_features(
     table: Table, taken: set[int | None], add_ratios: bool
 ) -> dict[str, ratios.Recipe]:
@@ -128,7 +177,10 @@ def _own_features(
     columns = np.flatnonzero(numeric_columns(table, free)).tolist()
     names = [table.names[column] for column in columns]
     if not names:
-        raise NotATable(f"{table.path} has no column of numbers to use as a feature")
+        raise NotATable(
+            f"{table.path} has no column of numbers to use as a feature "
+            "(ids, plots and coordinates count only if --use names them)"
+        )
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{table.path} has several columns named {listing(repeated)}: rename them")
     if not add_ratios:
@@ -171,7 +223,7 @@ def _column_notes(
     table: Table,
     recipes: dict[str, ratios.Recipe],
     others: set[int],
-    ignored: set[int],
+    left_out: dict[int, str],
     unnamed: set[int],
 ) -> list[str]:
     plain = [name for name, recipe in recipes.items() if len(recipe) == 1]
@@ -183,8 +235,8 @@ def _column_notes(
     for column in sorted(others):
         kinds, name = table.kinds[:, column], table.names[column]
         has_text = (kinds == TEXT).any()
-        if column in ignored:
-            reasons.setdefault("ignored", []).append(name)
+        if column in left_out:
+            reasons.setdefault(left_out[column], []).append(name)
         elif column not in unnamed:
             reasons.setdefault("text" if has_text else "empty", []).append(name)
         elif has_text or (kinds >= NUMBER).any():

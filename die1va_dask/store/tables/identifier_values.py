@@ -5,7 +5,7 @@ import numpy as np
 _FEWEST_ROWS = 8  # a shorter column can look like anything
 _HEAD_ROWS = 32  # enough to rule out nearly every column of a wide table
 _EDGE_COLUMNS = 50  # people keep their ids at either end of a table, so those get a full look
-_MOST_OF_A_KIND = 6  # more columns than this are ranks or readings of an instrument
+MOST_OF_A_KIND = 6  # more columns than this are ranks or readings of an instrument
 
 # Measures tie by chance and ids never do. A measure avoids k expected ties once in e^k tables.
 _TIES_IF_SORTED = 4.4  # a table is sorted by one measure at most
@@ -41,7 +41,7 @@ def counters(values: np.ndarray) -> list[int]:
             in_order.append(column)
         elif _ties_avoided(np.diff(np.sort(numbers))) >= _TIES_IF_SHUFFLED:
             shuffled.append(column)
-    return in_order + (shuffled if len(shuffled) <= _MOST_OF_A_KIND else [])
+    return in_order + (shuffled if len(shuffled) <= MOST_OF_A_KIND else [])
 
 
 def _counts_up(numbers: np.ndarray) -> bool:
@@ -95,7 +95,7 @@ def map_coordinates(values: np.ndarray) -> list[int]:
     for first in np.flatnonzero(angles[:-1] & angles[1:] & (steady[:-1] | steady[1:])):
         narrow, wide = sorted(spread[first : first + 2])
         degrees[first : first + 2] |= wide < 10 * narrow  # a site is not a line
-    kinds = (kind for kind in (metres, degrees) if kind.sum() <= _MOST_OF_A_KIND)
+    kinds = (kind for kind in (metres, degrees) if kind.sum() <= MOST_OF_A_KIND)
     return [column for kind in kinds for column in np.flatnonzero(kind).tolist()]
 
 

@@ -5,18 +5,24 @@ Trees are often listed or planted species by species, so such a column can give 
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from die1va_dask.store.tables.identifier_values import counters, map_coordinates, whole
+from die1va_dask.store.tables.identifier_values import (
+    MOST_OF_A_KIND,
+    counters,
+    map_coordinates,
+    whole,
+)
 
 _ID, _PLOT, _COORDINATE = "named like an id", "named like a plot", "named like a coordinate"
 
 # The patterns see a name as `_words` gives it. Their `_?` lets the words run together.
 _TREE = (
     "tree|stem|plant|individual|indiv|ind|specimen|sample|object|obj|row|record|rec|obs|"
-    "observation|case|serial|seq|scan|cloud|segment|seg|model|qsm|file|point|census|field|tag|lfd|"
+    "observation|case|serial|seq|scan|cloud|model|qsm|file|census|field|tag|lfd|"
     "baum|stamm|arbre|tige|arbol|arvore|albero|boom|puu|trad|strom|drzewa"
 )
 _PLACE = (
@@ -29,8 +35,9 @@ _NUMBER = "id|no|nr|nro|num|numb|number|nummer|numero|code|key|tag|idx|label|nam
 
 
 def _numbered(things: str) -> str:
-    """As in `tree_no`, `Baumnummer`, `num_arbre` and `tag_no_2016`."""
-    return rf"(?:(?:{things})_?(?:{_NUMBER})|(?:{_NUMBER})_?(?:{things}))(?:_0)?"
+    """As in `tree_no`, `Baumnummer`, `n_arbre` and `tag_no_2016`. But `num_stem` counts stems."""
+    number_first = rf"(?:{_NUMBER}|n(?=_[ap]))_?(?!_?(?:stem|tree|plant|obs|sample))(?:{things})"
+    return rf"(?:(?:{things})_?(?:{_NUMBER})|{number_first})(?:_0)?"
 
 
 _SURE_PLOT = re.compile(rf"(?:sub_?)?plot|{_numbered(_PLACE)}")
@@ -39,6 +46,7 @@ _SURE_ID = re.compile(rf"(?:\w+_)?(?:id|fid|oid|objectid|uid)|{_numbered(_TREE)}
 _LIKELY_PLOT = re.compile(rf"(?:{_PLACE})(?:_0)?")
 _LIKELY_ID = re.compile(
     rf"{_TREE}|{_NUMBER}|#|index|gid|pk|cn|(?:\w+_)?(?:id|fid|objectid)_\w+|(?:\w+_)?tag(?:_0)?|"
+    r"(?:point|seg|segment|crown|feature|unique|global|tls|las)id|"
     r"(?:stem|tree)tag(?:_0)?|(?:row|tree)_?(?:index|names)|level_0|"
     r"(?:(?:qsm|model)_?)?(?:iteration|iter|run|replicate|rep)"
 )
@@ -58,7 +66,10 @@ _AXES = {
 _ANY_AXIS = "|".join(f"(?P<{axis}>{words})" for axis, words in _AXES.items())
 _COORDINATE_NAME = re.compile(rf"(?:(?:{_AROUND})_?)*?(?:{_ANY_AXIS})(?:_?(?:{_AROUND}))*")
 # Without one of these, as in `x`, `N` or `long`, a name is a coordinate only beside its partner.
-_SURELY_A_PLACE = re.compile(r"ing|itude|wert|oord|utm|gps|loc|pos|point_[xy]|^(?:lat|lon)$")
+_SURELY_A_PLACE = re.compile(
+    r"ing|itude|wert|oord|utm|gps|^(?:lat|lon)(?:_d\w+)?$|(?:loc|pos|point)_?[xy]|[xy]_?(?:loc|pos)"
+)
+_WITHIN_A_QUADRAT = {"lx", "ly", "qx", "qy"}  # these start again in each, so they place no tree
 
 
 def identifier_columns(names: Sequence[str], values: np.ndarray) -> dict[int, str]:
@@ -70,7 +81,9 @@ def identifier_columns(names: Sequence[str], values: np.ndarray) -> dict[int, st
     reasons = dict.fromkeys(map_coordinates(values), "values like map coordinates")
     # A rank is a shuffled count of the rows, but it is also a measure.
     reasons |= {c: "values that count the rows" for c in counters(values) if "rank" not in spelt[c]}
-    meanings = {name: meaning for name in set(spelt) if (meaning := _meaning(name))}
+    # A long series such as site_1, site_2 and so on is a wide table's features.
+    lone_names = (name for name, count in Counter(spelt).items() if count <= MOST_OF_A_KIND)
+    meanings = {name: meaning for name in lone_names if (meaning := _meaning(name))}
     for column, name in enumerate(spelt):
         if name in meanings:
             reason, sure = meanings[name]
@@ -82,7 +95,7 @@ def identifier_columns(names: Sequence[str], values: np.ndarray) -> dict[int, st
 
 def coordinate_pair(names: Sequence[str]) -> tuple[str, str] | None:
     """The columns named like x and y, if there is exactly one such pair."""
-    axes = _coordinates(_words(names))
+    axes = _coordinates(["" if name in _WITHIN_A_QUADRAT else name for name in _words(names)])
     x, y = ([str(names[c]) for c in axes if axes[c] == axis] for axis in "xy")
     return (x[0], y[0]) if len(x) == len(y) == 1 else None
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from die1va_dask.errors import InputError
 from die1va_dask.store.tables.delimited import read_delimited
 from die1va_dask.store.tables.layout import data_rows
+from die1va_dask.store.tables.side_tables import without_side_tables
 from die1va_dask.store.tables.table import NotATable, Table, Wanted
 from die1va_dask.store.tables.typed import read_matlab, read_parquet
 from die1va_dask.store.tables.workbook import read_workbook
@@ -30,10 +31,12 @@ def read_table(path: Path, wanted: Wanted) -> Table:
         table = reader(path, wanted)
     except (InputError, MemoryError):
         raise
+    except UnicodeError as error:
+        raise NotATable(f"{path} is in another encoding: name it with --encoding") from error
     except Exception as error:  # each library has its own errors for a damaged file
         cause = " ".join(str(error).split())
         raise NotATable(f"{path} cannot be read as a table: {cause}") from error
-    return data_rows(table)
+    return without_side_tables(data_rows(table), wanted)
 
 
 def reader_for(path: Path) -> Reader:

@@ -29,6 +29,9 @@ class Wanted:
     features: tuple[str, ...] = ()  # more columns that mark the header
     all_text: bool = False  # every column keeps its exact text
     sheet: str | None = None
+    encoding: str | None = None  # of text that is not Unicode
+    ids: tuple[str, ...] = ()  # what the column of tree ids may be called
+    chosen: tuple[str, ...] = ()  # columns that the user asked for, wherever they stand
 
     def text_columns(self, header: list[str]) -> np.ndarray:
         keys = {"", *map(header_key, self.names)}
@@ -80,18 +83,23 @@ class Table:
     def find(self, names: Iterable[str]) -> int | None:
         """The column of the first of `names` that is there. An exact match beats a loose one."""
         for name in names:
-            loose = self.columns_by_key.get(header_key(name), [])
-            for key in (str, fold, header_key):
-                found = [i for i in loose if key(self.names[i]) == key(name)]
-                if len(found) == 1:
-                    return found[0]
-                if found:
-                    rivals = listing(f"{self.names[i]!r} (column {i + 1})" for i in found)
-                    raise InputError(
-                        f"{self.path}: {name!r} could mean {rivals}: "
-                        "give the exact name, or rename one"
-                    )
+            found = self.find_all(name)
+            if len(found) == 1:
+                return found[0]
+            if found:
+                rivals = listing(f"{self.names[i]!r} (column {i + 1})" for i in found)
+                raise InputError(
+                    f"{self.path}: {name!r} could mean {rivals}: give the exact name, or rename one"
+                )
         return None
+
+    def find_all(self, name: str) -> list[int]:
+        """The columns that match `name` most closely."""
+        loose = self.columns_by_key.get(header_key(name), [])
+        for key in (str, fold):
+            if found := [i for i in loose if key(self.names[i]) == key(name)]:
+                return found
+        return loose
 
     @cached_property
     def columns_by_key(self) -> dict[str, list[int]]:
@@ -100,9 +108,21 @@ class Table:
     def require(self, names: Iterable[str], what: str) -> int:
         column = self.find(names)
         if column is None:
-            columns = listing(filter(None, self.names), 12)
-            raise NotATable(f"{self.path} has no column {what}; its columns are {columns}")
+            raise self._lacks(what)
         return column
+
+    def require_all(self, names: Iterable[str], purpose: str) -> set[int]:
+        """Every column with one of `names`, even where a header repeats."""
+        columns: set[int] = set()
+        for name in names:
+            if not (found := self.find_all(name)):
+                raise self._lacks(f"{name!r} {purpose}")
+            columns.update(found)
+        return columns
+
+    def _lacks(self, what: str) -> NotATable:
+        columns = listing(filter(None, self.names), 12)
+        return NotATable(f"{self.path} has no column {what}; its columns are {columns}")
 
 
 def header_key(name: str) -> str:
