@@ -3,6 +3,7 @@ import pytest
 from die1va_dask.errors import InputError
 from die1va_dask.experiment.inputs.matching import Ids, match_names
 from die1va_dask.experiment.inputs.naming import name_trees
+from die1va_dask.experiment.inputs.plots import Plots
 
 WINTER = "cyl_data_wytham_winter_{}-0.2-0.22-4-0.045-0.0495-3-5-1-0.mat.txt".format
 TF = "cyl_data_Tf{}_Validation_1_1.mat".format
@@ -30,7 +31,11 @@ def names(files):
         (["3-4.mat", "3-5.mat", "34.mat"], "3_4 34", ["3_4", None, "34"]),
         (["1.1.mat", "1.10.mat", "1.2.mat"], "1 1.1 1.10", ["1.1", "1.10", None]),
         (["QSM_x_t1_m1.mat", "QSM_T1_t1_m2.mat"], "T1 M1 1", [None, "T1"]),
-        (["P1_T5.mat", "P2_T5.mat"], "P1_T5 T5", ["P1_T5", "T5"]),
+        (["P1_T5.mat", "P2_T5.mat"], "P1_T5 T5", ["P1_T5", None]),
+        (["run1_T5.mat", "run2_T5.mat", "QSM_T5.mat"], "T5", ["T5", "T5", "T5"]),
+        (["12_2019.mat"], "12", ["12"]),
+        (["P12.mat", "P13.mat"], "12 13", ["12", "13"]),
+        (["stand1_5.mat", "stand1_6.mat"], "1 5 6", ["5", "6"]),
         (["Tf1/qsm.mat", "Tf2/qsm.mat"], "Tf1 Tf2", ["Tf1", "Tf2"]),
         (["1/qsm.mat", "2/qsm.mat"], "1 2", ["1", "2"]),
         (["A/1.mat", "B/1.mat"], "A_1 B_1", ["A_1", "B_1"]),
@@ -39,7 +44,7 @@ def names(files):
     ],
 )
 def test_matches(files, ids, expected):
-    assert match_names(names(files), Ids(ids.split())) == expected
+    assert match_names(names(files), Ids(ids.split()), Plots()).trees == expected
 
 
 @pytest.mark.parametrize(
@@ -50,12 +55,21 @@ def test_matches(files, ids, expected):
         (["oak_5_1.mat", "oak_5_2.mat"], "1 2 5", "different places"),
         (["1_17.mat", "2_18.mat", "3_19.mat"], "1 2 3 17 18 19", "different places"),
         (["01_03_2024_17.mat", "02_03_2024_18.mat"], "1 2 17 18", "different places"),
+        (["P1_5.mat", "P2_5.mat"], "1 2 5", "different places"),
+        (["P1_5.mat"], "1 2 5", "could be 1 or 5"),
+        (["P1_5.mat"], "1 2", "could be 1 or 5"),
+        (["P1_1.mat", "P2_1.mat", "P3_1.mat"], "1 2 3", "different places"),
+        (["A1_5.mat", "A2_5.mat", "A3_5.mat"], "1 2 3 5", "could be 1 or 5"),
+        (["1_50.mat", "1_51.mat"], "1 2", "could be 1 or 50"),
+        (["P1_T5.mat", "P2_T5.mat"], "T5", "both P1_T5.mat and P2_T5.mat"),
+        (["T5_plot1.mat", "T5_plot2.mat"], "T5", "both T5_plot1.mat and T5_plot2.mat"),
+        (["plot1/T5.mat", "plot2/T5.mat"], "T5", "both plot1/T5.mat and plot2/T5.mat"),
         (["tree07.mat"], "7 007", "7, 007"),
     ],
 )
 def test_ambiguity_is_refused(files, ids, message):
     with pytest.raises(InputError, match=message):
-        match_names(names(files), Ids(ids.split()))
+        match_names(names(files), Ids(ids.split()), Plots())
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,18 @@ import pandas as pd
 import xarray as xr
 
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.inputs.matching import Ids, has_letters, match_names
-from die1va_dask.experiment.inputs.naming import Name, compile_pattern, id_by_pattern, name_trees
+from die1va_dask.experiment.inputs.matching import Ids, match_names
+from die1va_dask.experiment.inputs.naming import (
+    Name,
+    compile_pattern,
+    id_by_pattern,
+    key_of,
+    name_trees,
+)
+from die1va_dask.experiment.inputs.plots import Plots
+from die1va_dask.experiment.inputs.surveys import refuse_another_survey
 from die1va_dask.store.features import FEATURE_STORE, field_arrays
+from die1va_dask.store.tables.identifiers import names_a_plot
 from die1va_dask.store.tables.labels import Label, Labels
 from die1va_dask.store.tables.text import counted, grouped, listing
 
@@ -25,12 +34,19 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
     samples = list(zip(models["source"].values, models["name_in_file"].values, strict=True))
     entries = list(dict.fromkeys(samples))
     names = name_trees(entries)
-    ids = Ids(labels.trees if labels else ())
+    row_of = {entry: row for row, entry in enumerate(entries)}
+    rows = [row_of[sample] for sample in samples]
     notes = []
     if pattern is None:
-        matched = match_names(names, ids)
+        matches = match_names(names, Ids(labels.ids() if labels else ()), Plots(labels))
+        matched = matches.trees
         given = _one_id_per_tree(names, matched)
-        notes += _number_notes(names, matched)
+        if labels:
+            heights = pd.Series(models["height"].values).groupby(rows).median().to_numpy()
+            refuse_another_survey(names, heights, matches, labels)
+            notes += _plot_notes(matches.in_other_plots, matched, labels)
+        if pairs := {f"{names[r].own} as {matched[r]}": None for r in matches.by_number_alone}:
+            notes.append(f"Matched by number alone ({len(pairs):,}): {listing(pairs, 3)}")
     else:
         cut = [id_by_pattern(compile_pattern(pattern), *entry) for entry in entries]
         missed = [name.file for name, text in zip(names, cut, strict=True) if not text]
@@ -38,11 +54,8 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
             notes.append(f"--id-pattern {pattern} finds no id in {listing(missed)}")
         if len(missed) == len(names):
             raise InputError(notes[0])
-        matched = [ids.find(text) if text else None for text in cut]
-        given = [m or text or name.own for m, text, name in zip(matched, cut, names, strict=True)]
+        matched, given = _match_cut_ids(names, cut, labels)
 
-    row_of = {entry: row for row, entry in enumerate(entries)}
-    rows = [row_of[sample] for sample in samples]
     trees = [given[row] for row in rows]
     files = [names[row].file for row in rows]
     notes += _check_same_trees(models, trees, files)
@@ -52,7 +65,7 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
 
 def label_rows(table: xr.Dataset, labels: Labels) -> xr.Dataset:
     """Rows of a feature table with the labels of their ids."""
-    ids = Ids(labels.trees)
+    ids, plots = Ids([*labels.trees, *labels.namesakes]), Plots(labels)
     trees = list(table["tree_id"].values)
     matched = [ids.find(tree) for tree in trees]
     takers: dict[str, str] = {}
@@ -62,7 +75,37 @@ def label_rows(table: xr.Dataset, labels: Labels) -> xr.Dataset:
                 f"the ids {takers[found]!r} and {tree!r} both match {found!r} in {labels.path}: "
                 "spell them alike if they are one tree, or rename one"
             )
-    return _labelled(table, trees, matched, labels, trees, [])
+    columns = [c for c, name in enumerate(table["field"].values) if names_a_plot(name)]
+    headers, cells = table["field"].values[columns], table["fields"].values[:, columns]
+    in_other_plots = []
+    chosen: dict[str, str | None] = {}
+    for row, (tree, found) in enumerate(zip(trees, matched, strict=True)):
+        if found:
+            matched[row] = plots.tree_of_row(found, dict(zip(headers, cells[row], strict=True)))
+            if not matched[row]:
+                in_other_plots.append(tree)
+        if chosen.setdefault(tree, matched[row]) != matched[row]:
+            raise InputError(
+                f"rows in different plots have the id {tree!r}: give each tree an id of its own"
+            )
+    notes = _plot_notes(in_other_plots, matched, labels)
+    return _labelled(table, trees, matched, labels, trees, notes)
+
+
+def _match_cut_ids(
+    names: Sequence[Name], cut: Sequence[str], labels: Labels | None
+) -> tuple[list[str | None], list[str]]:
+    """The labelled tree, if any, and the id of each name, given what a pattern cut from it."""
+    ids, plots = Ids([*labels.trees, *labels.namesakes] if labels else ()), Plots(labels)
+    matched, given = [], []
+    for name, text in zip(names, cut, strict=True):
+        found = ids.find(text) if text else None
+        if found and labels and found in labels.namesakes:
+            words = key_of("/".join((*name.folders, name.full)))
+            found, text = plots.tree(found, (), words, name.file), ""
+        matched.append(found)
+        given.append(found or text or name.own)
+    return matched, given
 
 
 def _one_id_per_tree(names: Sequence[Name], matched: Sequence[str | None]) -> list[str]:
@@ -76,15 +119,17 @@ def _one_id_per_tree(names: Sequence[Name], matched: Sequence[str | None]) -> li
     return trees
 
 
-def _number_notes(names: Sequence[Name], matched: Sequence[str | None]) -> list[str]:
-    """Tree 10 of another survey's table would match the file Tf10 just as well."""
-    pairs = {
-        f"{name.own} as {found}": None
-        for name, found in zip(names, matched, strict=True)
-        if found and not has_letters(found) and has_letters(name.own)
-    }
-    note = f"Matched by number alone, so check that they are the same trees ({len(pairs):,})"
-    return [f"{note}: {listing(pairs, 3)}"] if pairs else []
+def _plot_notes(strangers: list[str], matched: Sequence[str | None], labels: Labels) -> list[str]:
+    """Name those left unlabelled because their id belongs to a tree in another plot."""
+    if not strangers:
+        return []
+    if not any(matched):
+        raise InputError(
+            f"the ids of {listing(strangers, 3)} belong to trees of other plots in {labels.path}: "
+            "give the table of their own plot, or correct its plots"
+        )
+    what = f"Not labelled, as {labels.path.name} has their ids in other plots"
+    return [f"{what} ({len(strangers):,}): {listing(strangers)}"]
 
 
 def _check_same_trees(models: xr.Dataset, trees: list[str], files: list[str]) -> list[str]:

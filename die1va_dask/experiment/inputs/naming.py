@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from die1va_dask.errors import InputError
-from die1va_dask.store.tables.text import grouped
+from die1va_dask.store.tables.text import fold, grouped
+
+Key = tuple[str, ...]
 
 TREE_WORDS = frozenset({"tree", "stem", "id", "tag", "no", "nr"})
-_OTHER_WORDS = {"plot", "site", "scan", "run", "model", "iter", "iteration", "version", "v", "m"}
+PLOT_WORDS = ("subplot", "plot", "site", "stand", "block", "transect", "quadrat", "compartment")
+MODEL_WORDS = frozenset({"scan", "run", "model", "iter", "iteration", "version", "v", "m"})
+_OTHER_WORDS = {*PLOT_WORDS, *MODEL_WORDS}
 ATOM = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+")  # a number, or a run of letters
 
 _TREE_WORD = rf"(?<![a-z])({'|'.join(sorted(TREE_WORDS))})"
@@ -36,6 +40,7 @@ class Name:
     inner: str  # the tree's name within the file, or ""
     full: str  # all that an id may be found in
     own: str  # the tree's id if no label gives one
+    folders: tuple[str, ...]  # those in `file`, or else the one that holds it
 
 
 def name_trees(entries: Sequence[tuple[str, str]]) -> list[Name]:
@@ -47,7 +52,7 @@ def name_trees(entries: Sequence[tuple[str, str]]) -> list[Name]:
         places.append(f"{place}/{stem}".lstrip("/") if inner else place)
         stems.append(_EXTENSIONS.sub("", inner) or stem)
     fulls = _without_model_numbers(stems)
-    cores = [_PARAMETERS.sub("", _TOOL_PREFIX.sub("", full)) for full in fulls]
+    cores = [_PARAMETERS.sub("", without_tool_prefix(full)) for full in fulls]
     shorts = [cut if tree_numbers(cut := _REMARK.sub("", core)) else core for core in cores]
     if len(set(shorts)) < len(set(cores)):  # the remarks are what tells these trees apart
         shorts = cores
@@ -64,8 +69,19 @@ def name_trees(entries: Sequence[tuple[str, str]]) -> list[Name]:
     for row, (file, short) in enumerate(zip(files, shorts, strict=True)):
         folder = places[row] if file in shared_files or not short else ""
         own = _joined(folder, short) or fulls[row] or file
-        names.append(Name(file, entries[row][1], _joined(folder, fulls[row]), own))
+        path, inner = entries[row]
+        folders = file.split("/")[:-1] or _portable(path).split("/")[-2:-1]
+        names.append(Name(file, inner, _joined(folder, fulls[row]), own, tuple(folders)))
     return names
+
+
+def key_of(text: str) -> Key:
+    """Its words and numbers, whatever their case, separators and leading zeros."""
+    return tuple(atom.lstrip("0") or "0" for atom in ATOM.findall(fold(text)))
+
+
+def without_tool_prefix(text: str) -> str:
+    return _TOOL_PREFIX.sub("", text)
 
 
 def tree_numbers(text: str) -> list[re.Match[str]]:
