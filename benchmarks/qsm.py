@@ -41,7 +41,7 @@ def _one_real_tree() -> Figure:
 
 def _text_files() -> Iterator[Figure]:
     for tool, (pattern, separator) in TEXT_SAMPLES.items():
-        (path,) = find_files([SHARED / "data" / pattern])
+        (path,) = find_files([SHARED / "data" / pattern]).files
         bare = best_of(partial(pd.read_csv, path, sep=separator), repeats=20)
         ratio = best_of(partial(read_qsms, path), repeats=20) / bare
         work = f"Reading a text QSM from {tool}, against a bare `pandas.read_csv`"

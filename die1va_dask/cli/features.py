@@ -3,22 +3,37 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+import xarray as xr
+
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.terminal import say
 from die1va_dask.experiment.inputs.extraction import extract as extract_files
 from die1va_dask.experiment.inputs.notes import announce
 from die1va_dask.experiment.inputs.options import InputOptions
 from die1va_dask.experiment.settings import parse
-from die1va_dask.qsm.finding import find_files
-from die1va_dask.store.features import FEATURE_STORE
-from die1va_dask.store.outputs import claim_output
+from die1va_dask.store.table_outputs import claim_table, write_table
+from die1va_dask.store.tables.writing import names_a_table
+
+_FIRST_COLUMNS = ("tree_id", "species", "group", "source")
 
 
 def extract(paths: list[Path], out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
     options = parse(InputOptions, settings)
-    claim_output(out, FEATURE_STORE.kind, overwrite, paths)
+    if as_table := names_a_table(out) and not out.is_dir():
+        claim_table(out, _FIRST_COLUMNS, overwrite, [*paths, *filter(None, [options.labels])])
     with computing(settings):
-        dataset = extract_files(find_files(paths), options, store=out, overwrite=overwrite)
+        dataset = extract_files(
+            paths, options, store=None if as_table else out, overwrite=overwrite
+        )
+    if as_table:
+        write_table(_as_frame(dataset), out)
     announce(dataset, say)
     trees, (models, features) = len(set(dataset["tree_id"].values)), dataset["features"].shape
     say(f"Wrote {features:,} features of {models:,} models of {trees:,} trees to {out}")
+
+
+def _as_frame(dataset: xr.Dataset) -> pd.DataFrame:
+    first = pd.DataFrame({name: dataset[name].values for name in _FIRST_COLUMNS})
+    values = pd.DataFrame(dataset["features"].values, columns=dataset["feature"].values, copy=False)
+    return pd.concat([first, values], axis=1)

@@ -74,7 +74,7 @@ def demo(
 @taking(LABELS, COMPUTING)
 def extract(
     paths: Annotated[list[Path], typer.Argument(help="QSM files, folders and globs.")],
-    out: Annotated[Path, output("The feature store to write.")],
+    out: Annotated[Path, output("The feature store to write or add to, or a table.")],
     overwrite: Overwrite = False,
     **settings: Any,
 ) -> None:
@@ -157,7 +157,7 @@ def fit(
 def predict(
     model: Annotated[Path, typer.Argument(help="A model from `die1va fit`.")],
     data: Data,
-    out: Annotated[Path, output("The CSV file to write, with one row per tree.")],
+    out: Annotated[Path, output("One row per tree: .csv, .tsv, .xlsx or .parquet.")],
     min_probability: Annotated[
         float, typer.Option(min=0, max=1, help="Leave trees below this probability unnamed.")
     ] = 0.0,
@@ -203,7 +203,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app()
+        app(windows_expand_args=False)  # or `Rel_*` and `plot [1]` would be taken as globs
     except (InputError, OSError, MemoryError) as error:
         print(f"Error: {' '.join(str(error).split()) or 'out of memory'}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -25,7 +25,7 @@ from die1va_dask.experiment.prediction import (
 from die1va_dask.experiment.settings import parse
 from die1va_dask.report.wording import percent, with_interval
 from die1va_dask.store.model import load_fitted
-from die1va_dask.store.outputs import claim_output, write_csv
+from die1va_dask.store.table_outputs import claim_table, write_table
 from die1va_dask.store.tables.text import counted
 
 
@@ -38,7 +38,7 @@ def predict(
     settings: dict[str, Any],
 ) -> None:
     options = parse(InputOptions, settings)
-    claim_output(out, FIRST_COLUMNS, overwrite, [*data, *filter(None, [options.labels])])
+    claim_table(out, FIRST_COLUMNS, overwrite, [path, *data, *filter(None, [options.labels])])
     model = load_fitted(path)
     with computing(settings):
         dataset = load_data(data, options, features=needed_features(model), need_labels=False)
@@ -52,7 +52,7 @@ def predict(
     columns = {name: text_column(dataset, name, "by") for name in settings["by"] or ()}
     if columns and not any(predictions.labels):
         raise InputError("--by breaks accuracy down, so it needs --labels")
-    write_csv(predictions.table, out)
+    write_table(predictions.table, out)
     say("\n".join(_prediction_lines(predictions, model.provenance)))
     if model.provenance["formats"] and dataset.attrs["origin"] == "table":
         say("Only QSMs, not a table, can be checked for an unlike resolution, format or height.")

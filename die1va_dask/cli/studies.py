@@ -4,20 +4,22 @@ from pathlib import Path
 from typing import Any
 
 import typer
+import xarray as xr
 
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import cube_lines
 from die1va_dask.cli.terminal import say
-from die1va_dask.cli.viewing import write_and_name_report
 from die1va_dask.errors import InputError
 from die1va_dask.experiment.estimating import job_lines
 from die1va_dask.experiment.folder import locked_folder
 from die1va_dask.experiment.generated import Generated
 from die1va_dask.experiment.inputs.notes import announce
-from die1va_dask.experiment.names import EVENTS_NAME
+from die1va_dask.experiment.names import EVENTS_NAME, REPORT_NAME
 from die1va_dask.experiment.running import load_workflow_data, plan_study, run_workflow
 from die1va_dask.experiment.study import MethodChoice
 from die1va_dask.experiment.workflow import Workflow, read_workflow
+from die1va_dask.report.writing import draft_report
+from die1va_dask.store.outputs import Replacement
 
 
 def demo(out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
@@ -61,11 +63,17 @@ def _run(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, Any
     with locked_folder(out) as folder:
         try:
             with computing(settings, out / EVENTS_NAME):
-                cube = run_workflow(workflow, folder, overwrite)
+                cube = run_workflow(workflow, folder, overwrite, _summarise_and_report)
         except KeyboardInterrupt:
             say("\nInterrupted. Finished work is saved, and the same command resumes the run.")
             raise typer.Exit(130) from None
-        say("\n".join(cube_lines(cube)))
-        write_and_name_report(cube, out)
-    if (cube["status"] == "failed").any():
+    failed = cube["status"] == "failed"
+    if not (folder.replaces and failed.all()):
+        say(f"\nReport: {out / REPORT_NAME}")
+    if failed.any():
         raise typer.Exit(1)
+
+
+def _summarise_and_report(cube: xr.Dataset, folder: Path, outputs: Replacement) -> None:
+    say("\n".join(cube_lines(cube)))
+    draft_report(cube, folder, outputs)

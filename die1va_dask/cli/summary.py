@@ -74,6 +74,8 @@ def cube_lines(cube: xr.Dataset) -> Iterator[str]:
     for name, error in zip(cube["method"].values, cube["error"].values, strict=True):
         if error:
             yield f"\nFAILED: {name}: {error}"
+    if attrs.get("tracebacks"):
+        yield 'Where each one failed is in open_results(RUN).attrs["tracebacks"].'
 
 
 def _method_lines(one: xr.Dataset) -> Iterator[str]:
@@ -116,7 +118,9 @@ def _trait_lines(one: xr.Dataset) -> Iterator[str]:
     rows = [["", "folds", "differs", "follows size"]]
     for name in one["species"].values:
         own = one.sel(species=name)
-        rows.append([f"{name} (stability {own['stability'].item():.2f})", "", "", ""])
+        stability = own["stability"].item()
+        how_stable = "unknown" if np.isnan(stability) else f"{stability:.2f}"
+        rows.append([f"{name} (stability {how_stable})", "", "", ""])
         best = np.argsort(-own["voter_share"].values, kind="stable")[:_TRAITS_SHOWN]
         for place in best[own["voter_share"].values[best] > 0]:
             trait = own.isel(feature=place)

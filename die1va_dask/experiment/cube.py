@@ -63,6 +63,13 @@ class Gathered:
         self._seconds[method, repeat] += record.seconds
         self._candidates[method, repeat] += record.candidates
 
+    def forget(self, method: int) -> None:
+        """A method that failed has no figures, since its folds so far hold only some trees."""
+        self.done[method] = self._flagged[method] = False
+        self._probability[method] = self._apparent[method] = np.nan
+        self._seconds[method] = self._candidates[method] = 0
+        self._voters = {key: fit for key, fit in self._voters.items() if key[0] != method}
+
     def cube(self, errors: dict[str, str]) -> xr.Dataset:
         study, cohort = self._study, self._study.cohort
         data, names = cohort.dataset, [method.name for method in study.methods]

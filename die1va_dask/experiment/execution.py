@@ -1,6 +1,7 @@
 """The task graph of a study: a bounded window of outer folds, each saved as its fits finish."""
 
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -8,27 +9,26 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import Job
-from die1va_dask.estimators.params import child_seed, draw_seed
+from die1va_dask.estimators.params import child_seed
 from die1va_dask.experiment.cube import Gathered
 from die1va_dask.experiment.fits import fit_foreign, fit_ours, named_rightly
-from die1va_dask.experiment.folder import RunFolder
+from die1va_dask.experiment.folder import Reporter, RunFolder
 from die1va_dask.experiment.names import ALL_ROWS
 from die1va_dask.experiment.study import Method, Study
 from die1va_dask.runtime.events import Advanced, FoldScored, Notice, Planned, emit
 from die1va_dask.runtime.memory import refuse_beyond_memory
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.runtime.runner import TASKS_PER_WORKER, Runner
-from die1va_dask.store.outputs import replacing
-from die1va_dask.store.results import CUBE_NAME, RESULTS_CUBE
 
 _SNAPSHOT_SECONDS = 3.0
 _SNAPSHOT_SHARE = 0.02
 """The cube is saved as fits finish, but not so often that it takes more of the run than this."""
 
 
-def run_study(study: Study, folder: RunFolder, *, saves_cube: bool = True) -> xr.Dataset:
+def run_study(
+    study: Study, folder: RunFolder, *, saves_cube: bool = True, report: Reporter | None = None
+) -> xr.Dataset:
     """Compute what `folder` lacks. Each fit is saved as it ends, and the cube soon after."""
     execution = _Execution(study, folder, saves_cube)
     try:
@@ -36,7 +36,10 @@ def run_study(study: Study, folder: RunFolder, *, saves_cube: bool = True) -> xr
     except KeyboardInterrupt:
         execution.snapshot()
         raise
-    return execution.snapshot()
+    cube = execution.cube()
+    if saves_cube:
+        folder.publish(cube, report)
+    return cube
 
 
 def memory_needed(study: Study, workers: int) -> float:
@@ -52,11 +55,11 @@ class _Execution:
         self._study, self._folder, self._saves_cube = study, folder, saves_cube
         self._gathered = Gathered(study)
         self._errors: dict[str, str] = {}
+        self._tracebacks: dict[str, str] = {}
         self._next_snapshot, self._stale = time.monotonic() + _SNAPSHOT_SECONDS, True
         for place, method in enumerate(study.methods):
-            for repeat, fold in folder.finished(method):
-                if record := folder.load(method, repeat, fold):
-                    self._gathered.add(place, repeat, fold, record)
+            for repeat, fold, record in folder.finished(method):
+                self._gathered.add(place, repeat, fold, record)
 
     def run(self) -> None:
         study, done = self._study, self._gathered.done
@@ -78,19 +81,19 @@ class _Execution:
             for _ in runner.completed(self._calls(), self._snapshot_if_due):
                 pass
 
-    def snapshot(self) -> xr.Dataset:
-        cube = self._gathered.cube(self._errors)
+    def cube(self) -> xr.Dataset:
+        return self._gathered.cube(self._errors).assign_attrs(tracebacks=self._tracebacks)
+
+    def snapshot(self) -> None:
         if self._saves_cube:
-            with replacing(self._folder.path / CUBE_NAME) as draft:
-                RESULTS_CUBE.save(cube, draft)
+            self._folder.save_snapshot(self.cube())
         self._stale = False
-        return cube
 
     def _snapshot_if_due(self) -> None:
         start = time.monotonic()
         due = self._saves_cube and self._stale and start > self._next_snapshot
         if due and self._gathered.done.any():
-            with suppress(InputError):  # on Windows a reader can hold the old cube in place
+            with suppress(OSError):  # on Windows a reader can hold the old cube in place
                 self.snapshot()
             pause = max(_SNAPSHOT_SECONDS, (time.monotonic() - start) / _SNAPSHOT_SHARE)
             self._next_snapshot = time.monotonic() + pause
@@ -138,8 +141,7 @@ class _Execution:
         self, place: int, repeat: int, fold: int, held: np.ndarray, training: Any
     ) -> Plan[None]:
         study, method = self._study, self._study.methods[place]
-        own_seed = draw_seed(getattr(method.estimator, "random_state", None) or 0)
-        seed = child_seed(study.design.seed, repeat, fold + 1, own_seed)
+        seed = child_seed(study.design.seed, repeat, fold + 1, method.seed)
         function: Callable[..., Any]
         if method.is_ours:
             job = Job(tuple(study.cohort.classes), seed, self._splits[method.name])
@@ -158,6 +160,8 @@ class _Execution:
             return
         record.seconds += seconds
         self._folder.save(method, repeat, fold, record)
+        if method.name in self._errors:
+            return
         self._gathered.add(place, repeat, fold, record)
         self._stale = True
         if held.any():
@@ -169,4 +173,6 @@ class _Execution:
         if method.name not in self._errors:
             text = " ".join(f"{type(error).__name__}: {error}".split())
             self._errors[method.name], self._stale = text.removeprefix("InputError: "), True
+            self._tracebacks[method.name] = "".join(traceback.format_exception(error))
+            self._gathered.forget(self._study.methods.index(method))
             emit(Notice(f"{method.name} failed: {self._errors[method.name]}"))

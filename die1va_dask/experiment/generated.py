@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from die1va_dask.experiment.inputs.options import InputOptions
+from die1va_dask.store.outputs import replacing
 
 
 class Generated(BaseModel):
@@ -20,14 +21,22 @@ class Generated(BaseModel):
     seed: Annotated[int, Field(ge=0)] = 0
 
     def write(self, folder: Path) -> tuple[list[Path], InputOptions]:
-        """Write the data as a user's files, and say how to read them."""
-        folder.mkdir(exist_ok=True)
+        """Write the data as a user's files, unless they are there, and say how to read them."""
+        if not folder.exists():
+            with replacing(folder) as draft:
+                draft.mkdir()
+                self._write(draft)
+        if self.generate == "forest":
+            return [folder / "qsms"], InputOptions(labels=folder / "labels.csv")
+        return [folder / f"{self.generate}.parquet"], InputOptions(id="tree_id")
+
+    def _write(self, folder: Path) -> None:
         if self.generate == "forest":
             from die1va_dask.qsm.simulation import simulate_forest, write_forest
 
             size = {"n_species": self.species, "cylinders": self.cylinders}
             write_forest(simulate_forest(self.samples or 200, **size, seed=self.seed), folder)
-            return [folder / "qsms"], InputOptions(labels=folder / "labels.csv")
+            return
         if self.generate == "waveform":
             X, y = waveform(self.samples or 5000, self.seed)
         else:
@@ -35,8 +44,7 @@ class Generated(BaseModel):
 
             X, y = (part[: self.samples] for part in load_digits(return_X_y=True))
         table = pd.DataFrame(X).add_prefix("v").assign(species=y, tree_id=range(len(y)))
-        table.to_parquet(path := folder / f"{self.generate}.parquet")
-        return [path], InputOptions(id="tree_id")
+        table.to_parquet(folder / f"{self.generate}.parquet")
 
 
 def waveform(samples: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

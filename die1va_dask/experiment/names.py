@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from die1va_dask.qsm.finding import RUN_MARK
+
 ALL_ROWS = -1
 """The number of the fit on all trees, which gives the apparent accuracy."""
 
@@ -10,14 +12,24 @@ SIZE_ONLY = "size-only"
 
 EVENTS_NAME = "events.jsonl"
 FEATURES_NAME = "features.zarr"
-MARK_NAME = ".die1va-run"
 REPORT_NAME = "report.html"
 SETTINGS_NAME = "run.json"
 TABLES_NAME = "tables"
+TABLES = (
+    *("methods", "repetitions", "species", "strata", "confusion", "calibration", "trees"),
+    *("features", "families", "left_out"),
+)
 
 
 def is_run(path: Path) -> bool:
-    return (path / MARK_NAME).exists() or (path / SETTINGS_NAME).exists()
+    """A `run.json` alone could be any program's."""
+    parts = (SETTINGS_NAME, "fits", "results.zarr")
+    return (path / RUN_MARK).exists() or all((path / part).exists() for part in parts)
+
+
+def report_files(folder: Path) -> list[Path]:
+    """Every file that a report can have."""
+    return [folder / REPORT_NAME, *(folder / TABLES_NAME / f"{name}.csv" for name in TABLES)]
 
 
 def shown(value: Any) -> str:

@@ -104,7 +104,9 @@ def _as_numbers(cells: np.ndarray) -> np.ndarray:
     if not all(map(_MEASUREMENT.fullmatch, cells)):
         return cells
     numbers = [cell and (int if cell.lstrip("-").isdigit() else float)(cell) for cell in cells]
-    return np.array(numbers, object) if list(map(str, numbers)) == list(cells) else cells
+    if list(map(str, numbers)) != list(cells):
+        return cells
+    return np.array([None if number == "" else number for number in numbers], object)
 
 
 def _outside(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -12,10 +13,11 @@ from dask.base import tokenize
 
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import PlannedClassifier
-from die1va_dask.estimators.params import child_seed
+from die1va_dask.estimators.params import child_seed, draw_seed
 from die1va_dask.estimators.registry import make_method
 from die1va_dask.experiment.cohort import Cohort
 from die1va_dask.experiment.columns import text_column
+from die1va_dask.experiment.fingerprints import code_digest
 from die1va_dask.experiment.names import SIZE_ONLY
 from die1va_dask.experiment.settings import Design
 from die1va_dask.preparation.folds import deal_folds, units_per_class, whole_units
@@ -37,7 +39,16 @@ class Method:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps([self.name, self.settings]).encode()).hexdigest()[:16]
+        return _digest(self.name, self.settings)
+
+    @cached_property
+    def code(self) -> str:
+        return code_digest(self.estimator)
+
+    @cached_property
+    def seed(self) -> int:
+        """From its `random_state`, which is left as it was."""
+        return draw_seed(deepcopy(getattr(self.estimator, "random_state", None)) or 0)
 
 
 @dataclass(frozen=True)
@@ -127,11 +138,15 @@ class Study:
                 digest.update(np.ascontiguousarray(array[start : start + 256]).data)
         return digest.hexdigest()
 
-    @property
+    def fits_digest(self, method: Method) -> str:
+        """Changes with anything that could change one of the method's fits."""
+        return _digest(self.identity, method.digest, method.code)
+
+    @cached_property
     def identity(self) -> dict[str, Any]:
         """What must be the same for earlier results to count."""
         design = {"folds": self.folds, "split": self.design.split, "seed": self.design.seed}
-        return {"data": self.data_digest, **design, "die1va version": version("die1va-dask")}
+        return {"die1va version": version("die1va-dask"), "data": self.data_digest, **design}
 
     @property
     def _grouped(self) -> bool:
@@ -142,6 +157,10 @@ class Study:
         samples = self.cohort.samples
         units = whole_units(samples.trees, samples.groups)
         return np.unique(units, return_inverse=True)[1]
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 def _plain(value: Any) -> Any:

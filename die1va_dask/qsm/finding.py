@@ -1,74 +1,118 @@
 """Expand files, folders and glob patterns into a list of files."""
 
-import glob
+import fnmatch
 import os
+import stat
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from die1va_dask.errors import InputError
 
-_ZARR_MARKERS = {"zarr.json", ".zgroup", ".zarray"}
+RUN_MARK = ".die1va-run"
+_OUTPUT_MARKS = {"zarr.json", ".zgroup", ".zarray", RUN_MARK}
 
 
-def find_files(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Every file once, sorted. Folders are searched in depth, without hidden files or stores."""
-    found: dict[Path, Path] = {}
+@dataclass
+class Found:
+    files: list[Path] = field(default_factory=list)
+    """Every file once, sorted."""
+    skipped: dict[Path, str] = field(default_factory=dict)
+    """The paths that could not be looked into, each with the cause."""
+
+
+def find_files(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> Found:
+    """Folders are searched in depth, without hidden files, stores or the folders of runs."""
+    search = _Search()
+    files: dict[Path, Path] = {}
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = Path(given).expanduser()
-        files = [file for match in _matches(path) for file in _files_in(match)]
-        if not files:
+        path, skipped_before = Path(given).expanduser(), len(search.skipped)
+        own = [file for match in search.matches(path) for file in search.files_in(match)]
+        if not own:
             problem = "holds no files to read" if path.is_dir() else "matches no file or folder"
+            for skipped, cause in list(search.skipped.items())[skipped_before:][:1]:
+                problem += f" ({skipped}: {cause})"
             raise InputError(f"{given} {problem}")
-        for file in files:
-            found.setdefault(file.resolve(), file)
-    return sorted(found.values())
+        for file in own:
+            files.setdefault(file.resolve(), file)
+    return Found(sorted(files.values()), dict(sorted(search.skipped.items())))
 
 
-def _matches(path: Path) -> list[Path]:
-    """Whatever exists under its literal name, such as `plot [1]`, is not taken as a pattern."""
-    literal = next(filter(os.path.lexists, (path, *path.parents)), path)
-    if literal == path:
-        return [path]
-    return [
-        match
-        for match in sorted(_expand(literal, path.relative_to(literal).parts))
-        if not any(_is_store(literal / folder) for folder in match.relative_to(literal).parents)
-    ]
+class _Search:
+    def __init__(self) -> None:
+        self.skipped: dict[Path, str] = {}
+
+    def matches(self, path: Path) -> list[Path]:
+        """What exists under its literal name, such as `plot [1]`, is not taken as a pattern."""
+        literal = next(filter(os.path.lexists, (path, *path.parents)), path)
+        if literal == path:
+            return [path]
+        return [
+            match
+            for match in sorted(self._expand(literal, path.relative_to(literal).parts))
+            if not any(_is_output(literal / up) for up in match.relative_to(literal).parents[:-1])
+        ]
+
+    def files_in(self, path: Path) -> Iterator[Path]:
+        if os.path.isdir(path):  # noqa: PTH112  # unlike Path's, it does not raise
+            paths = [folder / name for folder, names in self._walk(path) for name in names]
+        else:
+            paths = [path] * os.path.lexists(path)
+        return filter(self._is_file, paths)
+
+    def _is_file(self, path: Path) -> bool:
+        try:
+            if stat.S_ISREG(path.stat().st_mode):
+                return True
+            self.skipped[path] = "it is not an ordinary file"
+        except FileNotFoundError:
+            self.skipped[path] = "it is a link to a file or folder that is not there"
+        except OSError as error:
+            self.skipped[path] = str(error.strerror)
+        return False
+
+    def _expand(self, base: Path, parts: tuple[str, ...]) -> Iterator[Path]:
+        """As `glob`, which hides errors, and whose `**` goes round circular links endlessly."""
+        if not parts:
+            yield base
+            return
+        if parts[0] == "**":
+            matches = [folder for folder, _ in self._walk(base)]
+        else:
+            matches = [base / name for name in self._names(base, parts[0])]
+        for match in matches:
+            yield from self._expand(match, parts[1:])
+
+    def _names(self, folder: Path, pattern: str) -> list[str]:
+        try:
+            names = [entry.name for entry in folder.iterdir()]
+        except NotADirectoryError:
+            return []
+        except OSError as error:
+            self._skip_folder(error)
+            return []
+        visible = names if pattern.startswith(".") else _visible(names)
+        return fnmatch.filter(visible, pattern)
+
+    def _walk(self, path: Path) -> Iterator[tuple[Path, list[str]]]:
+        """Each visible folder once, with the names of its visible files."""
+        visited = set()
+        for name, folders, files in os.walk(path, onerror=self._skip_folder, followlinks=True):
+            folder = Path(name)
+            if folder.resolve() in visited or _OUTPUT_MARKS.intersection(files):
+                folders.clear()
+                continue
+            visited.add(folder.resolve())
+            folders[:] = _visible(folders)
+            yield folder, _visible(files)
+
+    def _skip_folder(self, error: OSError) -> None:
+        self.skipped[Path(error.filename)] = f"this folder cannot be read: {error.strerror}"
 
 
-def _expand(base: Path, parts: tuple[str, ...]) -> Iterator[Path]:
-    """As a recursive `glob`, whose `**` would go round links to enclosing folders endlessly."""
-    if not parts:
-        yield base
-        return
-    if parts[0] == "**":
-        matches = [folder for folder, _ in _walk(base)]
-    else:
-        matches = [base / name for name in glob.glob(parts[0], root_dir=base)]  # noqa: PTH207
-    for match in matches:
-        yield from _expand(match, parts[1:])
+def _visible(names: list[str]) -> list[str]:
+    return sorted(name for name in names if not name.startswith("."))
 
 
-def _is_store(folder: Path) -> bool:
-    return any((folder / marker).exists() for marker in _ZARR_MARKERS)
-
-
-def _files_in(path: Path) -> Iterator[Path]:
-    if path.is_file():
-        yield path
-    for folder, files in _walk(path):
-        visible = (folder / each for each in sorted(files) if not each.startswith("."))
-        yield from filter(Path.is_file, visible)
-
-
-def _walk(path: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each visible folder once, with the names of its files."""
-    visited = set()
-    for name, folders, files in os.walk(path, followlinks=True):
-        folder = Path(name)
-        if folder.resolve() in visited or _is_store(folder):
-            folders.clear()
-            continue
-        visited.add(folder.resolve())
-        folders[:] = sorted(each for each in folders if not each.startswith("."))
-        yield folder, files
+def _is_output(folder: Path) -> bool:
+    return any(os.path.lexists(folder / mark) for mark in _OUTPUT_MARKS)

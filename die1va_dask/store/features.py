@@ -1,18 +1,27 @@
 """The feature store: one row of features per QSM or table row."""
 
-from collections.abc import Mapping, Sequence
+import re
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+import dask
 import numpy as np
 import xarray as xr
+import zarr
 
 from die1va_dask.errors import InputError
-from die1va_dask.store.outputs import claim_output, replacing
-from die1va_dask.store.schema import Schema, Variable, append_rows, write_variables
+from die1va_dask.features import catalogue
+from die1va_dask.store.integrity import seal
+from die1va_dask.store.schema import Schema, Variable, write_variables
 from die1va_dask.store.tables.text import counted, listing
 
 _SAMPLE = ("sample",)
-_CHUNK_VALUES = 2**19
+# Chunks of 2 MB. Prediction reads some of the columns, and writing holds a band of whole rows.
+BAND_ROWS = 512
+_CHUNK_COLUMNS = 512
+_WRITING_THREADS = 2
 
 FEATURE_STORE = Schema(
     "feature store",
@@ -32,53 +41,66 @@ FEATURE_STORE = Schema(
         Variable("height", _SAMPLE, "float", "height of the model, m", True),
         Variable("x", _SAMPLE, "float", "position of the stem's base, m", True),
         Variable("y", _SAMPLE, "float", "position of the stem's base, m", True),
+        Variable("stamp", _SAMPLE, "text", "tells whether the file has changed since", True, False),
         Variable("fields", ("sample", "field"), "text", "the other columns of the user's tables"),
         Variable("field", ("field",), "text", "name of the column", True),
     ),
+    lambda attrs: [
+        *("features", "feature", "family", "tree_id", "source"),
+        *(("format", "resolution", "height", "x", "y") if attrs["origin"] == "qsm" else ()),
+        *("species" for note in attrs["notes"] if re.match(r"[1-9].* matched an id in", note)),
+    ],
 )
 
 
 def open_features(path: Path | str) -> xr.Dataset:
     """Open a feature store. The values are read when they are used."""
-    return FEATURE_STORE.open(path)
+    dataset = FEATURE_STORE.open(path)
+    refuse_newer_catalogue(dataset, path)
+    return dataset
 
 
-def write_features(dataset: xr.Dataset, path: Path | str, *, overwrite: bool = False) -> None:
-    """Save a feature Dataset. A failure leaves `path` as it was."""
-    claim_output(path, FEATURE_STORE.kind, overwrite)
-    with replacing(path) as draft:
-        FEATURE_STORE.save(dataset, draft, {"features": _chunk_shape(dataset.sizes["feature"])})
+def refuse_newer_catalogue(dataset: xr.Dataset, path: Path | str) -> None:
+    """A later catalogue only adds features, so what an earlier one gave stays valid."""
+    if dataset.attrs.get("catalogue_version", 1) > catalogue.CATALOGUE_VERSION:
+        raise InputError(f"{path} has features of a later die1va: upgrade die1va-dask")
 
 
-class RowWriter:
-    """Streams rows of features into a new store, holding one chunk at a time."""
+def write_features(
+    description: xr.Dataset,
+    path: Path,
+    read_rows: Callable[[slice], np.ndarray],
+    earlier: Path | None = None,
+    unmoved: np.ndarray | None = None,
+) -> None:
+    """Write a store at a draft's `path`, with its matrix a band of rows at a time.
 
-    def __init__(self, path: Path, n_features: int) -> None:
-        self._path = path
-        self._chunk = np.empty(_chunk_shape(n_features))
-        self._filled = 0
-        empty = FEATURE_STORE.build({"features": self._chunk[:0]}, {})
-        write_variables(empty, path, {"features": self._chunk.shape})
+    `description` holds all the other variables. `unmoved` marks the rows that stand at the same
+    place in the store `earlier`, whose chunks are then copied without decoding them.
+    """
+    rows, width = description.sizes["sample"], description.sizes["feature"]
+    chunk = (BAND_ROWS, min(width, _CHUNK_COLUMNS))
+    empty = FEATURE_STORE.build({"features": np.empty((0, width))}, {})
+    write_variables(empty, path, {"features": chunk})
+    matrix = zarr.open_array(path, path="features", mode="r+")
+    matrix.resize((rows, width))
 
-    def append(self, row: np.ndarray) -> None:
-        self._chunk[self._filled] = row
-        self._filled += 1
-        if self._filled == len(self._chunk):
-            self._flush()
+    def write_band(number: int) -> None:
+        band, chunks = slice(number * BAND_ROWS, (number + 1) * BAND_ROWS), f"features/c/{number}"
+        whole = unmoved is not None and unmoved[band].sum() == BAND_ROWS
+        if earlier and whole and (earlier / chunks).is_dir():
+            (path / chunks).mkdir(parents=True)
+            for column in range(matrix.cdata_shape[1]):
+                with suppress(FileNotFoundError):  # a chunk without any value is not written
+                    shutil.copyfile(earlier / chunks / str(column), path / chunks / str(column))
+        else:
+            matrix[band] = read_rows(band)
 
-    def finish(self, description: xr.Dataset) -> None:
-        """Complete the store with every variable other than `features`."""
-        self._flush()
-        write_variables(description, self._path)
-
-    def _flush(self) -> None:
-        append_rows(self._path, "features", self._chunk[: self._filled])
-        self._filled = 0
-
-
-def _chunk_shape(n_features: int) -> tuple[int, int]:
-    """Whole rows, about 4 MB of them."""
-    return max(1, _CHUNK_VALUES // n_features), n_features
+    bands = [dask.delayed(write_band, name="write")(n) for n in range(matrix.cdata_shape[0])]
+    # On this machine, which alone need see the output. A thread holds a band, so they are few.
+    dask.compute(bands, scheduler="threads", num_workers=_WRITING_THREADS)
+    write_variables(description, path)
+    seal(path)
 
 
 def field_arrays(fields: Mapping[str, Sequence[str]], n_samples: int) -> dict[str, np.ndarray]:

@@ -11,7 +11,9 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.ensemble import Ensemble
 from die1va_dask.features.catalogue import CATALOGUE_VERSION
 from die1va_dask.store.encoding import Encoder, decode
-from die1va_dask.store.outputs import claim_output, replacing
+from die1va_dask.store.features import refuse_newer_catalogue
+from die1va_dask.store.integrity import Damaged
+from die1va_dask.store.outputs import claim_store, replacing
 from die1va_dask.store.schema import Schema, Variable
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ MODEL = Schema(
         Variable("floats", ("float",), "float", "every array of floats, end to end"),
         Variable("integers", ("integer",), "int", "every array of integers, end to end"),
     ),
+    lambda attrs: ["structure"],
 )
 
 _FITTED = (
@@ -34,6 +37,7 @@ _FITTED = (
     "ensemble_",
     "n_candidates_",
     "provenance_",
+    "dropped_features_",
 )
 
 
@@ -48,14 +52,14 @@ def save_model(model: "PlannedClassifier", path: Path | str, *, overwrite: bool 
     """Save one of this package's fitted classifiers as a zarr store."""
     if not hasattr(model, "ensemble_"):
         raise InputError(f"only die1va's own fitted classifiers can be saved, not {model!r:.60}")
-    claim_output(path, MODEL.kind, overwrite)
+    claim_store(path, MODEL, overwrite)
     writer = Encoder()
     fitted = {name: writer.encode(getattr(model, name)) for name in _FITTED if hasattr(model, name)}
     estimator = writer.encode(model)
     arrays = {name: np.concatenate(parts) for name, parts in writer.pools.items()}
     structure = json.dumps({"estimator": estimator, "fitted": fitted, "digest": _digest(arrays)})
     attrs = {"catalogue_version": CATALOGUE_VERSION, "species": list(map(str, model.classes_))}
-    with replacing(path) as draft:
+    with replacing(path, MODEL) as draft:
         MODEL.save(MODEL.build({"structure": [structure], **arrays}, attrs), draft)
 
 
@@ -78,9 +82,8 @@ def load_fitted(path: Path | str) -> Fitted:
 
 
 def _read(path: Path | str, parts: tuple[str, ...]) -> dict[str, Any]:
-    store = MODEL.open(path)
-    if store.attrs.get("catalogue_version") != CATALOGUE_VERSION:
-        raise InputError(f"{path} was fitted on another version of the features: upgrade die1va")
+    store = MODEL.load(path)
+    refuse_newer_catalogue(store, path)
     try:
         pools = {name: store[name].values for name in ("floats", "integers")}
         saved = json.loads(store["structure"].item())
@@ -91,10 +94,10 @@ def _read(path: Path | str, parts: tuple[str, ...]) -> dict[str, Any]:
         ensemble = decoded["ensemble_"]
         ensemble.judge(np.zeros((1, len(ensemble.scaling.columns))))
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
-        raise InputError(f"{path} is damaged: {error}") from error
+        raise Damaged.at(path, error) from error
     return decoded
 
 
 def _digest(pools: dict[str, np.ndarray]) -> int:
-    """zarr reads a lost chunk as zeros, without a word."""
+    """All that guards the arrays of a model from version 0.1.0, which has no checksums."""
     return zlib.crc32(b"".join(pools[name].tobytes() for name in sorted(pools)))

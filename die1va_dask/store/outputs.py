@@ -1,87 +1,204 @@
-"""Writing results without harming what is already there."""
+"""Writing results without harming what is already there.
 
-import csv
+An output is written as a hidden draft beside its place, and takes that place only once it is whole.
+"""
+
 import os
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
-import pandas as pd
+from filelock import FileLock, Timeout
 
 from die1va_dask.errors import InputError
-from die1va_dask.store.schema import stored_kind
-from die1va_dask.store.tables.text import protect
+from die1va_dask.store.schema import Schema, stored_kind
+
+_LOCK = ".die1va-lock"
+_FILE_SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods", ".parquet", ".json"}
+_FILE_SUFFIXES |= {".html", ".mat", ".nc", ".h5", ".zip", ".pkl", ".pickle", ".joblib"}
+_RETRY_SECONDS = (0.05, 0.2, 0.75, 2.0)
+
+
+def claim_store(
+    path: Path | str, schema: Schema, overwrite: bool, inputs: Iterable[Path | str] = ()
+) -> None:
+    """Refuse, before any work, a store that may not or cannot be written."""
+    refuse_file_suffix(path, schema.kind)
+
+    def is_ours(target: Path) -> bool:
+        return stored_kind(target) == schema.kind
+
+    claim_output(path, schema.kind, is_ours, overwrite, inputs)
 
 
 def claim_output(
-    path: Path | str, kind: str | Sequence[str], overwrite: bool, inputs: Iterable[Path | str] = ()
+    path: Path | str,
+    kind: str,
+    is_ours: Callable[[Path], bool],
+    overwrite: bool,
+    inputs: Iterable[Path | str] = (),
 ) -> None:
-    """Refuse, before any work, an output that may not or cannot be written.
-
-    `kind` is what we write there: a store's `Schema.kind`, or the first columns of a CSV file.
-    """
+    """Refuse, before any work, an output that may not or cannot be written."""
     target = Path(path).resolve()
     if not target.exists():
         folder = next(parent for parent in target.parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"cannot write {path}: {folder} is not a folder that you may write to")
         return
-    for source in (Path(source).resolve() for source in inputs):
-        if any(place.exists() and place.samefile(target) for place in (source, *source.parents)):
-            raise InputError(f"{path} is an input of this command: choose another output")
-    if isinstance(kind, str):
-        ours, what = stored_kind(target) == kind, kind
-    else:
-        ours, what = _has_header(target, kind), "table"
-    if not ours:
-        raise InputError(f"{path} exists and is not a {what} from die1va: choose another output")
+    refuse_inputs_within(Path(path), inputs)
+    if not is_ours(target):
+        raise InputError(f"{path} exists and is not a {kind} from die1va: choose another output")
     if not overwrite:
         raise InputError(f"{path} exists: choose another output, or replace it with --overwrite")
 
 
+def refuse_file_suffix(path: Path | str, kind: str) -> None:
+    """A new folder must not look like a file of some other format."""
+    if (suffix := Path(path).suffix.lower()) in _FILE_SUFFIXES and not Path(path).is_dir():
+        raise InputError(f"a {kind} is a folder, not a {suffix} file: choose another name for it")
+
+
+def refuse_inputs_within(output: Path, inputs: Iterable[Path | str]) -> None:
+    for source in inputs if output.exists() else ():
+        resolved = Path(source).expanduser().resolve()
+        for place in (resolved, *resolved.parents):
+            if place.exists() and place.samefile(output):
+                raise InputError(
+                    f"{source} is an input of this command, and writing {output} would replace it: "
+                    "choose another output"
+                )
+
+
+class Replacement:
+    """Outputs that are all written first, and then all take their places.
+
+    Use it as a context manager. If the block raises, every old output stays. If one cannot take
+    its place, as a file that is open in Excel, the others still do.
+    """
+
+    def __enter__(self) -> Self:
+        self._stack = ExitStack()
+        self._drafts: dict[Path, Path | None] = {}
+        self._latest: Path | None = None
+        return self
+
+    def draft(self, path: Path | str, schema: Schema | None = None) -> Path:
+        """Where to write the new file or, given its `schema`, the new store."""
+        self._latest = target = Path(path).resolve()
+        folder = self._stack.enter_context(_drafting(target, schema))
+        self._drafts[target] = draft = folder / f"new{target.suffix}"
+        return draft
+
+    def remove(self, path: Path) -> None:
+        """Have a file of ours go when the others take their places."""
+        self._drafts.setdefault(path.resolve(), None)
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        with self._stack:
+            if isinstance(error, OSError) and error.errno:
+                raise _unwritten(self._latest, error) from error
+            if error is not None:
+                return
+            failures = {}
+            for target, draft in self._drafts.items():
+                try:
+                    _take_place(draft, target)
+                except OSError as failure:
+                    failures[target] = failure
+            for target, cause in failures.items():
+                raise _unwritten(target, cause) from cause
+
+
 @contextmanager
-def replacing(path: Path | str) -> Iterator[Path]:
-    """Yield a path to write a file or folder at, which takes the place of `path` on success."""
-    target = Path(path).resolve()
+def replacing(path: Path | str, schema: Schema | None = None) -> Iterator[Path]:
+    """A `Replacement` of one output. It yields the draft."""
+    with Replacement() as replacement:
+        yield replacement.draft(path, schema)
+
+
+@contextmanager
+def locked(folder: Path, output: Path) -> Iterator[None]:
+    """Be the only writer of `folder`. The lock ends with the process that holds it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".die1va-", dir=target.parent))
+        lock.acquire(timeout=1)
+    except Timeout:
+        raise InputError(f"another run is writing {output}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def hidden_folder(target: Path, purpose: str) -> Iterator[Path]:
+    """A locked folder beside `target`, with what a killed run left in it. If empty, it goes."""
+    folder = target.with_name(f".{target.name}.die1va-{purpose}")
+    with ExitStack() as stack:
+        stack.enter_context(locked(folder, target))
         try:
-            yield scratch / "new"
-            _swap(scratch / "new", target, scratch / "old")
+            yield folder
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+            stack.close()
+            with suppress(OSError):
+                if {entry.name for entry in folder.iterdir()} <= {_LOCK}:
+                    (folder / _LOCK).unlink(missing_ok=True)
+                    folder.rmdir()
 
 
-def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
-    """Write the columns of `frame` so that a spreadsheet keeps their text as text."""
-    safe = frame.astype(object).map(lambda cell: protect(cell) if isinstance(cell, str) else cell)
-    header = [protect(str(name)) for name in frame.columns]
-    text = safe.to_csv(index=False, header=header, lineterminator="\r\n")
-    with replacing(path) as draft:
-        # Excel needs the byte-order mark to read accents; without accents it only troubles R.
-        draft.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+@contextmanager
+def _drafting(target: Path, schema: Schema | None) -> Iterator[Path]:
+    with hidden_folder(target, "draft") as folder:
+        _clear(folder, target, schema)
+        try:
+            yield folder
+        finally:
+            _clear(folder, target, schema)
 
 
-def _has_header(path: Path, columns: Sequence[str]) -> bool:
-    if not path.is_file():
-        return False
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        header = next(csv.reader([file.readline(csv.field_size_limit())]), [])
-    return header[: len(columns)] == list(columns)
+def _clear(folder: Path, target: Path, schema: Schema | None) -> None:
+    """Empty a draft's folder, however far its run came, losing nothing of the user's."""
+    old, new = folder / "old", folder / f"new{target.suffix}"
+    if old.exists() and not target.exists():
+        _patiently(old.rename, target)
+    elif old.exists():
+        for stranger in list(schema.strangers(old)) if schema else ():
+            home = target / stranger.relative_to(old)
+            while os.path.lexists(home):
+                home = home.with_name(f"{home.name} (old)")
+            home.parent.mkdir(parents=True, exist_ok=True)
+            _patiently(stranger.rename, home)
+        old.rename(folder / "spent")  # half removed, it must not pass for an old store
+    shutil.rmtree(folder / "spent", ignore_errors=True)
+    if new.is_dir():
+        shutil.rmtree(new, ignore_errors=True)
+    else:
+        new.unlink(missing_ok=True)
 
 
-def _swap(new: Path, target: Path, old: Path) -> None:
-    """A folder cannot be renamed over another, so the old one steps aside first."""
-    if target.is_dir():
-        target.rename(old)
-    try:
-        new.replace(target)
-    except BaseException:
-        if old.exists():
-            old.rename(target)
-        raise
+def _take_place(draft: Path | None, target: Path) -> None:
+    if draft is None:
+        _patiently(target.unlink, True)
+        return
+    if draft.is_dir() and target.is_dir():  # a folder cannot be renamed over another
+        _patiently(target.rename, draft.parent / "old")
+    _patiently(draft.replace, target)
+
+
+def _patiently(change: Callable[..., object], argument: object) -> None:
+    """On Windows a virus scanner or an indexer holds new files for a moment."""
+    for seconds in _RETRY_SECONDS:
+        with suppress(PermissionError):
+            change(argument)
+            return
+        time.sleep(seconds)
+    change(argument)
+
+
+def _unwritten(path: Path | None, error: OSError) -> OSError:
+    hint = " (is it open in another program?)" if isinstance(error, PermissionError) else ""
+    return OSError(f"cannot write {path}: {error.strerror or error}{hint}")

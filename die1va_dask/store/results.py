@@ -1,6 +1,7 @@
 """The results cube: all that a study measured."""
 
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,17 @@ def _declare(dims: str, kind: Any, coordinate: bool = False, **descriptions: str
 
 def _axes(kind: Any, **descriptions: str) -> list[Variable]:
     return [Variable(name, (name,), kind, text, True) for name, text in descriptions.items()]
+
+
+def _never_blank(attrs: Mapping[str, Any]) -> list[str]:
+    names = ["method", "other", "species", "predicted", "feature", "feature_family", "family"]
+    names += ["bound", "sample", "tree_id", "true_species", "fold", "status"]
+    if attrs.get("fits_done") == attrs.get("fits"):
+        names += ["prediction", "probability", "confusion", "producer_accuracy", "ppv", "seconds"]
+        names += ["accuracy", "balanced_accuracy", "worst_recall", "log_loss", "apparent_accuracy"]
+        for name in ("accuracy", "balanced_accuracy"):
+            names += [f"mean_{name}", f"{name}_interval", f"{name}_difference_interval"]
+    return names
 
 
 RESULTS_CUBE = Schema(
@@ -135,6 +147,7 @@ RESULTS_CUBE = Schema(
         *_declare("feature", "float", size_correlation="Spearman's, with tree size"),
         *_declare("sample trait", "float", trait_values="raw values"),
     ),
+    _never_blank,
 )
 
 
@@ -144,8 +157,7 @@ def open_results(run: Path | str) -> xr.Dataset:
     while True:  # a run that is going on replaces the cube, so a read may mix two or find none
         before = _stamp(path)
         try:
-            cube = RESULTS_CUBE.open(path / CUBE_NAME if (path / CUBE_NAME).exists() else path)
-            cube.load()
+            cube = RESULTS_CUBE.load(path / CUBE_NAME if (path / CUBE_NAME).exists() else path)
         except Exception:
             time.sleep(_SWAP_SECONDS)
             if _stamp(path) == before:

@@ -1,16 +1,25 @@
 """Declaring a kind of store, and the one place that opens and saves zarr."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
-import zarr
 from zarr.codecs import BloscCodec
 
 from die1va_dask.errors import InputError
+from die1va_dask.store.integrity import (
+    ARRAY_FILE,
+    CHECKSUMS,
+    METADATA,
+    CheckedStore,
+    Damaged,
+    seal,
+)
 
 _DTYPE_KINDS = {"float": "f", "int": "iu", "bool": "b", "text": "OUT"}
 
@@ -34,6 +43,8 @@ class Schema:
     kind: str
     version: int
     variables: tuple[Variable, ...]
+    never_blank: Callable[[Mapping[str, Any]], Sequence[str]] = lambda attrs: ()
+    """From a store's attributes, the variables that cannot have a chunk of blanks only."""
 
     def build(self, arrays: Mapping[str, Any], attrs: Mapping[str, Any]) -> xr.Dataset:
         """A Dataset of `arrays`, with their declared dimensions and descriptions."""
@@ -67,45 +78,82 @@ class Schema:
 
     def open(self, path: Path | str) -> xr.Dataset:
         """Open a store of this kind. Numbers are read on use; text comes as Python strings."""
+        attrs = self._root_attributes(path)
+        store = CheckedStore(Path(path).absolute(), attrs.get(CHECKSUMS))
+        with _as_damage(path):
+            store.check_presence(self.never_blank(attrs))
+            opened = xr.open_zarr(store, consolidated=False, chunks=None, zarr_format=3)
+            dataset = _with_object_strings(opened)
+            self.check(dataset, "it")
+        dataset.attrs.pop(CHECKSUMS, None)
+        dataset.encoding["source"] = str(store.root)
+        return dataset
+
+    def load(self, path: Path | str) -> xr.Dataset:
+        """Read a whole store of this kind into memory."""
+        dataset = self.open(path)
+        with _as_damage(path):
+            return dataset.load()
+
+    def verify(self, path: Path) -> None:
+        """Check every file that has a checksum now, and not only when it is read."""
+        checksums = self._root_attributes(path).get(CHECKSUMS)
+        store = CheckedStore(path, checksums)
+        for key in checksums or ():
+            store.read(key)
+
+    def save(
+        self, dataset: xr.Dataset, path: Path, chunks: Mapping[str, tuple[int, ...]] | None = None
+    ) -> None:
+        """Write a whole store at `path`, which should be a draft from `outputs`."""
+        self.check(dataset)
+        write_variables(dataset, path, chunks)
+        seal(path)
+
+    def resembles(self, path: Path) -> bool:
+        """Whether `path` holds arrays of this kind of store, as a half-made copy does."""
+        folders = (path / variable.name for variable in self.variables)
+        arrays = sum((each / METADATA).is_file() or (each / "c").is_dir() for each in folders)
+        return arrays >= 2
+
+    def strangers(self, path: Path) -> Iterator[Path]:
+        """The files and folders in a store of this kind that we did not write."""
+        attrs = stored_attributes(path)
+        arrays = {variable.name for variable in self.variables} | set(attrs.get("swept", ()))
+        arrays |= {key.partition("/")[0] for key in attrs.get(CHECKSUMS, ())}
+        for entry in sorted(path.iterdir()):
+            if entry.name in arrays and entry.is_dir() and not entry.is_symlink():
+                yield from _strangers_in_array(entry, entry)
+            elif entry.name != METADATA:
+                yield entry
+
+    def _root_attributes(self, path: Path | str) -> Mapping[str, Any]:
         kind = stored_kind(path)
         if kind != self.kind:
             if not Path(path).exists():
                 raise InputError(f"{path} does not exist")
+            if kind is None and self.resembles(Path(path)):
+                raise Damaged.at(path, f"{METADATA} is missing or unreadable")
             found = f"a {kind}, not" if kind else "not"
             raise InputError(f"{path} is {found} a {self.kind}")
-        version = _attributes(path).get("format_version")
+        attrs = stored_attributes(path)
+        version = attrs.get("format_version")
         if not isinstance(version, int) or version > self.version:
             raise InputError(
                 f"{path} has format version {version}, but this die1va reads up to "
                 f"{self.version}: upgrade die1va-dask"
             )
-        try:
-            opened = xr.open_zarr(Path(path).absolute(), consolidated=False, chunks=None)
-            dataset = _with_object_strings(opened)
-        except (OSError, ValueError, KeyError, RuntimeError) as error:
-            raise InputError(f"{path} is damaged: {error}") from error
-        self.check(dataset, path)
-        return dataset
-
-    def save(
-        self,
-        dataset: xr.Dataset,
-        path: Path | str,
-        chunks: Mapping[str, tuple[int, ...]] | None = None,
-    ) -> None:
-        """Write a whole store at `path`, which `outputs.replacing` should have provided."""
-        self.check(dataset)
-        write_variables(dataset, path, chunks)
+        return attrs
 
 
 def stored_kind(path: Path | str) -> str | None:
     """The kind of our store that lies at `path`, or None for anything else."""
-    maker, _, kind = str(_attributes(path).get("format")).partition(" ")
+    maker, _, kind = str(stored_attributes(path).get("format")).partition(" ")
     return kind if maker == "die1va" else None
 
 
 def write_variables(
-    dataset: xr.Dataset, path: Path | str, chunks: Mapping[str, tuple[int, ...]] | None = None
+    dataset: xr.Dataset, path: Path, chunks: Mapping[str, tuple[int, ...]] | None = None
 ) -> None:
     """Add variables and attributes to a store. Those not in `chunks` are one chunk each."""
     dataset = _with_object_strings(dataset).drop_encoding()
@@ -122,16 +170,30 @@ def write_variables(
     dataset.to_zarr(path, mode="a", encoding=encoding, consolidated=False, zarr_format=3)
 
 
-def append_rows(path: Path | str, name: str, rows: np.ndarray) -> None:
-    """Lengthen a stored array along its first dimension."""
-    zarr.open_array(path, path=name, mode="r+").append(rows)
-
-
-def _attributes(path: Path | str) -> Mapping[str, Any]:
+@contextmanager
+def _as_damage(path: Path | str) -> Iterator[None]:
+    """What zarr and xarray raise on metadata and chunks that they cannot make sense of."""
     try:
-        return zarr.open_group(Path(path), mode="r", zarr_format=3).attrs
-    except (OSError, ValueError, TypeError):
+        yield
+    except (Damaged, PermissionError):
+        raise
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError) as error:
+        raise Damaged.at(path, error) from error
+
+
+def stored_attributes(path: Path | str) -> Mapping[str, Any]:
+    try:
+        return dict(json.loads(Path(path, METADATA).read_bytes())["attributes"])
+    except (OSError, ValueError, LookupError, TypeError):
         return {}
+
+
+def _strangers_in_array(folder: Path, array: Path) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir()):
+        if not ARRAY_FILE.fullmatch(entry.relative_to(array).as_posix()):
+            yield entry
+        elif entry.is_dir():
+            yield from _strangers_in_array(entry, array)
 
 
 def _with_object_strings(dataset: xr.Dataset) -> xr.Dataset:

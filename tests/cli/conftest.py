@@ -24,7 +24,7 @@ def die1va(tmp_path, monkeypatch, capfd):
         with pytest.raises(SystemExit) as stop:
             main()
         result = Result(stop.value.code, *capfd.readouterr())
-        assert result.status == status, result.out + result.err
+        assert status in (None, result.status), result.out + result.err
         return result
 
     return run

@@ -126,7 +126,7 @@ def test_a_table_model_matches_columns_by_name(die1va):
         die1va("predict", "model", f"{name}.csv", "-o", f"{name}-named.csv")
     named, again = (pd.read_csv(f"{name}-named.csv", dtype=str) for name in ("new", "reversed"))
     assert named.drop(columns="source").equals(again.drop(columns="source"))
-    assert set(named["species"]) == {"'=1+1", "oak"} and named["tree_id"][7] == "'007"
+    assert set(named["species"]) == {"'=1+1", "oak"} and named["tree_id"][7] == "007"
 
     new.drop(columns="c").to_csv("lacking.csv", index=False)
     assert re.search(
@@ -162,7 +162,7 @@ def test_field_measurements_stay_numbers_and_codes_stay_text(die1va):
     die1va("predict", "model", "table.csv", "--labels", "field.csv", "-o", "p.csv")
     written = pd.read_csv("p.csv", dtype=str, keep_default_na=False)[:3]
     assert list(written["slope"]) == fields["slope"]
-    assert list(written["quadrat"]) == ["'1.10", "'1.1", "2"]
+    assert list(written["quadrat"]) == fields["quadrat"]
 
 
 def test_a_workflow_sweeps_parameters_and_a_dry_run_writes_nothing(die1va):

@@ -61,7 +61,7 @@ def test_from_files_to_the_store(folder):
         "Not in labels.csv (1): Tf10.mat",
         "Ids in labels.csv that matched no tree (1): Tf3",
     ]
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match=r"would lose the species.*--overwrite"):
         extract_features("qsms", store="out/f.zarr")
 
 

@@ -77,7 +77,7 @@ def test_a_full_disk_gives_one_line_and_the_run_resumes(workflow, expected, tmp_
         record.unlink()
     (full := lost[0].with_suffix(".draft")).symlink_to("/dev/full")
     stopped = command("run", workflow, "-o", folder)
-    assert stopped.returncode != 0
+    assert stopped.returncode == 1
     assert [line for line in stopped.stderr.splitlines() if not line.startswith("fit:")] == [
         f"Error: cannot write {folder}: No space left on device. Make room, and the same command "
         "resumes the run."
@@ -130,7 +130,7 @@ def test_an_interrupted_extraction_resumes_unless_the_files_changed(tmp_path, mo
         assert len(measured) == 6  # of four tasks with three trees each, two were done
         assert_same(run(workflow, folder), cube)
         assert len(measured) == 6
-        next((tmp_path / "trees" / "qsms").iterdir()).touch()
+        min((tmp_path / "trees" / "qsms").iterdir()).touch()
         assert_same(run(workflow, changed), cube)
-        assert len(measured) == 6 + 12
-    assert not (folder / "extracting").exists()
+        assert len(measured) == 6 + 6 + 1
+    assert not list(folder.glob(".*/"))

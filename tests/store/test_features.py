@@ -5,8 +5,8 @@ import zarr
 
 from die1va_dask.errors import InputError
 from die1va_dask.store import features
-from die1va_dask.store.features import RowWriter, open_features, write_features
-from die1va_dask.store.schema import Schema
+from die1va_dask.store.features import open_features, write_features
+from die1va_dask.store.schema import Schema, write_variables
 from die1va_dask.store.tables.feature_table import read_feature_table
 from die1va_dask.store.tables.labels import Roles
 
@@ -20,34 +20,36 @@ def dataset(tmp_path, request):
     return read_feature_table(tmp_path / "t.csv", Roles(), ignore=request.param)
 
 
-def test_round_trip(dataset, tmp_path):
-    write_features(dataset, tmp_path / "å b.zarr")
+def write(dataset, path):
+    write_features(dataset.drop_vars("features"), path, lambda band: dataset.features.values[band])
+
+
+@pytest.mark.parametrize("band_rows", [2, 512])
+def test_round_trip(band_rows, dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(features, "BAND_ROWS", band_rows)
+    write(dataset, tmp_path / "å b.zarr")
     opened = open_features(tmp_path / "å b.zarr")
     xr.testing.assert_identical(opened, dataset)
     assert opened.features.species.dtype == object
     plain = xr.open_zarr(tmp_path / "å b.zarr", consolidated=False)
     np.testing.assert_array_equal(plain.features, dataset.features)
-    write_features(opened.isel(sample=[2]), tmp_path / "å b.zarr", overwrite=True)
-    assert open_features(tmp_path / "å b.zarr").features.values[0, 0] == 5
 
 
-def test_streamed_rows_give_the_same_store(dataset, tmp_path, monkeypatch):
-    monkeypatch.setattr(features, "_CHUNK_VALUES", 6)
-    writer = RowWriter(tmp_path / "s", dataset.sizes["feature"])
-    for row in dataset.features.values:
-        writer.append(row)
-    writer.finish(dataset.drop_vars("features"))
-    xr.testing.assert_identical(open_features(tmp_path / "s"), dataset)
+def test_a_part_that_xarray_saved_opens(dataset, tmp_path):
+    write(dataset, tmp_path / "s")
+    part = open_features(tmp_path / "s").isel(sample=[2])
+    write_variables(part, tmp_path / "part")
+    assert open_features(tmp_path / "part").features.values[0, 0] == 5
 
 
 def test_other_stores_are_refused(dataset, tmp_path):
-    write_features(dataset, tmp_path / "s")
+    write(dataset, tmp_path / "s")
     with pytest.raises(InputError, match="is a feature store, not a model"):
         Schema("model", 1, ()).open(tmp_path / "s")
     with pytest.raises(InputError, match="is not a feature store"):
         open_features(tmp_path / "t.csv")
     del zarr.open_group(tmp_path / "s")["species"]
-    with pytest.raises(InputError, match=r"needs species\(sample\)"):
+    with pytest.raises(InputError, match="is damaged: species/"):
         open_features(tmp_path / "s")
     zarr.open_group(tmp_path / "s").attrs["format_version"] = 2
     with pytest.raises(InputError, match="upgrade"):

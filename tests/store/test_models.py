@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from die1va_dask import DIE1VAClassifier, InputError, load_model, make_method, save_model
 from die1va_dask.estimators.registry import METHODS
+from die1va_dask.store.integrity import seal
 from tests import naive
 
 X, LABELS = naive.make_table(0, 54, 5, 3, "continuous")
@@ -47,7 +48,8 @@ def saved(tmp_path):
 def test_a_model_can_name_no_other_code(saved, node):
     array = zarr.open_array(saved, path="structure")
     array[0] = json.dumps(json.loads(array[:][0]) | {"estimator": node | {"fields": {}}})
-    with pytest.raises(InputError, match="damaged"):
+    seal(saved)
+    with pytest.raises(InputError, match=r"damaged.*(Popen|os.system)"):
         load_model(saved)
 
 

@@ -1,69 +1,140 @@
-import csv
+"""Only what we wrote is ever removed, and an old output stays until the new one is whole."""
+
+import os
+import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from die1va_dask.errors import InputError
-from die1va_dask.store.outputs import claim_output, replacing, write_csv
-from die1va_dask.store.schema import Schema
-from die1va_dask.store.tables.reading import read_table
-from die1va_dask.store.tables.table import Wanted
+from die1va_dask.store import outputs
+from die1va_dask.store.outputs import Replacement, claim_store, replacing
+from die1va_dask.store.schema import Schema, Variable
+from die1va_dask.store.table_outputs import claim_table, write_table
 
-RISKY = ["007", "1E5", "3-4", "1.10", "1/2", "=1+1", "+x", "-x", "@x", "\t=x", "SEP09", "1-Mar"]
-RISKY += ["TRUE", "12:30", "1234567890123456", "'007", "#N/A", "5%"]
-ORDINARY = ["10", "1009a", "Tf1", "wytham_winter_10", "3_4", "Betula sp.", "Mänty", "'Alba'", "May"]
+MODEL = Schema("model", 1, (Variable("number", ("one",), "int", "which one this is"),))
+USERS = ["notes.txt", "plots/a.png", "number/notes.txt", "number/c/0 (1)", "own.zarr/zarr.json"]
 
 
-def test_only_our_own_output_is_replaced_and_only_on_request(tmp_path):
-    model = Schema("model", 1, ())
-    model.save(model.build({}, {}), tmp_path / "model")
-    write_csv(pd.DataFrame({"tree_id": ["ä"], "species": ["b"], "p": [1]}), tmp_path / "ours.csv")
-    (tmp_path / "labels.csv").write_text("tree_id,species\n1,Oak\n")
+def save(path, number):
+    with replacing(path, MODEL) as draft:
+        MODEL.save(MODEL.build({"number": [number]}, {}), draft)
+
+
+def number_in(path):
+    return MODEL.load(path)["number"].item()
+
+
+@pytest.fixture
+def model(tmp_path):
+    """Model 1, among whose files the user keeps some of their own."""
+    save(path := tmp_path / "model", 1)
+    for name in USERS:
+        (path / name).parent.mkdir(exist_ok=True)
+        (path / name).write_text(name)
+    return path
+
+
+def assert_nothing_lost_or_left(model):
+    assert [(model / name).read_text() for name in USERS] == USERS
+    assert list(model.parent.iterdir()) == [model]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_only_our_own_table_is_replaced_and_only_on_request(suffix, tmp_path):
+    ours, labels = tmp_path / f"ours{suffix}", tmp_path / f"labels{suffix}"
+    write_table(pd.DataFrame({"tree_id": ["ä"], "species": ["b"], "p": [1]}), ours)
+    write_table(pd.DataFrame({"tree_id": ["1"], "species": ["Oak"]}), labels)
     header = ["tree_id", "species", "p"]
-    for name, kind in (("model", "model"), ("ours.csv", header)):
-        claim_output(tmp_path / name, kind, True)
-        with pytest.raises(InputError, match="--overwrite"):
-            claim_output(tmp_path / name, kind, False)
-        with pytest.raises(InputError, match="is an input"):
-            claim_output(tmp_path / name, kind, True, [tmp_path / "model" / ".." / name])
-    for name, kind in (("model", "feature store"), ("labels.csv", header), (".", "model")):
-        with pytest.raises(InputError, match="is not a"):
-            claim_output(tmp_path / name, kind, True)
+    claim_table(ours, header, True)
+    with pytest.raises(InputError, match="--overwrite"):
+        claim_table(ours, header, False)
+    with pytest.raises(InputError, match="is an input"):
+        claim_table(ours, header, True, [tmp_path / "x" / ".." / ours.name])
+    with pytest.raises(InputError, match="is not a table from die1va"):
+        claim_table(labels, header, True)
     with pytest.raises(InputError, match="cannot write"):
-        claim_output(tmp_path / "labels.csv" / "new", "model", False)
+        claim_table(labels / "new", header, False)
 
 
-def test_a_failure_leaves_the_old_output_and_nothing_else(tmp_path):
-    def write(text, interrupt=False):
-        with replacing(tmp_path / "out") as draft:
-            draft.mkdir()
-            (draft / text).touch()
-            if interrupt:
-                raise KeyboardInterrupt
-
-    write("first")
-    with pytest.raises(KeyboardInterrupt):
-        write("broken", interrupt=True)
-    assert [path.name for path in tmp_path.rglob("*")] == ["out", "first"]
-    write("second")
-    assert [path.name for path in tmp_path.rglob("*")] == ["out", "second"]
+def test_only_our_own_store_is_replaced_and_only_on_request(model):
+    claim_store(model, MODEL, True)
+    for arguments, cause in [
+        ((model, MODEL, False), "--overwrite"),
+        ((model, MODEL, True, [model / "notes.txt"]), "is an input"),
+        ((model, Schema("feature store", 1, ()), True), "is not a feature store"),
+        ((model.parent, MODEL, True), "is not a model"),
+        ((model.parent / "model.csv", MODEL, True), r"a folder, not a \.csv file"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            claim_store(*arguments)
 
 
-def test_risky_text_is_marked_and_the_rest_is_untouched(tmp_path):
-    write_csv(pd.DataFrame({"=id": RISKY + ORDINARY, "p": -0.5}), tmp_path / "t.csv")
-    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
-        cells, numbers = zip(*csv.reader(file), strict=True)
-    assert list(cells) == ["'=id", *(f"'{text}" for text in RISKY), *ORDINARY]
-    assert set(numbers[1:]) == {"-0.5"}
-    assert list(pd.read_csv(tmp_path / "t.csv")["'=id"])[len(RISKY) :] == ORDINARY
+def test_the_users_files_in_a_store_outlive_it(model):
+    assert number_in(model) == 1
+    save(model, 2)
+    assert number_in(model) == 2
+    assert_nothing_lost_or_left(model)
 
 
-@given(st.lists(st.text("0179eE'\"=+-.,;/ \t\näMar", max_size=6), max_size=8))
-def test_text_reads_back(tmp_path, texts):
-    texts = texts + RISKY + ORDINARY
-    write_csv(pd.DataFrame({"=note": texts, "species": "Oak", "p": 0.5}), tmp_path / "t.csv")
-    table = read_table(tmp_path / "t.csv", Wanted(("species",), all_text=True))
-    assert table.names == ["=note", "species", "p"]
-    assert table.text(0) == texts
+def test_a_failed_write_leaves_every_old_output(model):
+    with pytest.raises(OSError, match=r"cannot write .*report: No space"), Replacement() as batch:
+        MODEL.save(MODEL.build({"number": [2]}, {}), batch.draft(model, MODEL))
+        batch.remove(model / "notes.txt")
+        batch.draft(model.parent / "report")
+        raise OSError(28, "No space left on device")
+    assert number_in(model) == 1
+    assert_nothing_lost_or_left(model)
+
+
+@pytest.mark.parametrize("renames", range(1, 5))
+def test_a_kill_between_any_two_renames_loses_nothing(
+    renames, model, tmp_path_factory, monkeypatch
+):
+    frozen, patiently, calls = tmp_path_factory.mktemp("frozen"), outputs._patiently, []
+
+    def rename_then_freeze(*arguments):
+        patiently(*arguments)
+        calls.append(arguments)
+        if len(calls) == renames:
+            shutil.copytree(model.parent, frozen, dirs_exist_ok=True)
+
+    monkeypatch.setattr(outputs, "_patiently", rename_then_freeze)
+    save(model, 2)
+    assert list(frozen.glob(".model.die1va-draft/old"))
+    save(frozen / "model", 3)
+    assert number_in(frozen / "model") == 3
+    assert_nothing_lost_or_left(frozen / "model")
+
+
+@pytest.mark.parametrize("refusals", [2, 99])
+def test_a_file_that_is_held_open_is_retried_and_the_rest_written(refusals, tmp_path, monkeypatch):
+    replace, tries = Path.replace, []
+
+    def replace_unless_held(draft, target):
+        if target.name == "held.csv" and len(tries) < refusals:
+            tries.append(target)
+            raise PermissionError(13, "Access is denied")
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_held)
+    monkeypatch.setattr(outputs, "_RETRY_SECONDS", (0, 0, 0))
+    (tmp_path / "held.csv").write_text("old")
+    try:
+        with Replacement() as batch:
+            for name in ("held.csv", "free.csv"):
+                batch.draft(tmp_path / name).write_text("new")
+    except OSError as error:
+        assert "held.csv: Access is denied (is it open in another program?)" in str(error)
+        assert (refusals, (tmp_path / "held.csv").read_text()) == (99, "old")
+    else:
+        assert (refusals, (tmp_path / "held.csv").read_text()) == (2, "new")
+    assert (tmp_path / "free.csv").read_text() == "new"
+
+
+def test_outputs_are_drafted_with_ordinary_permissions(tmp_path):
+    (tmp_path / "plain").mkdir()
+    with replacing(tmp_path / "out") as draft:
+        draft.touch()
+        assert os.stat(draft.parent).st_mode == os.stat(tmp_path / "plain").st_mode  # noqa: PTH116

@@ -9,15 +9,14 @@ from die1va_dask.errors import InputError
 from die1va_dask.experiment.inputs.extraction import extract
 from die1va_dask.experiment.inputs.joining import identify_models, label_rows
 from die1va_dask.experiment.inputs.options import InputOptions, Paths, as_paths
-from die1va_dask.features.catalogue import CATALOGUE_VERSION
 from die1va_dask.qsm.finding import find_files
 from die1va_dask.qsm.model import NotAModel
 from die1va_dask.qsm.reading import read_qsms
-from die1va_dask.store.features import open_features, positions_of
+from die1va_dask.store.features import FEATURE_STORE, open_features, positions_of
 from die1va_dask.store.schema import stored_kind
 from die1va_dask.store.tables.feature_table import read_feature_table
 from die1va_dask.store.tables.reading import is_workbook
-from die1va_dask.store.tables.repeats import refuse_ids_across_places, refuse_repeated_models
+from die1va_dask.store.tables.repeats import refuse_ids_across_places, refuse_repeated_ids
 from die1va_dask.store.tables.table import NotATable
 
 
@@ -26,20 +25,22 @@ def load_data(
     options: InputOptions,
     *,
     store: Path | None = None,
+    reuse: Path | None = None,
     features: Sequence[str] | None = None,
     need_labels: bool = True,
 ) -> xr.Dataset:
     """The features and labels of the data, as in the feature store.
 
-    The features of QSMs are streamed into `store`, if given, in place of any feature store there.
+    The features of QSMs are streamed into `store`, if given, in place of any feature store there,
+    and with the unchanged rows of the store `reuse`.
     With `features`, the result has exactly those, in that order.
     """
     paths = as_paths(paths)
-    if stores := [path for path in paths if stored_kind(path)]:
+    if stores := [path for path in paths if stored_kind(path) or FEATURE_STORE.resembles(path)]:
         if len(paths) > 1:
             raise InputError(f"{stores[0]} is a store, and cannot be given with other data")
         dataset = _from_store(paths[0], options, features)
-    elif len(files := find_files(paths)) == 1 and (problem := _why_not_qsm(files[0])):
+    elif len(files := find_files(paths).files) == 1 and (problem := _why_not_qsm(files[0])):
         try:
             dataset = _from_table(files[0], options, features, need_labels)
         except NotATable as error:
@@ -50,7 +51,9 @@ def load_data(
     elif need_labels and options.labels is None:
         raise InputError("QSMs need their species: add --labels TABLE, or give one table alone")
     else:
-        dataset = extract(files, options, store=store, overwrite=True, features=features)
+        dataset = extract(
+            paths, options, store=store, overwrite=True, features=features, reuse=reuse
+        )
     if need_labels and not any(dataset["species"].values):
         raise InputError(_why_no_labels(dataset, paths[0], options))
     return dataset
@@ -67,8 +70,6 @@ def _why_not_qsm(path: Path) -> InputError | None:
 def _from_store(path: Path, options: InputOptions, features: Sequence[str] | None) -> xr.Dataset:
     options.refuse_table_options()
     dataset = open_features(path)
-    if dataset.attrs.get("catalogue_version", CATALOGUE_VERSION) != CATALOGUE_VERSION:
-        raise InputError(f"{path} holds another version of the features: extract them again")
     if features is not None:
         dataset = dataset.isel(feature=positions_of(features, dataset["feature"].values, path))
     labels = options.read_labels()
@@ -91,6 +92,8 @@ def _from_table(
         path,
         options.roles(),
         ignore=options.ignore,
+        use=options.use,
+        encoding=options.encoding,
         add_ratios=options.ratios,
         features=features,
         sheet=None if labels and is_workbook(labels.path) else options.sheet,
@@ -101,7 +104,7 @@ def _from_table(
     if labels:
         dataset = label_rows(dataset, labels)
     if need_labels and options.id is None:
-        refuse_repeated_models(dataset, path)
+        refuse_repeated_ids(dataset, path)
     elif options.id is None:
         refuse_ids_across_places(dataset, path)
     return dataset

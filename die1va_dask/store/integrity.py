@@ -1,0 +1,136 @@
+"""Checking each file of a store before zarr decodes it.
+
+zarr reads a lost chunk as blank values without a word, and Blosc can crash on one that is cut.
+So a store lists the size and checksum of each of its files in its root attributes.
+"""
+
+import asyncio
+import json
+import re
+import struct
+import zlib
+from collections.abc import AsyncIterator, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any, Self
+
+import zarr
+from numcodecs import Blosc
+from zarr.abc.store import ByteRequest
+from zarr.core.buffer import Buffer, BufferPrototype
+from zarr.storage import LocalStore
+
+from die1va_dask.errors import InputError
+
+CHECKSUMS = "checksums"
+"""The root attribute that gives [size, CRC-32] for each file."""
+METADATA = "zarr.json"
+ARRAY_FILE = re.compile(r"zarr\.json|c(/\d+)*")
+"""What zarr writes in the folder of an array."""
+
+Checksums = Mapping[str, Sequence[int]]
+
+
+class Damaged(InputError):
+    """A store is not as it was written."""
+
+    @classmethod
+    def at(cls, path: Path | str, cause: object) -> Self:
+        return cls(f"{path} is damaged: {cause}")
+
+
+def seal(path: Path) -> None:
+    """Record every file of a store that has just been written."""
+    files = sorted(file for file in path.glob("*/**/*") if file.is_file())
+    checksums = {file.relative_to(path).as_posix(): _checksum(file.read_bytes()) for file in files}
+    zarr.open_group(path, mode="r+").attrs[CHECKSUMS] = checksums
+
+
+class CheckedStore(LocalStore):
+    """A read-only store that hands zarr only whole files, and hides those that are not ours.
+
+    Without `checksums`, as from version 0.1.0, it checks what a chunk can tell of itself.
+    """
+
+    def __init__(self, root: Path, checksums: Checksums | None) -> None:
+        super().__init__(root, read_only=True)
+        self._checksums = checksums
+
+    def check_presence(self, never_blank: Sequence[str]) -> None:
+        """Refuse at once a store with files that are lost or cut.
+
+        Without checksums a chunk may be absent for being blank, unless its array is `never_blank`.
+        """
+        if self._checksums is None:
+            keys = [key for name in never_blank for key in self._chunk_keys(name)]
+            sizes: dict[str, int | None] = dict.fromkeys(keys)
+        else:
+            sizes = {key: size for key, (size, _) in self._checksums.items()}
+        for key, size in sizes.items():
+            if not (self.root / key).is_file():
+                raise Damaged.at(self.root, f"{key} is missing")
+            if size not in (None, (self.root / key).stat().st_size):
+                raise Damaged.at(self.root, f"{key} has not the size that was written")
+
+    def read(self, key: str) -> bytes | None:
+        """The checked content of a file, or None if the store never had it."""
+        listed = self._checksums is not None and key in self._checksums
+        if not listed and self._checksums is not None and key != METADATA:
+            return None
+        try:
+            content = (self.root / key).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            if listed:
+                raise Damaged.at(self.root, f"{key} is missing") from None
+            return None
+        if self._checksums is not None and listed:
+            whole = _checksum(content) == list(self._checksums[key])
+        else:
+            whole = key.endswith(METADATA) or self._is_whole_chunk(key, content)
+        if not whole:
+            raise Damaged.at(self.root, f"{key} is not as it was written")
+        return content
+
+    async def get(
+        self,
+        key: str,
+        prototype: BufferPrototype | None = None,
+        byte_range: ByteRequest | None = None,
+    ) -> Buffer | None:
+        assert prototype is not None and byte_range is None, "our chunks are read whole"
+        content = await asyncio.to_thread(self.read, key)
+        return None if content is None else prototype.buffer.from_bytes(content)
+
+    async def list_dir(self, prefix: str) -> AsyncIterator[str]:
+        async for name in super().list_dir(prefix):
+            if self.read(f"{name}/{METADATA}") is not None:
+                yield name
+
+    def _metadata(self, name: str) -> dict[str, Any]:
+        return json.loads((self.root / name / METADATA).read_bytes())
+
+    def _chunk_keys(self, name: str) -> list[str]:
+        metadata = self._metadata(name)
+        chunk = metadata["chunk_grid"]["configuration"]["chunk_shape"]
+        counts = (-(-size // step) for size, step in zip(metadata["shape"], chunk, strict=True))
+        return ["/".join([name, "c", *map(str, place)]) for place in product(*map(range, counts))]
+
+    def _is_whole_chunk(self, key: str, content: bytes) -> bool:
+        """Blosc's header gives the chunk's length, and Blosc never leaves a long run of zeros."""
+        if self._metadata(key.partition("/")[0])["codecs"][-1]["name"] != "blosc":
+            return True  # a copy that the user made with other settings
+        if len(content) < 16:
+            return False
+        block_size, length = struct.unpack_from("<II", content, 8)
+        # A block is left raw if compressing saves under 1/255 of it, so a short run can survive.
+        zeros = bytes(min(max(512, block_size // 64), 2**16))
+        if length != len(content) or zeros in content:
+            return False
+        try:
+            return bool(Blosc().decode(content))
+        except RuntimeError:
+            return False
+
+
+def _checksum(content: bytes) -> list[int]:
+    return [len(content), zlib.crc32(content)]
