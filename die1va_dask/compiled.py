@@ -20,6 +20,12 @@ def kernel(function: Callable[..., Any]) -> Any:
     return _cached(numba.njit(nogil=True, error_model="numpy")(function), function)
 
 
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose sums the compiler may reorder into vectors. No tie may rest on their order."""
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    return _cached(compiled(function), function)
+
+
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small helper into each kernel that calls it."""
     return numba.njit(inline="always", error_model="numpy")(function)

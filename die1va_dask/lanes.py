@@ -1,7 +1,13 @@
 """Vectors of 128 bytes for numba kernels: 32 float32 or 16 float64 lanes.
 
-numba vectorises a minimum or a sum only under fastmath, which may reorder it. These say the order
-outright, and LLVM maps them to whatever registers the processor has.
+A plain loop under `summing_kernel` is as fast for most sums, so try that first. These kernels keep
+hand-written vectors, which LLVM maps to whatever registers the processor has:
+
+- `scoring/neighbours/`: they take minima, and drop candidates by masks of lanes, which numba does
+  not vectorise; and equal distances must stay equal.
+- ReliefF's distances: the order of a sum decides which of two equally near rows is a neighbour.
+- ReliefF's scores, and normal scores: their sums stay in registers, and plain loops are slower.
+- Correlation pruning's test of a pair: it stops part way, and a plain loop is a little slower.
 """
 
 import operator
@@ -203,17 +209,3 @@ def lowest_bit(bits: int) -> int:
 @register_jitable
 def padded(size: Any) -> Any:
     return (size + LANES - 1) // LANES * LANES
-
-
-@inlined
-def dot(left: Any, a: int, right: Any, b: int) -> float:
-    """Row `a` of `left` times row `b` of `right`, in float64 and in a fixed order."""
-    size = left.shape[1]
-    whole = size - size % WIDE_LANES
-    sums = splat(0.0)
-    for j in range(0, whole, WIDE_LANES):
-        sums = multiply_add(load_wide(left, (a, j)), load_wide(right, (b, j)), sums)
-    result = total(sums)
-    for j in range(whole, size):
-        result += float(left[a, j]) * 1.0 * right[b, j]
-    return result

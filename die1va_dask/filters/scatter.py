@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from die1va_dask.compiled import kernel
-from die1va_dask.lanes import dot
+from die1va_dask.compiled import kernel, summing_kernel
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.preparation.training import ALL_SPECIES
 
@@ -127,11 +126,14 @@ def _class_moments(
     return origin, squares
 
 
-@kernel
+@summing_kernel
 def _dot_each(values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Vectors by features, in one pass over the matrix."""
     products = np.empty((len(vectors), len(values)))
     for feature in range(len(values)):
         for vector in range(len(vectors)):
-            products[vector, feature] = dot(values, feature, vectors, vector)
+            product = 0.0
+            for row in range(values.shape[1]):
+                product += values[feature, row] * vectors[vector, row]
+            products[vector, feature] = product
     return products

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from die1va_dask.compiled import kernel
+from die1va_dask.compiled import kernel, summing_kernel
 from die1va_dask.lanes import LANES, count_bits, load, multiply_add, padded, splat, total
 
 _PLANES = 256
@@ -62,25 +62,21 @@ def _build_index(values: np.ndarray, threshold: float) -> _Index:
     return _Index(directions, sides, keys, starts, members, 2 - 2 * threshold)
 
 
-@kernel
+@summing_kernel
 def _directions(values: np.ndarray) -> np.ndarray:
     features, rows = values.shape
     directions = np.zeros((features, padded(rows)), np.float32)
     for feature in range(features):
+        summed = squares = np.float32(0)
         for row in range(rows):
-            directions[feature, row] = values[feature, row]
-        sums = splat(np.float32(0))
-        for row in range(0, rows, LANES):
-            sums = sums + load(directions, (feature, row))
-        mean = total(sums) / np.float32(rows)
+            summed += values[feature, row]
+        mean = summed / np.float32(rows)
         for row in range(rows):
-            directions[feature, row] -= mean
-        sums = splat(np.float32(0))
-        for row in range(0, rows, LANES):
-            block = load(directions, (feature, row))
-            sums = multiply_add(block, block, sums)
-        scale = np.float32(1) / np.sqrt(total(sums))
-        for row in range(rows):
+            directions[feature, row] = values[feature, row] - mean
+        for row in range(directions.shape[1]):
+            squares += directions[feature, row] ** 2
+        scale = np.float32(1) / np.sqrt(squares)
+        for row in range(directions.shape[1]):
             directions[feature, row] *= scale
     return directions
 

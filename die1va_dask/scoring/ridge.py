@@ -6,8 +6,8 @@ Adding a feature changes G by rank one, so every candidate costs one pass over t
 
 import numpy as np
 
-from die1va_dask.compiled import kernel
-from die1va_dask.lanes import LANES, load, multiply_add, padded, splat, store, total
+from die1va_dask.compiled import summing_kernel
+from die1va_dask.lanes import padded
 from die1va_dask.scoring.scorer import Subset
 
 
@@ -18,7 +18,7 @@ class GrowingRidge:
         self, values: np.ndarray, signs: np.ndarray, weights: np.ndarray, penalty: float
     ) -> None:
         features, rows = values.shape
-        roots = np.zeros(padded(rows), np.float32)
+        roots = np.zeros(padded(rows), np.float32)  # whole vectors leave the loops no slow tail
         roots[:rows] = np.sqrt(weights)
         # Centring leaves the intercept unpenalised.
         shares = (weights / weights.sum()).astype(np.float32)
@@ -47,25 +47,24 @@ class GrowingRidge:
         return _errors(self._projected, self._rows, self._products, features) / self._weight
 
 
-@kernel
+@summing_kernel
 def _errors(
     projected: np.ndarray, rows: np.ndarray, products: np.ndarray, features: np.ndarray
 ) -> np.ndarray:
     errors = np.empty(len(features))
     for place, feature in enumerate(features):
-        shrink = splat(np.float32(-1) / products[0, feature])
-        slope = shrink * splat(products[1, feature])
-        sums = splat(np.float32(0))
-        for block in range(0, rows.shape[1], LANES):
-            column = load(projected, (feature, block))
-            residual = multiply_add(column, slope, load(rows, (0, block)))
-            residual = residual / multiply_add(column * shrink, column, load(rows, (1, block)))
-            sums = multiply_add(residual, residual, sums)
-        errors[place] = total(sums)
+        shrink = np.float32(-1) / products[0, feature]
+        slope = shrink * products[1, feature]
+        squares = np.float32(0)
+        for row in range(rows.shape[1]):
+            value = projected[feature, row]
+            residual = (rows[0, row] + value * slope) / (rows[1, row] + value * shrink * value)
+            squares += residual * residual
+        errors[place] = squares
     return errors
 
 
-@kernel
+@summing_kernel
 def _take(
     values: np.ndarray, projected: np.ndarray, rows: np.ndarray, products: np.ndarray, taken: int
 ) -> None:
@@ -75,15 +74,11 @@ def _take(
         rows[0, row] -= column[row] * slope
         rows[1, row] -= column[row] ** 2 * scale
     for feature in range(len(projected)):
-        sums = splat(np.float32(0))
-        for block in range(0, len(column), LANES):
-            sums = multiply_add(
-                load(values, (taken, block)), load(projected, (feature, block)), sums
-            )
-        overlap = total(sums)
+        overlap = np.float32(0)
+        for row in range(len(column)):
+            overlap += values[taken, row] * projected[feature, row]
         products[0, feature] -= overlap * overlap * scale
         products[1, feature] -= overlap * slope
-        step = splat(-overlap * scale)
-        for block in range(0, len(column), LANES):
-            moved = multiply_add(load(column, block), step, load(projected, (feature, block)))
-            store(projected, (feature, block), moved)
+        step = overlap * scale
+        for row in range(len(column)):
+            projected[feature, row] -= column[row] * step

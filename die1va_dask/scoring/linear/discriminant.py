@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from die1va_dask.compiled import kernel
-from die1va_dask.lanes import dot
+from die1va_dask.compiled import kernel, summing_kernel
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.scoring.linear.algebra import LinearRule, LinearScorer, factorise, solve
 from die1va_dask.scoring.problem import Problem
@@ -59,7 +58,7 @@ def _cross_validate(
     return predicted
 
 
-@kernel
+@summing_kernel
 def _moments(values: np.ndarray, labels: np.ndarray, classes: int) -> tuple[np.ndarray, ...]:
     size = len(values)
     counts, sums, products = np.zeros(classes), np.zeros((classes, size)), np.zeros((size, size))
@@ -69,7 +68,10 @@ def _moments(values: np.ndarray, labels: np.ndarray, classes: int) -> tuple[np.n
             sums[label, i] += values[i, row]
     for i in range(size):
         for j in range(i + 1):
-            products[i, j] = dot(values, i, values, j)
+            product = 0.0
+            for row in range(len(labels)):
+                product += values[i, row] * values[j, row]
+            products[i, j] = product
     return counts, sums, products
 
 
