@@ -73,6 +73,7 @@ def test_trees_of_other_plots_are_named_and_keep_their_own_ids(tmp_path):
         ("plot2/T5", "tree,species,plot T5,oak,1", "other plots"),
         ("P1_5 P2_5", "id,species 1,elm 2,fir 5,oak", "--id-pattern"),
         ("P1_5", "id,species 1,elm 2,fir 5,oak", "--id-pattern"),
+        ("Ely_P1_T5 Ely_P2_T5", "tree,species,site T5,oak,Ely", "both Ely_P1_T5.mat and"),
         ("tree5", TWICE, "could be 1_5, 2_5"),
         ("Tf1 Tf2 Tf9", "id,species 9,oak 22,ash 31,elm", "only 1 of 3 trees match"),
     ],

@@ -54,6 +54,7 @@ def test_a_name_with_two_meanings_goes_by_its_values():
         np.arange(ROWS) // 30 * 1000 + np.arange(ROWS) % 30,
         RNG.permutation(ROWS),
         np.arange(ROWS) // 10,
+        np.repeat([7, 2, 31, 9, 4], [10, 25, 15, 22, 18]),
         np.where(np.arange(ROWS) % 9, np.arange(ROWS), np.nan),
         RNG.uniform(5_734_000, 5_734_300, ROWS),
     ],
@@ -142,8 +143,7 @@ def test_no_real_measure_is_left_out(shared):
     expected = {
         "wytham.csv": wytham,
         "wytham-ten-models.csv.gz": wytham,
-        "OneHectarePlot.xlsx": "Tree_ID x y censusID tag stemtag plotnum subplot lx ly "
-        "TLS_ID_v2 TLS_ID_v1",
+        "OneHectarePlot.xlsx": "Tree_ID x y censusID tag stemtag plotnum subplot lx ly TLS_ID_v2",
     }
     for path in [*(shared / "data/tables").iterdir(), *(shared / "data/wide").iterdir()]:
         table = read_table(path, Wanted(("tree_id", "species")))

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from die1va_dask.errors import InputError
@@ -110,12 +110,14 @@ def _within_plots(
             if unknown_plot or (spelt_out and any(map(str.isdigit, around))):
                 continue
         trees[row] = plots.tree(match.id, *words[row], names[row].file)
-    unconfirmed = {row: found[row] for row in found if trees[row] and row not in agreeing}
-    _check_surroundings(names, unconfirmed)
+    kept = {row: replace(found[row], id=tree) for row, tree in enumerate(trees) if tree}
+    _check_surroundings(names, kept)
     by_number = [
         row
-        for row, match in unconfirmed.items()
-        if not has_letters(match.id) and has_letters("".join(set(match.before) - TREE_WORDS))
+        for row, match in kept.items()
+        if row not in agreeing
+        and not has_letters(match.id)
+        and has_letters("".join(set(match.before) - TREE_WORDS))
     ]
     return Matches(trees, [names[row].file for row in found if not trees[row]], by_number)
 
@@ -181,6 +183,7 @@ def _by_digits(names: list[Name], ids: Ids, plots: Plots) -> list[Match | None]:
         for place in range(max(map(len, numbers)))
     ]
     places, rivals = _tree_places(values)
+    in_order = [sorted(int(value.partition(".")[0]) for value in found) for found in values]
     chosen: list[Match | None] = []
     seen: dict[int, str] = {}
     for name, own, matches in zip(names, numbers, candidates, strict=True):
@@ -190,7 +193,7 @@ def _by_digits(names: list[Name], ids: Ids, plots: Plots) -> list[Match | None]:
         last = max(places & matches.keys(), default=None)
         chosen.append(None if last is None else matches[last])
         if last is not None and len(seen) == 1:
-            _check_later_numbers(name, own, matches, last, values)
+            _check_later_numbers(name, own, matches, last, in_order)
     if len(seen) > 1 and any(chosen):
         raise _ambiguous(f"ids match at different places in the names ({listing(seen.values())})")
     return chosen
@@ -238,12 +241,15 @@ def _check_later_numbers(
     numbers: list[re.Match[str]],
     matches: dict[int, Match],
     place: int,
-    values: list[set[str]],
+    values: list[list[int]],
 ) -> None:
-    """The id at `place` may be a plot, as in P1_5, unless the later numbers count models."""
+    """The id at `place` may be a plot, as in P1_5, unless the later numbers count models.
+
+    `values` holds, for each place, the numbers that any name has there, in order.
+    """
     match = matches[place]
     for later in range(place + 1, len(numbers)):
-        found = sorted(int(value.partition(".")[0]) for value in values[later])
+        found = values[later]
         if found[0] >= _EARLIEST_YEAR:
             continue
         counts_models = found[0] <= 1 and found[-1] - found[0] < len(found)

@@ -11,7 +11,7 @@ MOST_OF_A_KIND = 6  # more columns than this are ranks or readings of an instrum
 _TIES_IF_SORTED = 4.4  # a table is sorted by one measure at most
 _TIES_IF_SHUFFLED = 12  # any of its columns could be spared by luck
 _SHORTEST_MEAN_RUN = 2.8  # of a count that restarts; values in no order rise in runs of two
-_FEWEST_EQUAL_GROUPS = 5
+_FEWEST_GROUPS = 5  # fewer could be the grades of a measure
 
 _GRID_METRES = (1e5, 1e8)  # eastings and northings of the national grids and UTM
 _GRID_SPREAD = 0.05  # of the value; no measure of trees is so large and varies so little
@@ -37,7 +37,7 @@ def counters(values: np.ndarray) -> list[int]:
         numbers = values[np.isfinite(values[:, column]), column].astype(float)
         if len(numbers) < _FEWEST_ROWS or not whole(numbers) or abs(numbers).max() > 2**53:
             continue
-        if _counts_up(numbers) or _counts_up(numbers[::-1]) or _numbers_equal_groups(numbers):
+        if _counts_up(numbers) or _counts_up(numbers[::-1]) or _numbers_groups(numbers):
             in_order.append(column)
         elif _ties_avoided(np.diff(np.sort(numbers))) >= _TIES_IF_SHUFFLED:
             shuffled.append(column)
@@ -65,14 +65,17 @@ def _ties_avoided(steps: np.ndarray) -> float:
     return float(max((steps == 1).sum() / 2, len(steps) / steps.mean() / 2))
 
 
-def _numbers_equal_groups(numbers: np.ndarray) -> bool:
-    """As in 1, 1, 2, 2, 3, 3. A sorted measure does not take each value equally often."""
+def _numbers_groups(numbers: np.ndarray) -> bool:
+    """Whether each value has one run of rows, as in 1, 1, 2, 2, 3, 3 or 7, 7, 7, 2, 2, 9, 9.
+
+    A sorted measure has such runs too, but they are in order and of unequal lengths.
+    """
+    steps = np.diff(numbers)
     groups, sizes = np.unique(numbers, return_counts=True)
-    return bool(
-        len(groups) >= _FEWEST_EQUAL_GROUPS
-        and sizes.min() == sizes.max() > 1
-        and (np.diff(numbers) >= 0).all()
-    )
+    if len(groups) != np.count_nonzero(steps) + 1 or len(groups) < _FEWEST_GROUPS:
+        return False
+    in_order = (steps >= 0).all() or (steps <= 0).all()
+    return bool(sizes.min() > 1 and (sizes.min() == sizes.max() or not in_order))
 
 
 def map_coordinates(values: np.ndarray) -> list[int]:

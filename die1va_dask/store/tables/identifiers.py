@@ -18,6 +18,7 @@ from die1va_dask.store.tables.identifier_values import (
 )
 
 _ID, _PLOT, _COORDINATE = "named like an id", "named like a plot", "named like a coordinate"
+_COUNTER = "values like row or plot numbers"
 
 # The patterns see a name as `_words` gives it. Their `_?` lets the words run together.
 _TREE = (
@@ -80,7 +81,7 @@ def identifier_columns(names: Sequence[str], values: np.ndarray) -> dict[int, st
     spelt = _words(names)
     reasons = dict.fromkeys(map_coordinates(values), "values like map coordinates")
     # A rank is a shuffled count of the rows, but it is also a measure.
-    reasons |= {c: "values that count the rows" for c in counters(values) if "rank" not in spelt[c]}
+    reasons |= {c: _COUNTER for c in counters(values) if "rank" not in spelt[c]}
     # A long series such as site_1, site_2 and so on is a wide table's features.
     lone_names = (name for name, count in Counter(spelt).items() if count <= MOST_OF_A_KIND)
     meanings = {name: meaning for name in lone_names if (meaning := _meaning(name))}

@@ -35,7 +35,7 @@ def without_side_tables(table: Table, wanted: Wanted) -> Table:
         texts={column: cells for column, cells in table.texts.items() if column not in side},
         notes=[*table.notes, f"{table.path.name}: passed over the table at the side ({titles})"],
     )
-    return table.without(~table.kinds.any(axis=1))
+    return table.without(np.count_nonzero(table.kinds, axis=1) == 0)
 
 
 def looked_up_by(table: Table, key: int, columns: list[int]) -> int | None:
@@ -49,6 +49,7 @@ def looked_up_by(table: Table, key: int, columns: list[int]) -> int | None:
         names = set(cells) - {""}
         shared = len(names & listed)
         in_step = sum(cell == own != "" for cell, own in zip(cells, keys, strict=True))
+        # Two columns about the same trees would agree in most rows.
         if shared > 1 and 2 * shared > min(len(names), len(listed)) and 3 * in_step <= 2 * shared:
             return column
     return None
@@ -66,10 +67,10 @@ def _blocks(table: Table) -> list[list[int]]:
 
 
 def _is_side_table(table: Table, block: list[int], main: list[int], wanted: Wanted) -> bool:
+    """Whether a column lists species in rows of its own, and the user needs none of the block."""
     keys = {column: header_key(table.names[column]) for column in block}
-    if set(keys.values()) & (
-        set(map(header_key, wanted.chosen)) - {header_key(table.names[column]) for column in main}
-    ):
+    in_main = {header_key(table.names[column]) for column in main}
+    if (set(map(header_key, wanted.chosen)) - in_main).intersection(keys.values()):
         return False
     sought = set(map(header_key, wanted.names))
     same_length = _length(table, block) == _length(table, main)
