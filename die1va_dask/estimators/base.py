@@ -11,6 +11,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection, fit_choices
 from die1va_dask.estimators.inputs import FLOATS, as_frame, only_these, provenance, training_samples
 from die1va_dask.estimators.params import check_params, draw_seed
+from die1va_dask.estimators.warning_filters import keeping_warning_filters
 from die1va_dask.preparation.gaps import LENIENT_GAPS, GapLimits
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import ALL_SPECIES, Samples, Training
@@ -120,6 +121,7 @@ class PlannedClassifier(ClassifierMixin, Planned):
             raise InputError(f"class_weight: there is no class {label!r}")
         return replace(ensemble, priorities=np.array([weights.get(c, 1.0) for c in classes]))
 
+    @keeping_warning_filters
     def fit(self, X: Any, y: Any = None, tree_ids: Any = None, groups: Any = None) -> Self:
         """Samples with one `tree_ids` value are models of one tree, and share an inner fold."""
         self.check()
@@ -154,6 +156,7 @@ class PlannedClassifier(ClassifierMixin, Planned):
             for code, label in enumerate(self.classes_.tolist())
         }
 
+    @keeping_warning_filters
     def used_values(self, X: Any) -> np.ndarray:
         """The columns that prediction reads. Named columns are found by name, in any order."""
         check_is_fitted(self)
@@ -167,6 +170,7 @@ class PlannedClassifier(ClassifierMixin, Planned):
             return check_array(named, **FLOATS)
         return validate_data(self, X, reset=False, **FLOATS)[:, self.ensemble_.scaling.columns]
 
+    @keeping_warning_filters
     def predict_proba(self, X: Any) -> np.ndarray:
         values = self.used_values(X)
         return self.ensemble_.judge(values)[0]

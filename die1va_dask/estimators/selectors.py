@@ -10,6 +10,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import Job, Planned
 from die1va_dask.estimators.inputs import as_frame, training_samples
 from die1va_dask.estimators.params import Count, Seed, draw_seed
+from die1va_dask.estimators.warning_filters import keeping_warning_filters
 from die1va_dask.filters.constraint import pair_gaps
 from die1va_dask.filters.ranking import Ranker, RankerName, Ranking
 from die1va_dask.preparation.matrix import Matrix
@@ -35,15 +36,18 @@ class PlannedSelector(SelectorMixin, Planned):
         """What its plan returned, as a chosen set and the search's record."""
         return result
 
+    @keeping_warning_filters
     def transform(self, X: Any) -> Any:
         return super().transform(as_frame(X))
 
+    @keeping_warning_filters
     def _training(self, X: Any, y: Any, groups: Any) -> tuple[Training, np.ndarray]:
         self.check()
         gaps = self.__sklearn_tags__().input_tags.allow_nan
         samples, classes = training_samples(self, X, y, None, groups, gaps=gaps)
         return unprepared(samples), classes
 
+    @keeping_warning_filters
     def _run(self, training: Training, classes: np.ndarray) -> Any:
         with Runner() as runner:
             result, _ = self._search(
@@ -86,6 +90,7 @@ class FilterSelector(PlannedSelector):
         self.n_neighbors = n_neighbors
         self.random_state = random_state
 
+    @keeping_warning_filters
     def fit(self, X: Any, y: Any = None, *, must_link: Any = None, cannot_link: Any = None) -> Self:
         """The constraint scores can take pairs of row numbers in place of labels."""
         if must_link is None and cannot_link is None:

@@ -17,6 +17,7 @@ from die1va_dask.estimators.members import single_member
 from die1va_dask.estimators.params import ClassWeight, Count, Metric, Positive, Seed, draw_seed
 from die1va_dask.estimators.selectors import PlannedSelector
 from die1va_dask.estimators.solving import Target, announce, search_call
+from die1va_dask.estimators.warning_filters import keeping_warning_filters
 from die1va_dask.preparation.splits import Round, rounds_of
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
@@ -173,6 +174,7 @@ class SequentialSelector(PlannedSelector):
         search.refuse_beyond(MOST_COSTLY_SUBSETS if self.is_costly() else MOST_SUBSETS)
         return search
 
+    @keeping_warning_filters
     def _given_rounds(self, training: Training, groups: Any) -> tuple[Round, ...]:
         labels, units = training.labels, training.units
         splitter = check_cv(self.cv, labels, classifier=True)
