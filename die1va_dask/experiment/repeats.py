@@ -8,7 +8,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from die1va_dask.experiment.columns import CENTRED_METRES, spread_of
-from die1va_dask.experiment.likeness import MOST_MODELS, alike_rows, equal_rows
+from die1va_dask.experiment.copies import copies_and_lookalikes
+from die1va_dask.experiment.likeness import MOST_MODELS
 
 _COLUMNS = 256  # a sample of this many tells rows apart about as well as thousands do
 _BLOCK_ROWS = 512  # read at a time
@@ -30,11 +31,11 @@ def find_repeats(dataset: xr.Dataset, rows: np.ndarray) -> np.ndarray:
     """
     trees = pd.factorize(dataset["tree_id"].values[rows])[0]
     first = rows[np.unique(trees, return_index=True)[1]]
-    measures = _some_measures(dataset)[first]
+    copies, lookalikes = copies_and_lookalikes(_some_measures(dataset)[first])
     places = np.column_stack([dataset["x"].values, dataset["y"].values])[first]
     pairs = [
-        equal_rows(measures),
-        _unless_whole_species(alike_rows(measures), dataset["species"].values[first]),
+        copies,
+        _unless_whole_species(lookalikes, dataset["species"].values[first]),
         _twins(places, dataset["height"].values[first]),
     ]
     sets = _sets(np.concatenate(pairs), len(first))

@@ -83,6 +83,13 @@ def test_pasted_noise_scores_at_chance(width, decimals):
     assert cube["mean_accuracy"] < 0.45
 
 
+@pytest.mark.parametrize(("width", "decimals"), [(3, 2), (4, 1), (12, 0)])
+def test_pasted_rows_of_rounded_measures(width, decimals):
+    trees = np.r_[0:90, 0:27]
+    X = np.random.default_rng(0).normal(0, 2, (90, width)).round(decimals)[trees]
+    assert pairs(trees, cohort_of(X).repeats) == (0, 0)
+
+
 @pytest.mark.parametrize(
     ("draw", "noise"),
     [
@@ -148,11 +155,13 @@ def test_place_and_height_show_repeats_whose_measures_do_not(forest):
 def test_coarse_values_and_tight_species_are_no_repeats():
     rng, rows = np.random.default_rng(0), np.arange(300)
     typical = rng.choice([0.03, 0.97], (3, 30))[rows % 3]
+    counts = rng.poisson(3, (1000, 4))
     for X, y in [
         load_iris(return_X_y=True),
         load_digits(return_X_y=True),
         (rng.poisson(2, (300, 5)), None),
         (rng.random((300, 12)) < 0.2, None),
+        (np.c_[counts, counts[:, 0] * counts[:, 1] ** 2], None),
         (rng.random((300, 30)) < typical, rows % 3),
         (rng.random((300, 3)) * (rng.random((300, 3)) < 0.4), None),
         (np.sort(rng.random((300, 1)), axis=0) + rng.normal(0, 0.002, (300, 4)), rows // 100),
