@@ -20,10 +20,11 @@ _NEIGHBOURS = MOST_MODELS + 10
 FEWEST_SETS = 5  # fewer are no pattern, and a set of over a fifth of the rows is no single tree
 _BLURS_IN_TIE = 3  # two random points of a span are a third of it apart
 
-# A set that stands alone. Distinct real trees leap by up to 2.7.
+# A set that stands alone. Distinct real trees seldom leap by more than 2.
 CLEAR_LEAP = 3.0
 _CLEAR_SURPRISE = 4.0  # a chance of e ** -4 that any row of the table leaps so
 WIDE_COLUMNS = 20  # with fewer, one close value by chance sways a geometric mean
+_WHOLE_BLUR = 0.05  # two bare poles agree in many a 0 and 1, which must not weigh as fine values do
 
 # Sets that count only when they are common. They hold up to 3% of the rows of real tables
 # without repeats, and 13% or more of those with noisy repeats throughout.
@@ -83,14 +84,17 @@ class Ranks:
     values: np.ndarray
     blur: np.ndarray
     """The mean gap between two ranks of its tie, had it been broken: the least gap to believe."""
+    whole: np.ndarray
+    """Whether the value is a whole number."""
 
     @classmethod
     def of(cls, measures: pd.DataFrame) -> "Ranks":
         low, high = (measures.rank(method=end) / len(measures) for end in ("min", "max"))
         middle, width = ((low + high) / 2).fillna(0.5), (high - low + 1 / len(measures)).fillna(1)
-        return cls(
-            *(np.ascontiguousarray(part, np.float32) for part in (middle, width / _BLURS_IN_TIE))
+        ranks, blur = (
+            np.ascontiguousarray(part, np.float32) for part in (middle, width / _BLURS_IN_TIE)
         )
+        return cls(ranks, blur, (measures == measures.round()).to_numpy())
 
     def search(self, weights: np.ndarray) -> Neighbours:
         rows, distances = nearest_rows(self.values * weights, min(_NEIGHBOURS, len(self.blur) - 1))
@@ -101,7 +105,8 @@ class Ranks:
 
     def by_geometric_mean(self, candidates: np.ndarray) -> Neighbours:
         """This distance is short when some columns agree closely, however the others differ."""
-        logs = [np.log(np.maximum(self.gaps(to), self.blur)).mean(axis=1) for to in candidates.T]
+        least = np.where(self.whole, np.maximum(self.blur, _WHOLE_BLUR), self.blur)
+        logs = [np.log(np.maximum(self.gaps(to), least)).mean(axis=1) for to in candidates.T]
         return Neighbours.sorting(candidates, np.exp(np.column_stack(logs)))
 
     def by_weighted_mean(self, candidates: np.ndarray, weights: np.ndarray) -> Neighbours:

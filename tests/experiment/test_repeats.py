@@ -190,6 +190,9 @@ def test_distinct_real_trees_and_benchmarks_hold_no_repeats(shared):
     for name in ("seidel", "wytham21", "wytham14"):
         datasets.append(extract_features(data / name / "qsms", data / name / "labels.csv"))
     assert [repeats_in(dataset).max() for dataset in datasets] == [-1] * 16
+    # Leaving trees out changes the neighbours of the rest. The last set makes no cohort.
+    cohorts = [select_cohort(dataset, CohortOptions()) for dataset in datasets[:-1]]
+    assert [cohort.repeats.max() for cohort in cohorts] == [-1] * 15
 
 
 @pytest.mark.parametrize("models", [2, 3, 10])
