@@ -9,7 +9,7 @@ from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import left_out_lines, table
 from die1va_dask.cli.terminal import say
 from die1va_dask.estimators.registry import make_method
-from die1va_dask.experiment.checks import data_warnings
+from die1va_dask.experiment.checks import data_findings
 from die1va_dask.experiment.cohort import select_cohort
 from die1va_dask.experiment.fitting import fit_model
 from die1va_dask.experiment.inputs.loading import load_data
@@ -17,9 +17,10 @@ from die1va_dask.experiment.inputs.notes import announce
 from die1va_dask.experiment.inputs.options import InputOptions
 from die1va_dask.experiment.settings import CohortOptions, parse
 from die1va_dask.experiment.study import MethodChoice
+from die1va_dask.report.wording import dropped_sentences
 from die1va_dask.runtime.events import Advanced, Planned, emit
 from die1va_dask.store.model import MODEL, save_model
-from die1va_dask.store.outputs import claim_output
+from die1va_dask.store.outputs import claim_store
 
 
 def fit(
@@ -34,7 +35,7 @@ def fit(
     options, cohort_options = parse(InputOptions, settings), parse(CohortOptions, settings)
     seedless = "random_state" not in make_method(name).get_params()
     choice = MethodChoice.favouring(name, favour, **({} if seedless else {"random_state": seed}))
-    claim_output(out, MODEL.kind, overwrite, [*data, *filter(None, [options.labels])])
+    claim_store(out, MODEL, overwrite, [*data, *filter(None, [options.labels])])
     with computing(settings):
         announce(dataset := load_data(data, options), say)
         cohort = select_cohort(dataset, cohort_options, fewest=1)
@@ -45,7 +46,9 @@ def fit(
     say("\n".join(left_out_lines(cohort.left_out, len(dataset.attrs.get("failures", ())))))
     counts = np.bincount(cohort.samples.labels[cohort.first_models])
     say("\n".join(table([["species", "trees"], *zip(cohort.classes, counts, strict=True)])))
-    for warning in data_warnings(cohort):
-        say(f"Warning: {warning}")
+    for sentence in dropped_sentences({name: model.dropped_features_}):
+        say(sentence)
+    for finding in data_findings(cohort):
+        say(f"Warning: {finding}")
     say(f"Saved {name}, which reads {len(model.used_features_):,} features, to {out}")
     say("For its accuracy on trees that it has not seen, run `die1va evaluate` on the same data.")

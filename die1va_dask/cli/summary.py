@@ -9,6 +9,7 @@ from die1va_dask.experiment.metrics import known_mean, share
 from die1va_dask.experiment.names import SIZE_ONLY
 from die1va_dask.report.choosing import scored_methods
 from die1va_dask.report.wording import (
+    dropped_sentences,
     gap,
     left_out_sentence,
     percent,
@@ -64,6 +65,7 @@ def cube_lines(cube: xr.Dataset) -> Iterator[str]:
         f"features; {settings['folds']} folds x {settings['repeats']} repetition(s)."
     )
     yield from left_out_lines(attrs["left_out"], len(attrs["failures"]))
+    yield from dropped_sentences(attrs["dropped_features"])
     scored = cube.isel(method=cube["method"].isin(scored_methods(cube)))
     if scored.sizes["method"]:
         yield from _method_lines(scored.isel(method=0))

@@ -48,7 +48,7 @@ class Preparation:
             return prepare(samples, rows, self.normal, self.gaps)
         training = prepare(only_these(samples, self.columns), rows, self.normal, self.gaps)
         # The other columns were never on offer, so they do not count as dropped.
-        return replace(training, dropped=training.dropped | {"redundant": 0})
+        return replace(training, dropped=training.dropped | {"excluded or redundant": 0})
 
 
 class Planned(BaseEstimator):

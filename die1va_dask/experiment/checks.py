@@ -52,10 +52,6 @@ def data_warnings(cohort: Cohort) -> list[str]:
     return list(map(str, data_findings(cohort)))
 
 
-def size_warnings(cube: xr.Dataset) -> list[str]:
-    return list(map(str, size_findings(cube)))
-
-
 def size_findings(cube: xr.Dataset) -> list[Finding]:
     complete = cube["method"].values[cube["status"].values == "complete"].tolist()
     if SIZE_ONLY not in complete or complete[0] == SIZE_ONLY:

@@ -1,5 +1,6 @@
 """From the records of single fits to the results cube."""
 
+from dataclasses import asdict
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.experiment.checks import data_warnings, size_warnings
+from die1va_dask.experiment.checks import Finding, data_findings, size_findings
 from die1va_dask.experiment.columns import text_column
 from die1va_dask.experiment.fits import FitRecord
 from die1va_dask.experiment.metrics import Scores, estimate, known_mean, pool, score
@@ -16,6 +17,7 @@ from die1va_dask.experiment.names import ALL_ROWS, shown
 from die1va_dask.experiment.study import Study
 from die1va_dask.experiment.traits import trait_arrays, voter_arrays
 from die1va_dask.preparation.folds import whole_units
+from die1va_dask.preparation.training import DROP_REASONS
 from die1va_dask.store.results import RESULTS_CUBE
 
 _PACKAGES = ("die1va-dask", "dask", "numpy", "numba", "scikit-learn")
@@ -43,6 +45,7 @@ class Gathered:
         self._apparent, self._seconds = np.full(shape, np.nan), np.zeros(shape)
         self._candidates = np.zeros(shape, int)
         self._voters: dict[tuple[int, int, int], tuple[np.ndarray, np.ndarray]] = {}
+        self._dropped: dict[int, dict[str, int]] = {}
         self._folds: dict[int, np.ndarray] = {}
 
     def fold_of(self, repeat: int) -> np.ndarray:
@@ -56,6 +59,9 @@ class Gathered:
             self._voters[method, repeat, fold] = record.voters, record.features.astype(np.int32)
         if fold == ALL_ROWS:
             self._apparent[method, repeat] = record.apparent
+            if len(record.dropped):
+                counts = dict(zip(DROP_REASONS, record.dropped.tolist(), strict=True))
+                self._dropped[method] = counts
             return
         held = self.fold_of(repeat) == fold
         self._probability[method, repeat, held] = record.probabilities
@@ -104,7 +110,11 @@ class Gathered:
             **trait_arrays(cohort, voters, len(names)),
         }
         cube = RESULTS_CUBE.build(arrays, self._attributes()).assign_coords(_swept(study))
-        return cube.assign_attrs(warnings=[*self._warnings, *size_warnings(cube)])
+        findings = [*self._findings, *size_findings(cube)]
+        return cube.assign_attrs(
+            findings=[asdict(each) | {"statistic": float(each.statistic)} for each in findings],
+            warnings=list(map(str, findings)),
+        )
 
     def _scores(self, whole: np.ndarray) -> dict[str, Any]:
         samples, first = self._study.cohort.samples, self._study.cohort.first_models
@@ -132,8 +142,8 @@ class Gathered:
         return arrays | _breakdown(self._study, right, labels)
 
     @cached_property
-    def _warnings(self) -> list[str]:
-        return data_warnings(self._study.cohort)
+    def _findings(self) -> list[Finding]:
+        return data_findings(self._study.cohort)
 
     def _attributes(self) -> dict[str, Any]:
         study, cohort = self._study, self._study.cohort
@@ -156,6 +166,9 @@ class Gathered:
             "notes": list(source.get("notes", [])),
             "failures": list(source.get("failures", [])),
             "left_out": cohort.left_out,
+            "dropped_features": {
+                study.methods[m].name: self._dropped[m] for m in sorted(self._dropped)
+            },
             "trees": int(counts.sum()),
             "commonest_species": cohort.classes[counts.argmax()],
             "commonest_share": float(counts.max() / counts.sum()),

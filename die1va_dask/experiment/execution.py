@@ -11,6 +11,7 @@ import xarray as xr
 
 from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import child_seed
+from die1va_dask.estimators.warning_filters import keeping_warning_filters
 from die1va_dask.experiment.cube import Gathered
 from die1va_dask.experiment.fits import fit_foreign, fit_ours, named_rightly
 from die1va_dask.experiment.folder import Reporter, RunFolder
@@ -26,6 +27,7 @@ _SNAPSHOT_SHARE = 0.02
 """The cube is saved as fits finish, but not so often that it takes more of the run than this."""
 
 
+@keeping_warning_filters
 def run_study(
     study: Study, folder: RunFolder, *, saves_cube: bool = True, report: Reporter | None = None
 ) -> xr.Dataset:

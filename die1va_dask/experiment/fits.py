@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import has_fit_parameter
 
 from die1va_dask.estimators.base import Job, PlannedClassifier
 from die1va_dask.estimators.ensemble import Ensemble, Majority
+from die1va_dask.estimators.grouping import keep_trees_whole
 from die1va_dask.experiment.metrics import pool
-from die1va_dask.preparation.folds import inner_folds, whole_units
+from die1va_dask.preparation.folds import inner_folds
 from die1va_dask.preparation.scaling import many_undefined
-from die1va_dask.preparation.training import Samples, Training
+from die1va_dask.preparation.training import DROP_REASONS, Samples, Training
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.foreign import seeded
 from die1va_dask.scoring.scorer import hard_votes
@@ -31,6 +31,8 @@ class FitRecord:
     features: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     candidates: int = 0
     seconds: float = 0.0
+    dropped: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    """How many features preparation left out, for each of `DROP_REASONS`."""
 
 
 def fit_ours(
@@ -52,6 +54,7 @@ def _vote(
     ensemble = estimator.assemble(training, selection, job)
     searched = [voter for voter in ensemble.voters if voter.searched]
     record = FitRecord(candidates=selection.candidates, seconds=training.seconds)
+    record.dropped = np.array([training.dropped[reason] for reason in DROP_REASONS])
     if searched:
         record.voters = np.array([(v.species, len(v.features), v.loss) for v in searched])
         record.features = ensemble.scaling.columns[np.concatenate([v.features for v in searched])]
@@ -91,11 +94,9 @@ def fit_foreign(
         columns = np.flatnonzero(samples.usable)
         return pd.DataFrame(samples.X[np.ix_(rows, columns)], columns=samples.names[columns])  # type: ignore[index]
 
-    known = {"tree_ids": samples.trees}
-    if samples.groups.max() >= 0:
-        known["groups"] = whole_units(samples.trees, samples.groups)
-    extras = {name: ids[~held] for name, ids in known.items() if has_fit_parameter(estimator, name)}
-    model = seeded(estimator, seed).fit(table(~held), classes[samples.labels[~held]], **extras)
+    model, labels = seeded(estimator, seed), samples.labels[~held]
+    extras = keep_trees_whole(model, labels, samples.trees[~held], samples.groups[~held], seed)
+    model.fit(table(~held), classes[labels], **extras)
     rows = held if held.any() else ~held
     positions = pd.Index(classes).get_indexer
     votes = hard_votes(model.predict(test := table(rows))[:, None] == classes)

@@ -57,4 +57,4 @@ def parse(kind: type[Settings], values: dict[str, Any]) -> Settings:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
         shown = key if first["type"] == "missing" else f"{key} = {first['input']!r}"
-        raise InputError(f"{shown}: {first['msg']}") from None
+        raise InputError(f"{shown}: {first['msg'].removeprefix('Value error, ')}") from None

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -48,7 +47,7 @@ class Method:
     @cached_property
     def seed(self) -> int:
         """From its `random_state`, which is left as it was."""
-        return draw_seed(deepcopy(getattr(self.estimator, "random_state", None)) or 0)
+        return draw_seed(getattr(self.estimator, "random_state", None) or 0)
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Study:
             text_column(self.cohort.dataset, column, "by")
         if design.split != "stratified" and not self._grouped:
             raise InputError(f"split = {design.split!r} needs group, group_pattern or block")
-        if design.split == "leave-one-group-out" and self.cohort.samples.groups.min() < 0:
+        if design.split == "leave-one-group-out" and self.cohort.groups.min() < 0:
             raise InputError("leave-one-group-out needs a group for every tree")
         if 1 in (spread := units_per_class(self.cohort.samples.labels, units)):
             raise InputError(
@@ -99,7 +98,7 @@ class Study:
         if self.folds > units.max() + 1:
             what = "groups" if self._grouped else "trees"
             raise InputError(f"folds = {self.folds}, but there are only {units.max() + 1} {what}")
-        for repeat in range(design.repeats if self._grouped else 0):
+        for repeat in range(design.repeats if self.cohort.samples.groups.max() >= 0 else 0):
             spread = units_per_class(self.cohort.samples.labels, self.fold_of(repeat))
             if 1 in spread:
                 raise InputError(
@@ -150,7 +149,7 @@ class Study:
 
     @property
     def _grouped(self) -> bool:
-        return bool(self.cohort.samples.groups.max() >= 0)
+        return bool(self.cohort.groups.max() >= 0)
 
     @cached_property
     def _units(self) -> np.ndarray:

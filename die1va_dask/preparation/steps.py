@@ -52,7 +52,7 @@ def prepare(
     dropped = {
         "too many gaps": int(samples.usable.sum()) - len(fillable),
         "constant": len(fillable) - len(columns),
-        "redundant": int((~samples.usable).sum()),
+        "excluded or redundant": int((~samples.usable).sum()),
         "near-duplicate": int((~kept).sum()),
     }
     seconds = time.perf_counter() - start

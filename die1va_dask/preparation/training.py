@@ -13,6 +13,8 @@ from die1va_dask.preparation.splits import Round
 ALL_SPECIES = -1
 """In place of one species against the rest: the multi-class problem."""
 
+DROP_REASONS = ("too many gaps", "constant", "excluded or redundant", "near-duplicate")
+
 
 @dataclass(frozen=True)
 class Samples:

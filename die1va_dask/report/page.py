@@ -20,7 +20,7 @@ from die1va_dask.report.choosing import one_method, scored_methods, selecting_me
 from die1va_dask.report.figures.features import PANELS
 from die1va_dask.report.figures.methods import MOST_ROWS, shown_methods
 from die1va_dask.report.templating import TEMPLATES
-from die1va_dask.report.wording import trees_noun
+from die1va_dask.report.wording import dropped_sentences, trees_noun
 
 _LISTED_TREES = 12
 _DRAWN_TREES = 6
@@ -66,6 +66,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
         chosen=chosen,
         statuses=tables["methods"][["method", "status", "error"]].to_dict("records"),
         settings=dict(_settings(cube)),
+        dropped=list(dropped_sentences(cube.attrs.get("dropped_features", {}))),
         most_rows=MOST_ROWS,
         tables=list(tables),
         figures=divs,

@@ -1,11 +1,11 @@
 """Numbers and counts in words, the same on the terminal and in the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from die1va_dask.store.tables.text import counted
+from die1va_dask.store.tables.text import counted, grouped, listing
 
 Interval = Sequence[float] | np.ndarray
 
@@ -48,3 +48,14 @@ def left_out_sentence(entry: dict[str, Any]) -> str:
     names = f" ({', '.join(entry['species'])})" if entry["species"] else ""
     count = (entry["trees"], "tree") if entry["trees"] else (entry["samples"], "model")
     return f"{counted(*count)}: {entry['reason']}{names}"
+
+
+def dropped_sentences(dropped: Mapping[str, Mapping[str, int]]) -> Iterator[str]:
+    """From each method's counts by reason, one sentence for the methods that drop the same."""
+    reasons = {
+        method: ", ".join(f"{count:,} ({reason})" for reason, count in counts.items() if count)
+        for method, counts in dropped.items()
+    }
+    for text, methods in grouped(reasons, reasons.__getitem__).items():
+        if text:
+            yield f"Features that {listing(methods, 3)} left out, on all trees: {text}."

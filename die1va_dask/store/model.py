@@ -92,9 +92,10 @@ def _read(path: Path | str, parts: tuple[str, ...]) -> dict[str, Any]:
         nodes = {"estimator": saved["estimator"], **saved["fitted"]}
         decoded = {name: decode(nodes[name], pools) for name in parts if name in nodes}
         ensemble = decoded["ensemble_"]
-        ensemble.judge(np.zeros((1, len(ensemble.scaling.columns))))
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise Damaged.at(path, error) from error
+    # A scikit-learn member refits here, and says so if it no longer fits as it did.
+    ensemble.judge(np.zeros((1, len(ensemble.scaling.columns))))
     return decoded
 
 

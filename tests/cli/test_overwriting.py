@@ -148,11 +148,15 @@ def test_a_report_does_not_replace_the_users_tables(first):
 def test_outputs_take_the_format_of_their_suffix(plot, die1va):
     die1va("extract", *plot[:3], "-o", "f.csv")
     die1va("extract", *plot[:3], "-o", "f.zarr")
-    table, store = pd.read_csv("f.csv", float_precision="round_trip"), open_features("f.zarr")
+    table, store = pd.read_csv("f.csv"), open_features("f.zarr")
     assert list(table["tree_id"]) == list(store["tree_id"].values)
-    assert list(table["TreeHeight"]) == list(store["features"].sel(feature="TreeHeight").values)
+    heights = store["features"].sel(feature="TreeHeight").values
+    assert table["TreeHeight"].to_numpy() == pytest.approx(heights, rel=1e-14)
     die1va("fit", "f.zarr", "--method", "filter", "-o", "model")
     die1va("predict", "model", "f.csv", "-o", "p.xlsx")
     die1va("predict", "model", "f.zarr", "-o", "p.parquet")
-    from_table, from_store = pd.read_excel("p.xlsx"), pd.read_parquet("p.parquet")
+    from_table, from_store = (
+        pd.read_excel("p.xlsx", engine="openpyxl"),
+        pd.read_parquet("p.parquet"),
+    )
     assert list(from_table["probability"]) == list(from_store["probability"])

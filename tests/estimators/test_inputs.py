@@ -73,7 +73,7 @@ def test_dropped_features_are_counted_by_reason():
     X.iloc[10:, 0] = np.nan
     X.iloc[:, 1:3] = 7.0
     X.iloc[:, 4:7] = X.iloc[:, [3]].to_numpy() * [2, -1, 3]
-    counts = {"too many gaps": 1, "constant": 2, "redundant": 4, "near-duplicate": 3}
+    counts = {"too many gaps": 1, "constant": 2, "excluded or redundant": 4, "near-duplicate": 3}
     assert make_method("filter").fit(X, CODES).dropped_features_ == counts
     few = make_method("svm", columns=others[2:4]).fit(X, CODES)
     assert few.dropped_features_ == dict.fromkeys(counts, 0) | {"constant": 1}

@@ -171,3 +171,18 @@ def test_traits_name_the_planted_feature_and_its_direction():
     without = evaluate(X, y, ["die1va-published"], exclude_features=["f4", "h*"])
     assert not without["voter_share"].sel(feature=["f4", "height"]).any()
     assert without["stability"].values[0, 1] < one["stability"]
+
+
+def test_repeats_are_no_grouping_to_split_by():
+    X = np.random.default_rng(0).random((60, 8))
+    X, y = np.r_[X, X[:20]], np.r_[np.arange(60) % 2, np.arange(20) % 2]
+    with pytest.raises(InputError, match="needs group"):
+        evaluate(X, y, ["filter"], split="group")
+
+
+def test_features_that_were_dropped_are_counted():
+    X = np.random.default_rng(0).random((60, 8))
+    X[:, 0], X[:15, 1] = 1, np.nan
+    dropped = evaluate(X, np.arange(60) % 2, ["hfs", "filter"], folds=2).attrs["dropped_features"]
+    assert (dropped["hfs"]["constant"], dropped["hfs"]["too many gaps"]) == (1, 1)
+    assert (dropped["filter"]["constant"], dropped["filter"]["too many gaps"]) == (1, 0)

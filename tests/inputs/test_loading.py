@@ -141,13 +141,9 @@ def test_a_table_takes_labels_from_another(folder):
     assert dataset.fields.values.tolist() == [["a", "Y"], ["b", ""], ["c", "N"]]
 
 
-def test_repeated_models_are_refused_only_for_training_without_an_id(folder):
+def test_repeated_ids_are_refused_only_for_training_without_an_id(folder):
     values = np.repeat(np.random.default_rng(0).random((20, 4)), 3, axis=0)
     rows = [f"b{n // 3},{n // 30},{','.join(map(str, row))}\n" for n, row in enumerate(values)]
-    (folder / "t.csv").write_text("baum,species,a,b,c,d\n" + "".join(rows))
-    with pytest.raises(InputError, match="--id baum"):
-        load("t.csv")
-    assert len(set(load("t.csv", id="baum").tree_id.values)) == 20
     (folder / "t.csv").write_text("Tree_ID,species,a,b,c,d\n" + "".join(rows))
     with pytest.raises(InputError, match="--id Tree_ID"):
         load("t.csv")

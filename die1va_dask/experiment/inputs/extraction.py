@@ -46,6 +46,7 @@ def extract_features(
     group: str | None = None,
     id_pattern: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> xr.Dataset:
     """The features of every QSM in files, folders or glob patterns, as in the feature store.
 
@@ -62,6 +63,7 @@ def extract_features(
         group=group,
         id_pattern=id_pattern,
         sheet=sheet,
+        encoding=encoding,
     )
     return extract(paths, options, store=store, overwrite=overwrite, features=features)
 

@@ -1,4 +1,4 @@
-"""Text in cells: comparing, grouping and listing it, and shielding it from spreadsheets."""
+"""Text in cells: tidying, comparing, grouping and listing it."""
 
 import re
 import unicodedata
@@ -12,6 +12,7 @@ T = TypeVar("T")
 _MONTH = (
     r"(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|[eo]?m?ber)?"
 )
+# What a spreadsheet would not keep as text, and so is typed with an apostrophe before it.
 _REINTERPRETED = re.compile(
     rf"""
     (?!(0|[1-9]\d{{0,10}})\Z)                   # a short whole number survives as it is
@@ -27,13 +28,8 @@ _REINTERPRETED = re.compile(
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\ufeff"))
 
 
-def protect(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run, or read as a number or date."""
-    return f"'{text}" if _REINTERPRETED.fullmatch(text) else text
-
-
 def tidy(cell: str) -> str:
-    """What a cell says, without outer spaces, invisible characters or `protect`'s apostrophe."""
+    """What a cell says, without outer spaces, invisible characters or a shielding apostrophe."""
     if cell.startswith("'") and _REINTERPRETED.fullmatch(cell):
         return cell[1:]
     if cell.isascii() and "\0" not in cell:
