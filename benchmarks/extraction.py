@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.timing import Figure
-from die1va_dask.experiment.inputs.extraction import extract_features
+from die1va_dask.inputs.extraction import extract_features
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.timing import SHARED, Figure, best_of, yardstick
 from die1va_dask.features.catalogue import compute_features
-from die1va_dask.qsm.finding import find_files
+from die1va_dask.inputs.finding import find_files
 from die1va_dask.qsm.reading import read_qsms
 from die1va_dask.qsm.simulation import Architecture, grow_tree
 

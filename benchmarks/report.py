@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks.timing import SHARED, Figure, best_of, command
 from die1va_dask import evaluate
-from die1va_dask.experiment.names import EVENTS_NAME, REPORT_NAME
 from die1va_dask.report.live import serving
 from die1va_dask.runtime.events import logging_to
+from die1va_dask.study.names import EVENTS_NAME, REPORT_NAME
 from tests.report import browsing
 
 _RUN_SECONDS = 15

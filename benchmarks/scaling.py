@@ -16,7 +16,6 @@ from benchmarks.data import wide_table
 from benchmarks.timing import Figure, at_least, at_most, best_of
 from die1va_dask import DIE1VAClassifier, SequentialSelector, evaluate
 from die1va_dask.estimators.base import Job
-from die1va_dask.experiment.fits import fit_ours
 from die1va_dask.preparation.folds import deal_folds
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import Samples
@@ -24,6 +23,7 @@ from die1va_dask.runtime.events import Advanced, Event, listening
 from die1va_dask.runtime.granularity import Split
 from die1va_dask.runtime.plan import Call, drive, run_here
 from die1va_dask.runtime.schedulers import use_scheduler
+from die1va_dask.study.records import fit_ours
 
 PUBLISHED = {"published": DIE1VAClassifier.published()}
 CLUSTER_TASK_SECONDS = 0.0025

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from die1va_dask.analysis.traits import feature_sets as feature_sets
     from die1va_dask.errors import InputError as InputError
     from die1va_dask.errors import StudyWarning as StudyWarning
     from die1va_dask.estimators.die1va import DIE1VAClassifier as DIE1VAClassifier
@@ -22,15 +23,14 @@ if TYPE_CHECKING:
     from die1va_dask.estimators.stepwise import (
         StepwiseDiscriminantSelector as StepwiseDiscriminantSelector,
     )
-    from die1va_dask.experiment.evaluation import evaluate as evaluate
-    from die1va_dask.experiment.inputs.extraction import extract_features as extract_features
-    from die1va_dask.experiment.traits import feature_sets as feature_sets
+    from die1va_dask.inputs.extraction import extract_features as extract_features
     from die1va_dask.qsm.model import QSM as QSM
     from die1va_dask.qsm.reading import read_qsms as read_qsms
     from die1va_dask.store.features import open_features as open_features
     from die1va_dask.store.model import load_model as load_model
     from die1va_dask.store.model import save_model as save_model
     from die1va_dask.store.results import open_results as open_results
+    from die1va_dask.study.evaluate import evaluate as evaluate
 
 _HOMES = {
     "DIE1VAClassifier": "estimators.die1va",
@@ -42,9 +42,9 @@ _HOMES = {
     "SequentialSelector": "estimators.sequential",
     "StepwiseDiscriminantSelector": "estimators.stepwise",
     "StudyWarning": "errors",
-    "evaluate": "experiment.evaluation",
-    "extract_features": "experiment.inputs.extraction",
-    "feature_sets": "experiment.traits",
+    "evaluate": "study.evaluate",
+    "extract_features": "inputs.extraction",
+    "feature_sets": "analysis.traits",
     "load_model": "store.model",
     "make_method": "estimators.registry",
     "open_features": "store.features",

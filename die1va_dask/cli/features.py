@@ -8,12 +8,12 @@ import xarray as xr
 
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.terminal import say
-from die1va_dask.experiment.inputs.extraction import extract as extract_files
-from die1va_dask.experiment.inputs.notes import announce
-from die1va_dask.experiment.inputs.options import InputOptions
-from die1va_dask.experiment.settings import parse
+from die1va_dask.inputs.extraction import extract as extract_files
+from die1va_dask.inputs.notes import announce
+from die1va_dask.inputs.options import InputOptions
 from die1va_dask.store.table_outputs import claim_table, write_table
-from die1va_dask.store.tables.writing import names_a_table
+from die1va_dask.study.settings import parse
+from die1va_dask.tables.writing import names_a_table
 
 _FIRST_COLUMNS = ("tree_id", "species", "group", "source")
 

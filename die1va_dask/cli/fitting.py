@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from die1va_dask.analysis.checks import data_findings
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import left_out_lines, table
 from die1va_dask.cli.terminal import say
 from die1va_dask.estimators.registry import make_method
-from die1va_dask.experiment.checks import data_findings
-from die1va_dask.experiment.cohort import select_cohort
-from die1va_dask.experiment.fitting import fit_model
-from die1va_dask.experiment.inputs.loading import load_data
-from die1va_dask.experiment.inputs.notes import announce
-from die1va_dask.experiment.inputs.options import InputOptions
-from die1va_dask.experiment.settings import CohortOptions, parse
-from die1va_dask.experiment.study import MethodChoice
+from die1va_dask.inputs.loading import load_data
+from die1va_dask.inputs.notes import announce
+from die1va_dask.inputs.options import InputOptions
 from die1va_dask.report.wording import dropped_sentences
 from die1va_dask.runtime.events import Advanced, Planned, emit
 from die1va_dask.store.model import MODEL, save_model
 from die1va_dask.store.outputs import claim_store
+from die1va_dask.study.cohort import select_cohort
+from die1va_dask.study.final_model import fit_model
+from die1va_dask.study.settings import CohortOptions, parse
+from die1va_dask.study.study import MethodChoice
 
 
 def fit(

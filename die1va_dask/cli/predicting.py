@@ -11,22 +11,22 @@ from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import confusion_lines, table
 from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.cohort import excluded_rows
-from die1va_dask.experiment.columns import text_column
-from die1va_dask.experiment.inputs.loading import load_data
-from die1va_dask.experiment.inputs.notes import announce
-from die1va_dask.experiment.inputs.options import InputOptions
-from die1va_dask.experiment.prediction import (
+from die1va_dask.inputs.loading import load_data
+from die1va_dask.inputs.notes import announce
+from die1va_dask.inputs.options import InputOptions
+from die1va_dask.inventory.naming import (
     FIRST_COLUMNS,
     Predictions,
     needed_features,
     predict_trees,
 )
-from die1va_dask.experiment.settings import parse
 from die1va_dask.report.wording import percent, with_interval
 from die1va_dask.store.model import load_fitted
 from die1va_dask.store.table_outputs import claim_table, write_table
-from die1va_dask.store.tables.text import counted
+from die1va_dask.study.cohort import excluded_rows
+from die1va_dask.study.columns import text_column
+from die1va_dask.study.settings import parse
+from die1va_dask.tables.text import counted
 
 
 def predict(

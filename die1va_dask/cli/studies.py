@@ -10,16 +10,16 @@ from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import cube_lines
 from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.estimating import job_lines
-from die1va_dask.experiment.folder import locked_folder
-from die1va_dask.experiment.generated import Generated
-from die1va_dask.experiment.inputs.notes import announce
-from die1va_dask.experiment.names import EVENTS_NAME, REPORT_NAME
-from die1va_dask.experiment.running import load_workflow_data, plan_study, run_workflow
-from die1va_dask.experiment.study import MethodChoice
-from die1va_dask.experiment.workflow import Workflow, read_workflow
+from die1va_dask.inputs.generated import Generated
+from die1va_dask.inputs.notes import announce
 from die1va_dask.report.writing import draft_report
 from die1va_dask.store.outputs import Replacement
+from die1va_dask.study.dry_run import job_lines
+from die1va_dask.study.folder import locked_folder
+from die1va_dask.study.names import EVENTS_NAME, REPORT_NAME
+from die1va_dask.study.study import MethodChoice
+from die1va_dask.study.workflow import Workflow, read_workflow
+from die1va_dask.study.workflow_run import load_workflow_data, plan_study, run_workflow
 
 
 def demo(out: Path, overwrite: bool, settings: dict[str, Any]) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import xarray as xr
 
-from die1va_dask.experiment.metrics import known_mean, share
-from die1va_dask.experiment.names import SIZE_ONLY
+from die1va_dask.analysis.metrics import known_mean, share
 from die1va_dask.report.choosing import scored_methods
 from die1va_dask.report.wording import (
     dropped_sentences,
@@ -18,6 +17,7 @@ from die1va_dask.report.wording import (
     trees_noun,
     with_interval,
 )
+from die1va_dask.study.names import SIZE_ONLY
 
 _TRAITS_SHOWN = 3
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.names import EVENTS_NAME, is_run
 from die1va_dask.store.results import CUBE_NAME, open_results
+from die1va_dask.study.names import EVENTS_NAME, is_run
 
 
 def write_and_name_report(cube: Any, folder: Path) -> None:

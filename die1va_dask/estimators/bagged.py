@@ -11,11 +11,11 @@ import numpy as np
 
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import Job
-from die1va_dask.estimators.ensemble import Ensemble, Voter
 from die1va_dask.estimators.params import child_seed
 from die1va_dask.estimators.solving import announce
-from die1va_dask.estimators.stacking import fit_stack
 from die1va_dask.filters.ranking import Ranker, RankerName
+from die1va_dask.models.ensemble import Ensemble, Voter
+from die1va_dask.models.stacking import fit_stack
 from die1va_dask.preparation.folds import deal_folds
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.preparation.training import Training, labels_for

@@ -8,10 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection, fit_choices
 from die1va_dask.estimators.inputs import FLOATS, as_frame, only_these, provenance, training_samples
 from die1va_dask.estimators.params import check_params, draw_seed
-from die1va_dask.estimators.warning_filters import keeping_warning_filters
+from die1va_dask.models.ensemble import Ensemble, Rows, Selection, fit_choices
 from die1va_dask.preparation.gaps import LENIENT_GAPS, GapLimits
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import ALL_SPECIES, Samples, Training
@@ -19,6 +18,7 @@ from die1va_dask.runtime.granularity import Split, choose_split
 from die1va_dask.runtime.memory import refuse_beyond_memory
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.runtime.runner import Runner
+from die1va_dask.runtime.warning_filters import keeping_warning_filters
 
 FeatureSets = dict[Any, list[list[int | str]]]
 

@@ -8,17 +8,17 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from die1va_dask.estimators.base import PlannedClassifier, Preparation
-from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
 from die1va_dask.estimators.params import ClassWeights, Count, Seed
-from die1va_dask.preparation.components import leading_axes
-from die1va_dask.preparation.folds import inner_folds
-from die1va_dask.preparation.training import Training
-from die1va_dask.scoring.baseline_rules import (
+from die1va_dask.models.baseline_rules import (
     ForestRule,
     PairwiseRule,
     fit_machines,
     pairwise_scores,
 )
+from die1va_dask.models.ensemble import Ensemble, Majority, Rows, single_voter
+from die1va_dask.preparation.components import leading_axes
+from die1va_dask.preparation.folds import inner_folds
+from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.gaussian import gaussian_kernel
 from die1va_dask.scoring.linear.algebra import LinearRule
 from die1va_dask.scoring.logistic import fit_logistic

@@ -7,11 +7,11 @@ from typing import Any, Literal, Self
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.bagged import BaggedSearch, assemble
 from die1va_dask.estimators.base import Job, PlannedClassifier, Preparation
-from die1va_dask.estimators.ensemble import Ensemble, Rows, Selection
 from die1va_dask.estimators.members import members_of, single_member
 from die1va_dask.estimators.params import ClassWeights, Count, Folds, Metric, Positive, Seed, Share
 from die1va_dask.estimators.published import PublishedSearch
 from die1va_dask.filters.ranking import RankerName
+from die1va_dask.models.ensemble import Ensemble, Rows, Selection
 from die1va_dask.preparation.gaps import PUBLISHED_GAPS
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan

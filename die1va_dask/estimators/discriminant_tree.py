@@ -11,8 +11,8 @@ from scipy.special import xlogy
 from sklearn.utils.validation import check_is_fitted
 
 from die1va_dask.estimators.base import PlannedClassifier
-from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
 from die1va_dask.estimators.params import ClassWeights, Count, Folds, Seed
+from die1va_dask.models.ensemble import Ensemble, Majority, Rows, single_voter
 from die1va_dask.preparation.components import leading_axes
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.problem import class_weights

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from die1va_dask.estimators.base import PlannedClassifier
-from die1va_dask.estimators.ensemble import Ensemble, Majority, Rows, single_voter
 from die1va_dask.estimators.params import ClassWeights, Count, warn_of_nothing_to_balance
+from die1va_dask.models.ensemble import Ensemble, Majority, Rows, single_voter
 from die1va_dask.preparation.components import leading_axes
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.neighbours.member import Neighbours

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from die1va_dask.estimators.base import Job
-from die1va_dask.estimators.ensemble import Choice, Selection
 from die1va_dask.estimators.params import child_seed
 from die1va_dask.estimators.solving import Target, announce, search_call, top_features
 from die1va_dask.filters.ranking import Ranker, RankerName
+from die1va_dask.models.ensemble import Choice, Selection
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.hfs import cut_blocks, seed_set

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from die1va_dask.estimators.base import Job, PlannedClassifier
-from die1va_dask.estimators.ensemble import Choice, Ensemble, Rows, Selection, fit_choices
 from die1va_dask.estimators.params import ClassWeights, Seed, warn_of_nothing_to_balance
 from die1va_dask.estimators.selectors import FilterSelector, PlannedSelector
 from die1va_dask.estimators.solving import top_features
 from die1va_dask.filters.ranking import Ranker
+from die1va_dask.models.ensemble import Choice, Ensemble, Rows, Selection, fit_choices
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.granularity import Split
 from die1va_dask.runtime.plan import Call, Plan

@@ -10,13 +10,13 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import Job, Planned
 from die1va_dask.estimators.inputs import as_frame, training_samples
 from die1va_dask.estimators.params import Count, Seed, draw_seed
-from die1va_dask.estimators.warning_filters import keeping_warning_filters
 from die1va_dask.filters.constraint import pair_gaps
 from die1va_dask.filters.ranking import Ranker, RankerName, Ranking
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.preparation.training import Training, unprepared
 from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.runtime.runner import Runner
+from die1va_dask.runtime.warning_filters import keeping_warning_filters
 from die1va_dask.scoring.neighbours.member import Neighbours
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.trail import Found, Scored, Trail

@@ -17,10 +17,10 @@ from die1va_dask.estimators.members import single_member
 from die1va_dask.estimators.params import ClassWeight, Count, Metric, Positive, Seed, draw_seed
 from die1va_dask.estimators.selectors import PlannedSelector
 from die1va_dask.estimators.solving import Target, announce, search_call
-from die1va_dask.estimators.warning_filters import keeping_warning_filters
 from die1va_dask.preparation.splits import Round, rounds_of
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.runtime.plan import Call, Plan
+from die1va_dask.runtime.warning_filters import keeping_warning_filters
 from die1va_dask.scoring.foreign import seeded_splitter
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.sequential import Sequential, Strategy

@@ -14,13 +14,13 @@ from bokeh.resources import Resources
 from markupsafe import Markup
 
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.names import shown
 from die1va_dask.report import figures, prose
 from die1va_dask.report.choosing import one_method, scored_methods, selecting_methods
 from die1va_dask.report.figures.features import PANELS
 from die1va_dask.report.figures.methods import MOST_ROWS, shown_methods
 from die1va_dask.report.templating import TEMPLATES
 from die1va_dask.report.wording import dropped_sentences, trees_noun
+from die1va_dask.study.names import shown
 
 _LISTED_TREES = 12
 _DRAWN_TREES = 6

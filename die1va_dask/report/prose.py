@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from die1va_dask.experiment.names import SIZE_ONLY
 from die1va_dask.report.choosing import grid_of, one_method, scored_methods
 from die1va_dask.report.tables import confusion_table
 from die1va_dask.report.wording import percent, trees_noun, with_interval
-from die1va_dask.store.tables.text import counted, listing
+from die1va_dask.study.names import SIZE_ONLY
+from die1va_dask.tables.text import counted, listing
 
 _HARTIKAINEN = (
     "Hartikainen, T. (2020). Feature selection in high-dimensional feature spaces for tree species "

@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from die1va_dask.report import wording
-from die1va_dask.store.tables.text import counted, listing
+from die1va_dask.tables.text import counted, listing
 
 TEMPLATES = Environment(
     loader=PackageLoader("die1va_dask.report"),

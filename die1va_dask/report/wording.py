@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from die1va_dask.store.tables.text import counted, grouped, listing
+from die1va_dask.tables.text import counted, grouped, listing
 
 Interval = Sequence[float] | np.ndarray
 

@@ -6,12 +6,12 @@ import pandas as pd
 import xarray as xr
 
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.names import REPORT_NAME, TABLES_NAME, is_run, report_files
 from die1va_dask.report import tables
 from die1va_dask.report.choosing import scored_methods, selecting_methods
 from die1va_dask.report.page import render_report
 from die1va_dask.store.outputs import Replacement
-from die1va_dask.store.tables.writing import write_csv
+from die1va_dask.study.names import REPORT_NAME, TABLES_NAME, is_run, report_files
+from die1va_dask.tables.writing import write_csv
 
 
 def write_report(cube: xr.Dataset, folder: Path | str) -> Path:

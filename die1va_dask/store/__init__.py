@@ -1,1 +1,1 @@
-"""Tables in, and the declared stores out."""
+"""The declared schemas, and safe writing."""

@@ -15,7 +15,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.features import catalogue
 from die1va_dask.store.integrity import seal
 from die1va_dask.store.schema import Schema, Variable, write_variables
-from die1va_dask.store.tables.text import counted, listing
+from die1va_dask.tables.text import counted, listing
 
 _SAMPLE = ("sample",)
 # Chunks of 2 MB. Prediction reads some of the columns, and writing holds a band of whole rows.
@@ -54,8 +54,8 @@ FEATURE_STORE = Schema(
 
 
 def open_features(path: Path | str) -> xr.Dataset:
-    """Open a feature store. The values are read when they are used."""
-    dataset = FEATURE_STORE.open(path)
+    """Open a feature store. `features` is a Dask array, read when it is used."""
+    dataset = FEATURE_STORE.open(path, lazy=["features"])
     refuse_newer_catalogue(dataset, path)
     return dataset
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.ensemble import Ensemble
 from die1va_dask.features.catalogue import CATALOGUE_VERSION
+from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.store.encoding import Encoder, decode
 from die1va_dask.store.features import refuse_newer_catalogue
 from die1va_dask.store.integrity import Damaged
@@ -82,7 +82,7 @@ def load_fitted(path: Path | str) -> Fitted:
 
 
 def _read(path: Path | str, parts: tuple[str, ...]) -> dict[str, Any]:
-    store = MODEL.load(path)
+    store = MODEL.open(path)
     refuse_newer_catalogue(store, path)
     try:
         pools = {name: store[name].values for name in ("floats", "integers")}

@@ -157,7 +157,7 @@ def open_results(run: Path | str) -> xr.Dataset:
     while True:  # a run that is going on replaces the cube, so a read may mix two or find none
         before = _stamp(path)
         try:
-            cube = RESULTS_CUBE.load(path / CUBE_NAME if (path / CUBE_NAME).exists() else path)
+            cube = RESULTS_CUBE.open(path / CUBE_NAME if (path / CUBE_NAME).exists() else path)
         except Exception:
             time.sleep(_SWAP_SECONDS)
             if _stamp(path) == before:

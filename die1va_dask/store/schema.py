@@ -1,6 +1,7 @@
 """Declaring a kind of store, and the one place that opens and saves zarr."""
 
 import json
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -76,24 +77,26 @@ class Schema:
                     f"{variable.name}({', '.join(variable.dims)}) of type {variable.kind}"
                 )
 
-    def open(self, path: Path | str) -> xr.Dataset:
-        """Open a store of this kind. Numbers are read on use; text comes as Python strings."""
+    def open(self, path: Path | str, lazy: Sequence[str] = ()) -> xr.Dataset:
+        """Read a store of this kind. Its `lazy` variables stay on disk, as Dask arrays."""
         attrs = self._root_attributes(path)
         store = CheckedStore(Path(path).absolute(), attrs.get(CHECKSUMS))
         with _as_damage(path):
             store.check_presence(self.never_blank(attrs))
-            opened = xr.open_zarr(store, consolidated=False, chunks=None, zarr_format=3)
-            dataset = _with_object_strings(opened)
+            dataset = xr.open_zarr(store, consolidated=False, chunks=None, zarr_format=3)
             self.check(dataset, "it")
+            for name, variable in dataset.variables.items():
+                if name in lazy:
+                    key = f"read-{uuid.uuid4().hex}"
+                    variable.data = variable.chunk(
+                        variable.encoding["preferred_chunks"], name=key
+                    ).data
+                else:
+                    variable.load()
+        dataset = _with_object_strings(dataset)
         dataset.attrs.pop(CHECKSUMS, None)
         dataset.encoding["source"] = str(store.root)
         return dataset
-
-    def load(self, path: Path | str) -> xr.Dataset:
-        """Read a whole store of this kind into memory."""
-        dataset = self.open(path)
-        with _as_damage(path):
-            return dataset.load()
 
     def verify(self, path: Path) -> None:
         """Check every file that has a checksum now, and not only when it is read."""

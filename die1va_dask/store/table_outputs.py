@@ -7,9 +7,9 @@ import pandas as pd
 
 from die1va_dask.errors import InputError
 from die1va_dask.store.outputs import claim_output, replacing
-from die1va_dask.store.tables.reading import read_table
-from die1va_dask.store.tables.table import Wanted
-from die1va_dask.store.tables.writing import writer_for
+from die1va_dask.tables.reading import read_table
+from die1va_dask.tables.table import Wanted
+from die1va_dask.tables.writing import writer_for
 
 
 def claim_table(

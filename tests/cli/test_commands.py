@@ -45,7 +45,7 @@ def test_predicting_and_reporting_do_without_scikit_learn():
         "cli.predicting",
         "cli.viewing",
         "report.writing",
-        "estimators.stacking",
+        "models.stacking",
         "scoring.smooth",
     ]
     code = (

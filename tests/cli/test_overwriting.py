@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from die1va_dask import InputError, open_features, open_results
-from die1va_dask.experiment.generated import waveform
+from die1va_dask.inputs.generated import waveform
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 from die1va_dask.report import writing
 from die1va_dask.runtime.events import Advanced, listening

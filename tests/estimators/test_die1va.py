@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.neighbors import KNeighborsClassifier
 
 from die1va_dask import DIE1VAClassifier, InputError
-from die1va_dask.estimators.ensemble import Majority
 from die1va_dask.filters.ranking import RankerName
+from die1va_dask.models.ensemble import Majority
 from die1va_dask.runtime import memory
 from die1va_dask.scoring.ridge import GrowingRidge
 from tests import naive

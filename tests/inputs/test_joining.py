@@ -5,10 +5,10 @@ import pytest
 import xarray as xr
 
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.inputs.joining import identify_models
-from die1va_dask.experiment.inputs.loading import load_data
-from die1va_dask.experiment.inputs.options import InputOptions
-from die1va_dask.store.tables.labels import Roles, read_labels
+from die1va_dask.inputs.labels.joining import identify_models
+from die1va_dask.inputs.labels.reading import Roles, read_labels
+from die1va_dask.inputs.loading import load_data
+from die1va_dask.inputs.options import InputOptions
 
 
 def models(files, heights=None):

@@ -6,10 +6,10 @@ import pytest
 import xarray as xr
 
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.inputs.extraction import extract_features
-from die1va_dask.experiment.inputs.loading import load_data
-from die1va_dask.experiment.inputs.options import InputOptions
 from die1va_dask.features.catalogue import compute_features, feature_names
+from die1va_dask.inputs.extraction import extract_features
+from die1va_dask.inputs.loading import load_data
+from die1va_dask.inputs.options import InputOptions
 from die1va_dask.qsm.reading import read_qsms
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 from die1va_dask.runtime.events import Advanced, Planned, listening

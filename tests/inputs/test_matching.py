@@ -1,9 +1,9 @@
 import pytest
 
 from die1va_dask.errors import InputError
-from die1va_dask.experiment.inputs.matching import Ids, match_names
-from die1va_dask.experiment.inputs.naming import name_trees
-from die1va_dask.experiment.inputs.plots import Plots
+from die1va_dask.inputs.labels.matching import Ids, match_names
+from die1va_dask.inputs.labels.naming import name_trees
+from die1va_dask.inputs.labels.plots import Plots
 
 WINTER = "cyl_data_wytham_winter_{}-0.2-0.22-4-0.045-0.0495-3-5-1-0.mat.txt".format
 TF = "cyl_data_Tf{}_Validation_1_1.mat".format

@@ -11,9 +11,9 @@ import scipy.io
 from scipy.sparse import csc_array
 
 from die1va_dask.errors import InputError
-from die1va_dask.qsm.formats.matlab.variables import read_variables
 from die1va_dask.qsm.model import QSM
 from die1va_dask.qsm.reading import read_qsms
+from die1va_dask.tables.matlab.variables import read_variables
 from tests.qsm import writers
 
 

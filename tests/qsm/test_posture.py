@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from scipy.spatial.transform import Rotation
 
-from die1va_dask.experiment.inputs.measuring import measure_files
+from die1va_dask.inputs.measuring import measure_files
 from tests.qsm import writers
 
 

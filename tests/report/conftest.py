@@ -1,9 +1,9 @@
 import pytest
 
 from die1va_dask import evaluate
-from die1va_dask.experiment.folder import locked_folder
-from die1va_dask.experiment.running import run_workflow
-from die1va_dask.experiment.workflow import read_workflow
+from die1va_dask.study.folder import locked_folder
+from die1va_dask.study.workflow import read_workflow
+from die1va_dask.study.workflow_run import run_workflow
 from tests.report import browsing
 from tests.report.samples import AWKWARD_NAMES, labelled_table
 

@@ -12,10 +12,10 @@ import psutil
 import xarray as xr
 from sklearn.naive_bayes import GaussianNB
 
-from die1va_dask.experiment.folder import locked_folder
-from die1va_dask.experiment.running import run_workflow
-from die1va_dask.experiment.workflow import read_workflow
 from die1va_dask.runtime.events import listening
+from die1va_dask.study.folder import locked_folder
+from die1va_dask.study.workflow import read_workflow
+from die1va_dask.study.workflow_run import run_workflow
 
 ROOT = Path(__file__).resolve().parents[2]
 

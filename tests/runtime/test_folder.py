@@ -6,12 +6,12 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 from die1va_dask import InputError, evaluate, open_results
-from die1va_dask.experiment import execution
-from die1va_dask.experiment.folder import locked_folder
-from die1va_dask.experiment.generated import waveform
+from die1va_dask.inputs.generated import waveform
 from die1va_dask.runtime.events import Advanced, Notice
 from die1va_dask.runtime.schedulers import use_scheduler
 from die1va_dask.store.schema import Schema
+from die1va_dask.study import graph as execution
+from die1va_dask.study.folder import locked_folder
 from tests.runtime.support import (
     COSTLY,
     DESIGN,

@@ -8,7 +8,7 @@ import pytest
 
 from die1va_dask import evaluate
 from die1va_dask.estimators import base
-from die1va_dask.experiment.generated import waveform
+from die1va_dask.inputs.generated import waveform
 from die1va_dask.runtime.events import Advanced, listening
 from die1va_dask.runtime.plan import Call
 from die1va_dask.runtime.runner import TASKS_PER_WORKER, Runner

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from die1va_dask import DIE1VAClassifier, InputError, evaluate, make_method, open_results
-from die1va_dask.experiment.generated import waveform
+from die1va_dask.inputs.generated import waveform
 from die1va_dask.runtime import backends
 from die1va_dask.runtime.events import Advanced, Notice, listening
 from die1va_dask.runtime.plan import Call

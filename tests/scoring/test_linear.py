@@ -8,8 +8,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, LinearSVC
 
+from die1va_dask.models.baseline_rules import ForestRule, PairwiseRule, fit_machines
 from die1va_dask.preparation.matrix import Matrix
-from die1va_dask.scoring.baseline_rules import ForestRule, PairwiseRule, fit_machines
 from die1va_dask.scoring.foreign import Foreign
 from die1va_dask.scoring.linear.discriminant import Discriminant
 from die1va_dask.scoring.linear.svm import SupportVectors

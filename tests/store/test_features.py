@@ -4,11 +4,11 @@ import xarray as xr
 import zarr
 
 from die1va_dask.errors import InputError
+from die1va_dask.inputs.columns.feature_table import read_feature_table
+from die1va_dask.inputs.labels.reading import Roles
 from die1va_dask.store import features
 from die1va_dask.store.features import open_features, write_features
 from die1va_dask.store.schema import Schema, write_variables
-from die1va_dask.store.tables.feature_table import read_feature_table
-from die1va_dask.store.tables.labels import Roles
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -23,7 +23,7 @@ def save(path, number):
 
 
 def number_in(path):
-    return MODEL.load(path)["number"].item()
+    return MODEL.open(path)["number"].item()
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from bokeh.palettes import Blues256
 
-from die1va_dask.experiment.metrics import share
+from die1va_dask.analysis.metrics import share
 from die1va_dask.report.figures import style
 from die1va_dask.report.tables import confusion_table
 from die1va_dask.report.wording import percent

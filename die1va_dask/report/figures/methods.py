@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from die1va_dask.experiment.names import SIZE_ONLY
 from die1va_dask.report.choosing import one_method, scored_methods
 from die1va_dask.report.figures import style
 from die1va_dask.report.tables import methods_table, repetitions_table, strata_table
+from die1va_dask.study.names import SIZE_ONLY
 
 MOST_ROWS = 24
 _WIDTH = 640

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.experiment.metrics import known_mean, share
+from die1va_dask.analysis.metrics import known_mean, share
 from die1va_dask.report.choosing import one_method, scored_methods
 
 _PER_REPETITION = (

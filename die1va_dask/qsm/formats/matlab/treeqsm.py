@@ -9,8 +9,8 @@ from die1va_dask.errors import InputError
 from die1va_dask.qsm.formats.assembly import from_matrix, from_numbered_rows, is_treeqsm_matrix
 from die1va_dask.qsm.formats.dialects import HEADERLESS
 from die1va_dask.qsm.formats.matlab.naming import Origin, name_trees
-from die1va_dask.qsm.formats.matlab.variables import read_variables
 from die1va_dask.qsm.model import QSM, NotAModel
+from die1va_dask.tables.matlab.variables import read_variables
 
 Record = dict[str, Any]
 

@@ -1,0 +1,1 @@
+"""Metrics, traits and checks, as functions of arrays."""

@@ -1,0 +1,1 @@
+"""Finding trees that are one tree under several ids."""

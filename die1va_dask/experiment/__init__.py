@@ -1,1 +1,0 @@
-"""Studies: data in, folds, the task graph, resuming, and metrics."""

@@ -1,1 +1,0 @@
-"""From QSM files, tables and stores to one labelled feature Dataset."""

@@ -1,0 +1,1 @@
+"""From paths and labels to a feature store."""

@@ -1,0 +1,1 @@
+"""Which columns of a feature table are features."""

@@ -1,0 +1,1 @@
+"""Reading labels, and joining them to trees."""

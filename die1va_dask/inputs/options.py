@@ -1,0 +1,75 @@
+"""How to read the data: the same options on the command line and in workflow files."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from die1va_dask.errors import InputError
+from die1va_dask.inputs.labels.reading import Labels, Roles, read_labels
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+class InputOptions(BaseModel):
+    """`label`, `id` and `group` name columns of the labels table or, without one, of the data."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    labels: Path | None = None
+    label: str | None = None
+    id: str | None = None
+    group: str | None = None
+    id_pattern: str | None = None
+    ignore: tuple[str, ...] = ()
+    use: tuple[str, ...] = ()
+    ratios: bool = False
+    sheet: str | None = None
+    encoding: str | None = None
+
+    @field_validator("ignore", "use", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: object) -> object:
+        if isinstance(value, str):
+            return [name.strip() for name in value.split(",") if name.strip()]
+        return value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding such as cp1250 or shift_jis") from None
+        return name
+
+    def roles(self) -> Roles:
+        return Roles(self.id, self.label, self.group)
+
+    def read_labels(self) -> Labels | None:
+        if self.labels is None:
+            return None
+        return read_labels(self.labels.expanduser(), self.roles(), self.sheet, self.encoding)
+
+    def refuse(self, names: Iterable[str], reason: str) -> None:
+        """An option that could have no effect is a mistake, and must not pass in silence."""
+        for name in names:
+            if getattr(self, name):
+                raise InputError(f"--{name.replace('_', '-')} {reason}")
+
+    def refuse_table_options(self) -> None:
+        self.refuse(
+            ("ignore", "use", "ratios"), "applies to tables, not to QSMs or a feature store"
+        )
+        if self.labels is None:
+            self.refuse(
+                ("label", "id", "group", "sheet", "encoding"), "needs a table: add --labels TABLE"
+            )
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not given:
+        raise InputError("no data was given")
+    return [Path(path).expanduser() for path in given]

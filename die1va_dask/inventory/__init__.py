@@ -1,0 +1,1 @@
+"""Naming trees with a saved model."""

@@ -1,0 +1,1 @@
+"""Studies: settings, the cohort, folds, the task graph, resuming and the cube."""

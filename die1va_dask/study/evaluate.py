@@ -1,0 +1,176 @@
+"""`evaluate`: held-out accuracy of any classifiers, from Python."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from die1va_dask.errors import InputError, StudyWarning
+from die1va_dask.estimators.inputs import store_array
+from die1va_dask.inputs.columns.identifiers import identifier_columns
+from die1va_dask.store.features import FEATURE_STORE, field_arrays
+from die1va_dask.study.cohort import Cohort, select_cohort
+from die1va_dask.study.columns import match_name, text_column
+from die1va_dask.study.folder import locked_folder
+from die1va_dask.study.graph import run_study
+from die1va_dask.study.settings import CohortOptions, Design, parse
+from die1va_dask.study.study import Method, MethodChoice, Study
+from die1va_dask.study.workflow import with_size_baseline
+
+
+def evaluate(
+    X: Any,
+    y: Any = None,
+    methods: Mapping[str, Any] | Sequence[str] | None = None,
+    tree_ids: Any = None,
+    groups: Any = None,
+    folds: int = 5,
+    repeats: int = 1,
+    seed: int = 0,
+    *,
+    use: Sequence[str] = (),
+    output: Path | str | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> xr.Dataset:
+    """Repeated outer cross-validation, with preparation and selection inside every fold.
+
+    `X` is an array, a DataFrame, a feature store or its `features` array; a store brings its own
+    `y`, `tree_ids` and `groups`. `methods` maps names to classifiers, or lists method names. With
+    `output`, the run is kept in that folder and can be resumed. `options` are the other settings
+    of a workflow file, such as `min_trees`, `split` and `block`. Returns the results cube.
+
+    A DataFrame's row numbers, ids, plots and coordinates are no features unless `use` names them.
+    Each finding of the checks, and each method that fails, is a `StudyWarning`.
+    """
+    options |= {"folds": folds, "repeats": repeats, "seed": seed}
+    for key in options.keys() - CohortOptions.model_fields.keys() - Design.model_fields.keys():
+        raise TypeError(f"evaluate() has no setting {key!r}")
+    design, dataset = parse(Design, options), _as_dataset(X, y, tree_ids, groups)
+    if isinstance(X, pd.DataFrame):
+        dataset = _without_identifiers(dataset, [use] if isinstance(use, str) else use)
+    elif use:
+        raise InputError("use names columns of a DataFrame, and X is none")
+    cohort = select_cohort(dataset, parse(CohortOptions, options))
+    originals = None
+    if y is not None and (given := np.asarray(y)).dtype.kind in "biuf":
+        originals = dict(zip(dataset["species"].values, given, strict=True))
+    class_values = originals and np.array([originals[name] for name in cohort.classes])
+    study = Study(cohort, _methods(methods, cohort), design, class_values)  # type: ignore[arg-type]
+    study.check()
+    with ExitStack() as stack:
+        path = stack.enter_context(TemporaryDirectory()) if output is None else output
+        folder = stack.enter_context(locked_folder(Path(path)))
+        folder.accept(study, overwrite)
+        cube = run_study(study, folder, saves_cube=output is not None)
+    if (cube["status"] == "failed").all():
+        raise InputError(f"{cube['method'].values[0]} failed: {cube['error'].values[0]}")
+    for name, error in zip(cube["method"].values, cube["error"].values, strict=True):
+        if error:
+            warnings.warn(f"{name} failed: {error}", StudyWarning, stacklevel=2)
+    for sentence in cube.attrs["warnings"]:
+        warnings.warn(sentence, StudyWarning, stacklevel=2)
+    return _with_labels(cube, originals) if originals else cube
+
+
+def _methods(methods: Mapping[str, Any] | Sequence[str] | None, cohort: Cohort) -> list[Method]:
+    if isinstance(methods, Mapping):
+        chosen = [Method(str(name), estimator) for name, estimator in methods.items()]
+    else:
+        names = (
+            ["die1va"] if methods is None else [methods] if isinstance(methods, str) else methods
+        )
+        choices = [MethodChoice(name, name) for name in dict.fromkeys(names)]
+        chosen = [choice.for_cohort(cohort) for choice in with_size_baseline(choices, cohort)]
+    if not chosen:
+        raise InputError("methods is empty")
+    for method in chosen:
+        if not hasattr(method.estimator, "predict"):
+            raise InputError(f"methods: {method.name} is no classifier")
+        if method.is_ours:
+            method.estimator.check()
+    return chosen
+
+
+def _texts(values: Any, rows: int, what: str) -> np.ndarray:
+    series = pd.Series(np.asarray(values, dtype=object).ravel())
+    if len(series) != rows:
+        raise InputError(f"{what} must hold one value for each of the {rows} samples")
+    return series.map(str).where(series.notna(), "").to_numpy(object)
+
+
+def _numbers(X: Any) -> np.ndarray:
+    values = np.asarray(X)
+    if values.ndim != 2 or not values.size:
+        raise InputError("X must be a table of samples by features")
+    if values.dtype == object:  # as from pandas' nullable columns, whose NA is no float
+        values = np.where(pd.isna(values), np.nan, values)
+    try:
+        return values if values.dtype == np.float32 else np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must hold numbers only: {error}") from None
+
+
+def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
+    array = store_array(X)
+    values = _numbers(X if array is None else array.values)
+    rows, width = values.shape
+    names = getattr(X, "columns", [f"x{column}" for column in range(width)])
+    arrays: dict[str, Any] = {
+        "feature": list(map(str, names)),
+        "family": ["column"] * width,
+        "tree_id": list(map(str, range(rows))),
+        **{name: [""] * rows for name in ("species", "group", "source", "name_in_file", "format")},
+        **{name: np.full(rows, np.nan) for name in ("resolution", "height", "x", "y")},
+        "model": np.zeros(rows, int),
+        **field_arrays({}, rows),
+    }
+    if array is not None:
+        holder = X if isinstance(X, xr.Dataset) else array.coords
+        arrays |= {name: holder[name].values for name in arrays if name in holder}
+    for name, given in (("species", y), ("tree_id", tree_ids), ("group", groups)):
+        if given is not None:
+            arrays[name] = _texts(given, rows, name)
+    arrays["tree_id"] = [tree or f"row {row}" for row, tree in enumerate(arrays["tree_id"])]
+    origin = "qsm" if any(arrays["format"]) else "table"
+    attrs = {"origin": origin, **(X.attrs if isinstance(X, xr.Dataset) else {})}
+    dataset = FEATURE_STORE.build({"features": values, **arrays}, attrs)
+    if not any(arrays["species"]):
+        raise InputError("no sample has a label: give y")
+    return dataset
+
+
+def _without_identifiers(dataset: xr.Dataset, use: Sequence[str]) -> xr.Dataset:
+    """They become field data, so that `position`, `by` and `exclude` can still name them."""
+    names = dataset["feature"].values.tolist()
+    wanted = {match_name(str(name), names, "use") for name in use}
+    found = identifier_columns(names, dataset["features"].values)
+    reasons = {names[column]: reason for column, reason in found.items() if column not in wanted}
+    if not reasons:
+        return dataset
+    measures = [name not in reasons for name in names]
+    if not any(measures):
+        raise InputError(
+            "X holds only row numbers, ids, plots or coordinates: name measures in use"
+        )
+    cells = {name: text_column(dataset, name, "X").tolist() for name in reasons}
+    fields = FEATURE_STORE.build(field_arrays(cells, dataset.sizes["sample"]), {})
+    dataset = dataset.isel(feature=measures).drop_vars(["fields", "field"])
+    return dataset.assign(fields=fields["fields"]).assign_attrs(identifier_columns=reasons)
+
+
+def _with_labels(cube: xr.Dataset, originals: dict[str, Any]) -> xr.Dataset:
+    """Give numeric labels back as numbers."""
+    for name in ("species", "predicted", "true_species", "prediction"):
+        texts = cube[name].values
+        numbers = np.array([originals.get(text, np.nan) for text in texts.flat]).reshape(
+            texts.shape
+        )
+        cube = cube.assign({name: (cube[name].dims, numbers, cube[name].attrs)})
+    return cube.set_coords("true_species")

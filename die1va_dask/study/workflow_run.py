@@ -1,0 +1,50 @@
+"""From a workflow to a finished run folder."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import xarray as xr
+from dask.base import tokenize
+
+from die1va_dask.inputs.generated import Generated
+from die1va_dask.inputs.loading import load_data
+from die1va_dask.inputs.notes import announce
+from die1va_dask.study.cohort import select_cohort
+from die1va_dask.study.folder import Reporter, RunFolder
+from die1va_dask.study.graph import run_study
+from die1va_dask.study.study import Study
+from die1va_dask.study.workflow import Workflow, with_size_baseline
+
+
+def plan_study(workflow: Workflow, dataset: xr.Dataset) -> Study:
+    cohort = select_cohort(dataset, workflow.cohort)
+    choices = with_size_baseline(workflow.methods, cohort)
+    study = Study(cohort, [choice.for_cohort(cohort) for choice in choices], workflow.design)
+    study.check()
+    return study
+
+
+def run_workflow(
+    workflow: Workflow, folder: RunFolder, overwrite: bool, report: Reporter | None = None
+) -> xr.Dataset:
+    if isinstance(workflow.data, Generated):
+        # Below the run's folder, where the report can find the trees.
+        place = folder.path / f"generated-{tokenize(workflow.data.model_dump())[:8]}"
+        if not place.exists():
+            folder.provisional.append(place)
+        paths, options = workflow.data.write(place)
+    else:
+        paths, options = workflow.data, workflow.inputs
+    announce(dataset := folder.load(paths, options))
+    study = plan_study(workflow, dataset)
+    del dataset
+    folder.accept(study, overwrite)
+    return run_study(study, folder, report=report)
+
+
+def load_workflow_data(workflow: Workflow) -> xr.Dataset:
+    """In memory, and without leaving anything behind."""
+    if not isinstance(workflow.data, Generated):
+        return load_data(workflow.data, workflow.inputs)
+    with TemporaryDirectory() as scratch:
+        return load_data(*workflow.data.write(Path(scratch, "data")))
