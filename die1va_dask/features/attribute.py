@@ -4,10 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from die1va_dask.features.family import Need
 from die1va_dask.features.statistics import divide
 from die1va_dask.features.vocabulary import Description, Term
 from die1va_dask.qsm.measures.tables import Tables
 
+NEEDS = Need.CYLINDERS | Need.CROWN
+
+# The alpha shapes turn with the tree because CrownDiamAve sets their scale.
 ATTRIBUTES = {
     "TotalVolume": Term("the wood volume of the whole tree", "L"),
     "TrunkVolume": Term("the wood volume of the stem", "L"),
@@ -23,15 +27,19 @@ ATTRIBUTES = {
     "TotalArea": Term("the bark area of the whole tree", "m²"),
     "DBHqsm": Term("the diameter of the stem's cylinder at breast height (1.3 m)", "m"),
     "DBHcyl": Term("the stem's diameter at breast height (1.3 m)", "m"),
-    "CrownDiamAve": Term("the crown's mean diameter over 18 directions", "m"),
+    "CrownDiamAve": Term("the crown's mean diameter over 18 directions", "m", turns=True),
     "CrownDiamMax": Term("the crown's greatest diameter", "m"),
     "CrownAreaConv": Term("the crown's area seen from above (convex hull)", "m²"),
-    "CrownAreaAlpha": Term("the crown's area seen from above without gaps (alpha shape)", "m²"),
+    "CrownAreaAlpha": Term(
+        "the crown's area seen from above without gaps (alpha shape)", "m²", turns=True
+    ),
     "CrownBaseHeight": Term("the height of the crown's base", "m"),
     "CrownLength": Term("the crown's length from its base to the treetop", "m"),
     "CrownRatio": Term("the crown's share of the tree's height"),
     "CrownVolumeConv": Term("the space that the crown takes up (convex hull)", "m³"),
-    "CrownVolumeAlpha": Term("the space that the crown takes up without gaps (alpha shape)", "m³"),
+    "CrownVolumeAlpha": Term(
+        "the space that the crown takes up without gaps (alpha shape)", "m³", turns=True
+    ),
 }
 
 

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from die1va_dask.features.family import Need
 from die1va_dask.features.statistics import SUMMARY, centre_and_range, divide
 from die1va_dask.features.vocabulary import NO_UNIT, ORDINALS, Description, Term
 from die1va_dask.qsm.measures.tables import Tables
+
+NEEDS = Need.CYLINDERS
 
 _FIELDS = {
     "order": Term("branching order"),
@@ -16,7 +19,7 @@ _FIELDS = {
     "length": Term("length", "m"),
     "angle": Term("angle to the parent branch", "degrees"),
     "height": Term("height of attachment", "m"),
-    "azimuth": Term("compass direction (-180° to 180° from the x axis)", "degrees"),
+    "azimuth": Term("compass direction (-180° to 180° from the x axis)", "degrees", turns=True),
     "zenith": Term("angle from the vertical", "degrees"),
 }
 _GROUPS = ("all branches and the stem", *(f"{nth}-order branches" for nth in ORDINALS.values()))
@@ -26,9 +29,9 @@ _WORDS = SUMMARY | {"median": "the median", "min/mean": "the ratio of the least 
 
 
 def _term(statistic: str, field: str, group: int) -> Term:
-    words, unit = _FIELDS[field]
+    words, unit, turns = _FIELDS[field]
     text = f"{_WORDS[statistic]} of the {words} of {_GROUPS[group]}"
-    return Term(text, NO_UNIT if "/" in statistic else unit)
+    return Term(text, NO_UNIT if "/" in statistic else unit, turns)
 
 
 def descriptions() -> Iterator[Description]:

@@ -1,24 +1,15 @@
 """The 13,567 features of Hartikainen (2020): their names, meanings and values."""
 
 import difflib
-import re
 from collections.abc import Iterable
 from functools import cache
-from types import ModuleType
+from importlib import import_module
+from typing import cast
 
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.features import (
-    attribute,
-    azimuth,
-    bands,
-    branch_statistics,
-    classic,
-    distribution,
-    paths,
-    shedding,
-)
+from die1va_dask.features.family import Family, Need
 from die1va_dask.features.vocabulary import Description
 from die1va_dask.qsm.measures.tables import Tables, derive_tables
 from die1va_dask.qsm.model import QSM
@@ -26,16 +17,23 @@ from die1va_dask.qsm.model import QSM
 CATALOGUE_VERSION = 1
 SIZE_FEATURES = ("TreeHeight", "DBHcyl", "TotalVolume", "CrownAreaConv")
 
-# In catalogue order. Each has `descriptions()`, and `values(tables)` in the same order.
-_MODULES = (classic, shedding, attribute, bands, distribution, branch_statistics, azimuth, paths)
-_NEED_CROWN = (classic, attribute, bands)
-# Azimuths, sectors, and the alpha shapes, whose alpha comes from sectors.
-_COMPASS = re.compile("Azi|azimuth|CrownEvenness|CrownDiamAve|CrownDiameter|Alpha")
+# The modules of this package that declare a `Family`, in catalogue order.
+FAMILY_MODULES = (
+    "classic",
+    "shedding",
+    "attribute",
+    "bands",
+    "distribution",
+    "branch_statistics",
+    "azimuth",
+    "paths",
+)
 
 
 @cache
-def _sections() -> dict[ModuleType, tuple[Description, ...]]:
-    return {module: tuple(module.descriptions()) for module in _MODULES}
+def _sections() -> dict[Family, tuple[Description, ...]]:
+    modules = (cast(Family, import_module(f"{__package__}.{name}")) for name in FAMILY_MODULES)
+    return {module: tuple(module.descriptions()) for module in modules}
 
 
 @cache
@@ -80,13 +78,14 @@ def redundant_features() -> frozenset[str]:
 @cache
 def compass_features() -> frozenset[str]:
     """The features that change when a tree is turned about the vertical."""
-    return frozenset(filter(_COMPASS.search, feature_names()))
+    return frozenset(name for name, each in _by_name().items() if each.turns)
 
 
 def compute_features(qsm: QSM, families: Iterable[str] | None = None) -> np.ndarray:
     """Every feature of one model. Those undefined, or outside `families`, are NaN."""
     wanted = None if families is None else frozenset(families)
-    crown = any(_selection(wanted)[module].any() for module in _NEED_CROWN)
+    needs = [module.NEEDS for module, chosen in _selection(wanted).items() if chosen.any()]
+    crown = any(Need.CROWN in each for each in needs)
     return features_from_tables(derive_tables(qsm, crown=crown), wanted)
 
 
@@ -103,7 +102,7 @@ def features_from_tables(tables: Tables, families: frozenset[str] | None = None)
 
 
 @cache
-def _selection(families: frozenset[str] | None) -> dict[ModuleType, np.ndarray]:
+def _selection(families: frozenset[str] | None) -> dict[Family, np.ndarray]:
     """For each module, which of its features are wanted."""
     known = dict.fromkeys(feature_families())
     if unknown := sorted((families or set()) - set(known)):

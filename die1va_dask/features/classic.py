@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from die1va_dask.features.attribute import ATTRIBUTES
+from die1va_dask.features.family import Need
 from die1va_dask.features.shedding import BARE, shedding_ratios
 from die1va_dask.features.statistics import centre_and_range, divide, mean, quotients
 from die1va_dask.features.vocabulary import Description, Term
 from die1va_dask.qsm.measures.distributions import sectors
 from die1va_dask.qsm.measures.tables import Tables
+
+NEEDS = Need.CYLINDERS | Need.CROWN
 
 Measure = Callable[[Tables], float]
 CLUSTER_SPAN = 0.4
@@ -125,7 +128,10 @@ _FEATURES: dict[str, tuple[Term, Measure]] = {
     "CrownStartHeight": _ratio(_attribute("CrownBaseHeight"), _attribute("TreeHeight")),
     "CrownHeight": _attribute("CrownRatio"),
     "CrownEvenness": (
-        Term("how level the crown's underside is: its lowest over its highest of eight sectors"),
+        Term(
+            "how level the crown's underside is: its lowest over its highest of eight sectors",
+            turns=True,
+        ),
         _crown_evenness,
     ),
     "CrownDiameter/Height": _ratio(_attribute("CrownDiamAve"), _attribute("CrownLength")),

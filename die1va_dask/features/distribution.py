@@ -5,11 +5,14 @@ from itertools import groupby
 
 import numpy as np
 
+from die1va_dask.features.family import Need
 from die1va_dask.features.shapes import compare_with_shapes, comparison_terms, shares_of
 from die1va_dask.features.statistics import LEVELS
 from die1va_dask.features.vocabulary import KEYS, Description, Term, amount_of
 from die1va_dask.qsm.measures.distributions import BRANCH_DISTRIBUTIONS, CYLINDER_DISTRIBUTIONS
 from die1va_dask.qsm.measures.tables import Tables
+
+NEEDS = Need.CYLINDERS
 
 _DISTRIBUTIONS = CYLINDER_DISTRIBUTIONS + BRANCH_DISTRIBUTIONS
 
@@ -18,14 +21,15 @@ def descriptions() -> Iterator[Description]:
     for distribution in _DISTRIBUTIONS:
         quantity, population, key = distribution
         family = "cylinder_distribution" if population == "Cyl" else "branch_distribution"
-        amount = amount_of(distribution).words
+        amount, turns = amount_of(distribution).words, key == "Azi"
         for level in LEVELS.tolist():
             term = Term(
                 f"the {KEYS[key]} below which {level}% of {amount} lies, as a fraction of the range"
             )
-            yield term.named(f"Rel_{population.lower()}_{key}_bottom_{level}%_{quantity}", family)
+            name = f"Rel_{population.lower()}_{key}_bottom_{level}%_{quantity}"
+            yield term.turning(turns).named(name, family)
         for name, term in comparison_terms(f"the distribution of {amount} by {KEYS[key]}"):
-            yield term.named(f"{distribution.name}_{name}", family)
+            yield term.turning(turns).named(f"{distribution.name}_{name}", family)
 
 
 def values(tables: Tables) -> np.ndarray:

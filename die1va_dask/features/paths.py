@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from die1va_dask.features.family import Need
 from die1va_dask.features.shapes import compare_with_shapes, comparison_terms, shares_of
 from die1va_dask.features.statistics import LEVELS, SUMMARY, divide, quotients, summarise
 from die1va_dask.features.vocabulary import NO_UNIT, ORDINALS, Description, Term
 from die1va_dask.qsm.measures.distributions import classify
 from die1va_dask.qsm.measures.tables import Tables
+
+NEEDS = Need.CYLINDERS
 
 _ENDS = ("tip", "base")
 _GROUPS = {"all": "all branches and the stem"} | {

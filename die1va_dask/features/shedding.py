@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from die1va_dask.features.family import Need
 from die1va_dask.features.statistics import mean
 from die1va_dask.features.vocabulary import FIFTHS, Description, Term, digits
 from die1va_dask.qsm.measures.branches import BranchTable
 from die1va_dask.qsm.measures.tables import Tables
+
+NEEDS = Need.CYLINDERS
 
 BARE = "the share of first-order branches that carry no further branches"
 _BANDS = digits("01 12 23 34 45 02 03 04 05 13 14 15 24 25 35")

@@ -12,13 +12,15 @@ class Description(NamedTuple):
     family: str
     text: str
     unit: str
+    turns: bool  # whether it changes when the tree is turned about the vertical
 
 
 class Term(NamedTuple):
-    """A quantity in words, with its unit."""
+    """A quantity in words, with its unit, and whether it turns with the tree."""
 
     words: str
     unit: str = NO_UNIT
+    turns: bool = False
 
     def over(self, other: "Term") -> "Term":
         if self.unit == other.unit:
@@ -27,10 +29,14 @@ class Term(NamedTuple):
             unit = self.unit
         else:
             unit = f"{'1' if self.unit == NO_UNIT else self.unit}/{other.unit}"
-        return Term(f"{self.words}, divided by {other.words}", unit)
+        return Term(f"{self.words}, divided by {other.words}", unit, self.turns or other.turns)
 
     def named(self, name: str, family: str) -> Description:
-        return Description(name, family, f"{self.words[0].upper()}{self.words[1:]}.", self.unit)
+        sentence = f"{self.words[0].upper()}{self.words[1:]}."
+        return Description(name, family, sentence, self.unit, self.turns)
+
+    def turning(self, turns: bool = True) -> "Term":
+        return Term(self.words, self.unit, turns)
 
 
 FIFTHS = ("0", "0.2", "0.4", "0.6", "0.8", "1")
@@ -53,7 +59,7 @@ KEYS = {
 
 
 def amount_of(distribution: Distribution) -> Term:
-    words, unit = QUANTITIES[distribution.quantity]
+    words, unit, _ = QUANTITIES[distribution.quantity]
     return Term(f"the {words} of {POPULATIONS[distribution.population]}", unit)
 
 

@@ -53,6 +53,7 @@ def test_descriptions():
         "The bark area of all cylinders between 40% and 80% of the greatest diameter, "
         "divided by the crown's length from its base to the treetop.",
         "m²/m",
+        False,
     )
     assert [describe(name).unit for name in catalogue.SIZE_FEATURES] == ["m", "m", "L", "m²"]
     with pytest.raises(InputError, match="did you mean TreeHeight"):
@@ -84,6 +85,7 @@ def test_only_compass_features_change_when_the_tree_turns(tree):
     same = np.isclose(compute_features(tree), compute_features(turned), equal_nan=True)
     changed = set(np.array(feature_names())[~same])
     assert changed <= catalogue.compass_features()
+    assert len(catalogue.compass_features()) == 1824
     assert len(changed) > 0.8 * len(catalogue.compass_features())
 
 

@@ -1,0 +1,29 @@
+"""What the module of a feature family declares."""
+
+from collections.abc import Iterator
+from enum import Flag, auto
+from typing import Protocol
+
+import numpy as np
+
+from die1va_dask.features.vocabulary import Description
+from die1va_dask.qsm.measures.tables import Tables
+
+
+class Need(Flag):
+    """What must be worked out of a tree before a family can measure it."""
+
+    CYLINDERS = auto()  # the skeleton, branches and distributions of a QSM
+    CROWN = auto()  # its crown attributes, which cost the most
+
+
+class Family(Protocol):
+    """A module with these three names. Families that share their sums may share a module."""
+
+    NEEDS: Need
+
+    def descriptions(self) -> Iterator[Description]:
+        """Each feature's name, family, words and unit, and whether it turns with the tree."""
+
+    def values(self, tables: Tables) -> np.ndarray:
+        """The features of one tree. Flattened, they are in the order of `descriptions`."""
