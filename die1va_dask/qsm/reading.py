@@ -4,19 +4,18 @@ import gzip
 import os
 import zlib
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from die1va_dask.errors import InputError
 from die1va_dask.qsm.formats.matlab.treeqsm import is_matlab, read_matlab
-from die1va_dask.qsm.formats.text.layout import HEAD_LINES, LINE_END, recognise_layout
 from die1va_dask.qsm.formats.text.raycloud import is_raycloud, read_raycloud
+from die1va_dask.qsm.formats.text.recognising import find_cylinder_table
 from die1va_dask.qsm.model import QSM, NotAModel
+from die1va_dask.tables.decoding import HEAD_BYTES, open_unzipped, read_head, read_utf_8
 
 __all__ = ["NotAModel", "read_qsms"]
 
 MAX_TEXT_BYTES = 1_000_000_000
-_HEAD_BYTES = 8192
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 def read_qsms(path: str | os.PathLike[str]) -> list[QSM]:
@@ -25,9 +24,8 @@ def read_qsms(path: str | os.PathLike[str]) -> list[QSM]:
     Raises NotAModel for a file that is something else, and InputError for a broken model.
     """
     try:
-        with Path(path).open("rb") as file:
-            zipped = file.peek(2).startswith(b"\x1f\x8b")
-            return _read(cast(BinaryIO, gzip.open(file) if zipped else file))
+        with open_unzipped(Path(path)) as file:
+            return _read(file)
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
@@ -37,7 +35,7 @@ def read_qsms(path: str | os.PathLike[str]) -> list[QSM]:
 
 
 def _read(file: BinaryIO) -> list[QSM]:
-    head = file.read(_HEAD_BYTES)
+    head = file.read(HEAD_BYTES)
     file.seek(0)
     if not head:
         raise InputError("the file is empty")
@@ -47,35 +45,17 @@ def _read(file: BinaryIO) -> list[QSM]:
         raise InputError(
             "PyTLidar's .npz is a pickle, which is unsafe to load; use its cylinder_*.txt export"
         )
-    return _read_text(file, head)
+    return _read_text(file)
 
 
-def _read_text(file: BinaryIO, head: bytes) -> list[QSM]:
-    encoding = _encoding(head)
-
-    def decode(data: bytes) -> str:
-        return data.decode(encoding, "replace").removeprefix("\ufeff").replace("−", "-")
-
-    lines = LINE_END.split(decode(head), maxsplit=HEAD_LINES)[:HEAD_LINES]
-    layout = None if is_raycloud(lines) else recognise_layout(lines)
+def _read_text(file: BinaryIO) -> list[QSM]:
+    head = read_head(file)
+    layout = None if is_raycloud(head.lines) else find_cylinder_table(head.lines)
     if file.seek(0, os.SEEK_END) > MAX_TEXT_BYTES:
         raise InputError(f"the file is larger than the limit of {MAX_TEXT_BYTES // 10**9} GB")
-    file.seek(0)
-    data = file.read()
+    text = read_utf_8(file, head)
     if layout is None:
-        return read_raycloud(decode(data))
-    from die1va_dask.qsm.formats.text.delimited import read_table  # Loads pyarrow.
+        return read_raycloud(text.decode())
+    from die1va_dask.qsm.formats.text.cylinders import read_cylinders  # Loads pyarrow.
 
-    plain = encoding == "utf_8" and data.isascii()
-    return read_table(data if plain else decode(data).encode(), layout)
-
-
-def _encoding(head: bytes) -> str:
-    if head.isascii() and b"\0" not in head:
-        return "utf_8"
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(head, steps=1, chunk_size=64, threshold=10, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise NotAModel("it is neither a MATLAB file nor a text table")
-    return match.encoding
+    return read_cylinders(text, layout)

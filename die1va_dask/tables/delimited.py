@@ -1,45 +1,46 @@
 """CSV and its relatives, gzipped or not."""
 
 import csv
-import gzip
 import io
-import math
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from charset_normalizer import from_bytes
 
 from die1va_dask.errors import InputError
+from die1va_dask.tables.decoding import find_encoding, open_unzipped
 from die1va_dask.tables.grid import Row, table_from_rows
+from die1va_dask.tables.sniffing import lacks_corner, rank_delimiters, split_cells
 from die1va_dask.tables.table import NotATable, Table, Wanted, check_size
 
 _SAMPLE_CHARACTERS = 2**16
 _LONG_LINE = 4096
-# In order of preference: nearly any bytes are Windows-1252, and few are UTF-8 by chance.
-_CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "Windows-1252"}
 
 
-def read_delimited(path: Path, wanted: Wanted, *, gzipped: bool = False) -> Table:
-    with cast(IO[bytes], (gzip.open if gzipped else open)(path, "rb")) as raw:
-        encoding = _encoding(path, raw, wanted.encoding)
+def read_delimited(path: Path, wanted: Wanted) -> Table:
+    with open_unzipped(path) as raw:
+        encoding = find_encoding(raw, wanted.encoding)
+        if encoding is None:
+            raise NotATable(
+                f"{path} is not text in UTF-8, UTF-16 or Windows-1252: name its --encoding, "
+                "such as cp1250 or shift_jis"
+            )
         text = io.TextIOWrapper(raw, encoding, newline="")
         text.seek(0)
         sample = text.readlines(_SAMPLE_CHARACTERS) + text.readlines(1)
         if sample and "\0" in sample[0]:
             raise NotATable(f"{path} is not a text table, workbook, Parquet or MATLAB file")
-        delimiter = _delimiter(sample)
-        if sample and not gzipped:
+        delimiter = rank_delimiters(sample)[0]
+        if sample:  # An early estimate, which is too low for a gzipped file
             per_character = (sample[-1].count(delimiter) + 1) / max(len(sample[-1]), 1)
             check_size(path, per_character * path.stat().st_size)
         text.seek(0)
-        lines = chain([delimiter + next(text)], text) if _lacks_corner(sample, delimiter) else text
+        header = _header_over_row_names(sample, delimiter)
+        lines = (delimiter + line if at == header else line for at, line in enumerate(text))
         table = table_from_rows(path, _rows(path, lines, delimiter), wanted)
     if not encoding.lower().startswith("utf"):
         advice = "" if wanted.encoding else "; if letters look wrong, give --encoding"
@@ -47,50 +48,23 @@ def read_delimited(path: Path, wanted: Wanted, *, gzipped: bool = False) -> Tabl
     return table
 
 
-def _encoding(path: Path, raw: IO[bytes], given: str | None) -> str:
-    """Text that is plainly Unicode stays so, since `given` may be meant for another table."""
-    # Blocks of plain ASCII say nothing about the encoding, and a wide table is little else.
-    telling = b"".join(block for block in iter(partial(raw.read, 4096), b"") if not block.isascii())
-    matches = from_bytes(telling, cp_isolation=list(_CODECS), threshold=math.inf)
-    fitting = {name for match in matches for name in match.could_be_from_charset}
-    if given and not (telling and fitting - {"cp1252"}):
-        return given
-    if not fitting:
-        raise NotATable(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252: name its --encoding, "
-            "such as cp1250 or shift_jis"
-        )
-    return next(codec for name, codec in _CODECS.items() if name in fitting)
+def _header_over_row_names(lines: list[str], delimiter: str) -> int | None:
+    """The line of a header that needs an empty cell in front, if there is one.
 
-
-def _delimiter(lines: list[str]) -> str:
-    """The delimiter that cuts most lines into equally many cells.
-
-    `csv.Sniffer` is misled by titles and decimal commas. Spaces count only if nothing else does.
+    Only R's quoted numbers count as row names, since a column of decimal commas also adds a cell.
     """
-
-    def agreeing_lines(delimiter: str) -> int:
-        try:
-            rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-            return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-        except csv.Error:
-            return 0
-
-    counts = {delimiter: agreeing_lines(delimiter) for delimiter in "\t;,|"}
-    return max(counts, key=counts.__getitem__) if any(counts.values()) else " "
-
-
-def _lacks_corner(lines: list[str], delimiter: str) -> bool:
-    """R's `write.table` starts each row with its quoted number, which the header leaves out."""
-    if len(lines) < 2 or not all(re.match(r'"\d+"', line) for line in lines[1:]):
-        return False
-    header, *rows = csv.reader(lines, delimiter=delimiter)
-    return all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    filled = [at for at, line in enumerate(lines) if line.strip()]
+    numbered = [at for at in filled[1:] if re.match(r'"\d+"', lines[at])]
+    if not numbered or numbered != filled[-len(numbered) :]:
+        return None
+    above = filled[-len(numbered) - 1]
+    header, *rows = split_cells([lines[at] for at in (above, *numbered)], delimiter)
+    return above if lacks_corner(header, rows) else None
 
 
 def _rows(path: Path, lines: Iterator[str], delimiter: str) -> Iterator[Row]:
     """Rows of cells. An unclosed quote would swallow the rows after it, so it is refused."""
-    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True, strict=True)
+    parse = partial(split_cells, delimiter=delimiter, strict=True)
     for number, line in enumerate(lines, 1):
         # Arrow cuts the part of a long line that follows its last quote several times faster.
         cut = line.find(delimiter, line.rfind('"') + 2)

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from die1va_dask.tables.cells import EMPTY, NUMBER, TEXT, parse_cells
+from die1va_dask.tables.sniffing import TITLE_LINES
 from die1va_dask.tables.table import NotATable, Table, Wanted, check_size, header_key
 from die1va_dask.tables.text import counted, tidy
 
 Row = tuple[int, list[str] | pa.Array]  # its number in the file, and its cells
 Head = list[tuple[int, list[str]]]
 
-_HEAD_ROWS = 100
 _BATCH_CELLS = 250_000
 
 
@@ -28,7 +28,7 @@ def take_head(rows: Iterator[Row]) -> Head:
         if any(map(str.strip, cells)):
             head.append((number, cells))
             size += len(cells)
-        if len(head) == _HEAD_ROWS or size > _BATCH_CELLS:
+        if len(head) == TITLE_LINES or size > _BATCH_CELLS:
             break
     return head
 

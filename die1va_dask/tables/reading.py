@@ -1,7 +1,6 @@
 """Reading a table of any format, which is told by the file's first bytes."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from die1va_dask.errors import InputError
@@ -20,7 +19,6 @@ _READERS: dict[bytes, Reader] = {
     b"PAR1\x15": read_parquet,
     b"MATLAB 5.0": read_matlab,
     b"MATLAB 7.3": read_matlab,
-    b"\x1f\x8b": partial(read_delimited, gzipped=True),
 }
 
 

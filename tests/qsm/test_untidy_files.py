@@ -19,6 +19,13 @@ SAVED_AS = {
     "title in cp1252": lambda text: ("Mänty, metsä 3\n\n" + text).encode("cp1252"),
     "trailing delimiters": lambda text: text.replace("\n", ",\n").encode(),
     "quoted": lambda text: ('"' + text.replace(",", '","').replace("\n", '"\n"'))[:-1].encode(),
+    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "bars": lambda text: text.replace(",", "|").encode(),
+    "spaces and decimal commas": lambda text: text.replace(",", "  ").replace(".", ",").encode(),
+    "spaces below a title": lambda text: ("Plot 3, May\n" + text.replace(",", " ")).encode(),
+    "a long title": lambda text: ("scanner: A, 2\n" * 60 + text.replace(",", "\t")).encode(),
+    "typographic minus": lambda text: text.replace("-", "−").encode(),
+    "comments": lambda text: (text.replace("\n", "\n# checked\n", 2) + "\x1a").encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 
@@ -55,6 +62,11 @@ def test_row_names_are_passed_over(header, read, tree):
     assert_same(read(frame.set_index(frame.index + 1).to_csv(index_label=header)), tree)
 
 
+def test_a_header_may_have_spaces_where_its_rows_have_tabs(read, tree):
+    header, rows = writers.table(tree).to_csv(index=False, lineterminator="\n").split("\n", 1)
+    assert_same(read(header.replace(",", " ") + "\n" + rows.replace(",", "\t")), tree)
+
+
 def test_row_numbers_do_not_turn_14_columns_into_15(read, tree):
     numbered = np.column_stack([1 + np.arange(len(tree.radius)), writers.matrix(tree)])
     assert_same(read(matrix_text(numbered)), tree)
@@ -76,6 +88,8 @@ def _with_cell(frame, column, value):
         (lambda frame: frame[:0], "no cylinders"),
         (lambda frame: _with_cell(frame, "radius", "0.1O"), "cylinder 5 has '0.1O' as its radius"),
         (lambda frame: _with_cell(frame, "radius", ""), "cylinder 5 has a missing"),
+        (lambda frame: _with_cell(frame, "radius", "#N/A"), "cylinder 5 has a missing"),
+        (lambda frame: _with_cell(frame, "start_x", "1,234"), "'1,234' .* may mean thousands"),
         (lambda frame: _with_cell(frame, "id", 3), "have the id 3"),
         (lambda frame: _with_cell(frame, "parent", 6), "cycle"),
     ],

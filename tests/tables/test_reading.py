@@ -52,6 +52,9 @@ SAME = {
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "byte-order mark": CLEAN.replace("tree_id", '"tree_id"').encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "spaces below a title": "Plot 3, May\n" + CLEAN.replace("5,\n", "5,NA\n").replace(",", " "),
+    "comments": CLEAN.replace("\n1E5", "\n# checked\n1E5") + "\x1a",
     "gzip": gzip.compress(CLEAN.encode()),
     "title": "Trees of plot 3, 2024\nSpecies:,mixed\n\n" + CLEAN,
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -72,6 +75,8 @@ SAME = {
     "R row numbers": each_line('"{1}",{0}').replace('"0"', '""'),
     "R row numbers saved again": each_line("{1},{0}").replace("0,tree", "X,tree"),
     "R write.table": HEADER + each_line('"{1}",{0}').split("\n", 1)[1],
+    "R write.table below a title": "Plot 3\n" + HEADER + each_line('"{1}",{0}', ROWS) + "\n",
+    "line ends converted twice": CLEAN.replace("\n", "\r\r\n"),
     "R row names": CLEAN.removeprefix("tree_id"),
     "pandas index saved again": each_line("{1},{0}").replace("0,tree", "Unnamed: 0,tree"),
 }

@@ -4,9 +4,9 @@ import numpy as np
 
 from die1va_dask.errors import InputError
 from die1va_dask.qsm.formats.assembly import from_identified_rows, naming_tree
-from die1va_dask.qsm.formats.text.layout import to_number
 from die1va_dask.qsm.model import QSM, check_count
 from die1va_dask.qsm.topology import root_of
+from die1va_dask.tables.sniffing import to_number
 
 _NODE = ["x", "y", "z", "radius", "parent_id"]
 
