@@ -1,21 +1,22 @@
-"""The doubts that a reviewer will raise: does something other than the tree give its species?"""
+"""The doubts that a reviewer will raise: does something other than the tree give its species?
 
-from collections.abc import Iterator
+Each check yields its findings. Unless it says otherwise, its arrays hold one value per tree.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from die1va_dask.filters.scatter import Scatter, fisher_scores
 from die1va_dask.inputs.columns.identifiers import identifier_columns
-from die1va_dask.preparation.folds import whole_units
+from die1va_dask.inputs.contents import built_on
 from die1va_dask.preparation.matrix import Matrix
+from die1va_dask.runtime.arrays import column_blocks, read_matrix
 from die1va_dask.scoring.neighbours.member import Neighbours
 from die1va_dask.scoring.problem import Problem
-from die1va_dask.study.cohort import Cohort
-from die1va_dask.study.columns import built_on
-from die1va_dask.study.names import SIZE_ONLY
 from die1va_dask.tables.text import counted, listing
 
 # On the scale of `_skill`.
@@ -40,38 +41,17 @@ class Finding:
         return f"{self.sentence} {self.action}".strip()
 
 
-def data_findings(cohort: Cohort) -> list[Finding]:
-    """What the data alone show, beginning with what was done to protect the results."""
-    checks = [_repeats, _columns_left_out, _place, _pipeline]
-    if cohort.dataset.attrs["origin"] == "table":
-        checks += [_giveaways, _identifiers_in_use]
-    return [finding for check in checks for finding in check(cohort)]
-
-
-def data_warnings(cohort: Cohort) -> list[str]:
-    return list(map(str, data_findings(cohort)))
-
-
-def size_findings(cube: xr.Dataset) -> list[Finding]:
-    complete = cube["method"].values[cube["status"].values == "complete"].tolist()
-    if SIZE_ONLY not in complete or complete[0] == SIZE_ONLY:
-        return []
-    size, first = (
-        cube.loc[{"method": SIZE_ONLY}],
-        cube.loc[{"method": complete[0], "other": SIZE_ONLY}],
-    )
-    informative = size["accuracy_interval"].values[0] > cube.attrs["commonest_share"]
-    gains = (
-        first[f"{name}_difference_interval"].values[0] for name in ("accuracy", "balanced_accuracy")
-    )
-    if not informative or max(gains) > 0:
-        return []
-    accuracy = size["mean_accuracy"].item()
-    sentence = (
-        f"Size alone names {accuracy:.1%} of the trees, and {complete[0]} is not clearly better: "
-        "these species may differ in size only."
-    )
-    return [Finding("size", accuracy, sentence)]
+def size_alone(
+    accuracy: float, lead_over_chance: float, method: str, lead_of_method: float
+) -> Iterator[Finding]:
+    """From the `accuracy` of size alone. Each lead is the low end of its interval."""
+    if lead_over_chance > 0 and not lead_of_method > 0:
+        yield Finding(
+            "size",
+            accuracy,
+            f"Size alone names {accuracy:.1%} of the trees, and {method} is not clearly better: "
+            "these species may differ in size only.",
+        )
 
 
 def _skill(values: np.ndarray, labels: np.ndarray) -> float:
@@ -94,16 +74,9 @@ def _category_skill(categories: np.ndarray, labels: np.ndarray) -> float:
     return _skill(pd.factorize(categories)[0].astype(float)[:, None], labels)
 
 
-def _repeats(cohort: Cohort) -> Iterator[Finding]:
-    """Repeats that the user's own groups hold together already are not worth a word."""
-    first = cohort.first_models
-    trees = pd.DataFrame(
-        {
-            "id": cohort.dataset["tree_id"].values[first],
-            "set": cohort.repeats[first],
-            "unit": whole_units(cohort.samples.trees, cohort.groups)[first],
-        }
-    )
+def repeats(ids: np.ndarray, sets: np.ndarray, units: np.ndarray) -> Iterator[Finding]:
+    """Sets of repeats that the user's own `units` hold together already are not worth a word."""
+    trees = pd.DataFrame({"id": ids, "set": sets, "unit": units})
     trees = trees[(trees["set"] >= 0) & (trees.groupby("set")["unit"].transform("nunique") > 1)]
     if len(trees):
         example = " and ".join(trees["id"][trees["set"] == trees["set"].iloc[0]][:2])
@@ -117,32 +90,34 @@ def _repeats(cohort: Cohort) -> Iterator[Finding]:
         )
 
 
-def _columns_left_out(cohort: Cohort) -> Iterator[Finding]:
-    if reasons := cohort.dataset.attrs.get("identifier_columns"):
+def columns_left_out(reasons: Mapping[str, str]) -> Iterator[Finding]:
+    if reasons:
         columns = ", ".join(f"{name!r} ({reason})" for name, reason in reasons.items())
         yield Finding(
             "columns-left-out",
             len(reasons),
             f"Row numbers, ids, plots and coordinates can pass for species: {columns}.",
-            "They were left out of the features. Name any that is a measure in `use`.",
+            "They were left out of the features. Name any that is a measure in `use` (--use).",
         )
 
 
-def _place(cohort: Cohort) -> Iterator[Finding]:
-    first = cohort.first_models
-    labels, groups = cohort.samples.labels[first], cohort.groups[first]
-    in_plots = (groups >= 0) & (np.bincount(groups + 1)[groups + 1] >= _PLOT_TREES)
-    if in_plots.mean() > 0.5:
-        if (skill := _category_skill(groups[in_plots], labels[in_plots])) > _COINCIDES:
-            yield Finding(
-                "group",
-                skill,
-                "Species and group coincide: most groups hold one species. Whole groups are held "
-                "out, but a trait of the site can still pass for a trait of the species.",
-            )
-        return
-    rows = cohort.distinct_trees  # a tree's nearest neighbour would else be its own repeat
-    if (skill := _skill(cohort.places[rows], cohort.samples.labels[rows])) > _TRACKS:
+def in_plots(groups: np.ndarray) -> np.ndarray:
+    """Which trees stand in a group that is large enough to be a plot."""
+    return (groups >= 0) & (np.bincount(groups + 1)[groups + 1] >= _PLOT_TREES)
+
+
+def group_gives_species(groups: np.ndarray, labels: np.ndarray) -> Iterator[Finding]:
+    if (skill := _category_skill(groups, labels)) > _COINCIDES:
+        yield Finding(
+            "group",
+            skill,
+            "Species and group coincide: most groups hold one species. Whole groups are held "
+            "out, but a trait of the site can still pass for a trait of the species.",
+        )
+
+
+def position_gives_species(places: np.ndarray, labels: np.ndarray) -> Iterator[Finding]:
+    if (skill := _skill(places, labels)) > _TRACKS:
         yield Finding(
             "position",
             skill,
@@ -151,9 +126,7 @@ def _place(cohort: Cohort) -> Iterator[Finding]:
         )
 
 
-def _pipeline(cohort: Cohort) -> Iterator[Finding]:
-    first, data = cohort.first_models, cohort.dataset
-    labels, formats = cohort.samples.labels[first], data["format"].values[first]
+def format_tracks_species(formats: np.ndarray, labels: np.ndarray) -> Iterator[Finding]:
     table = pd.crosstab(formats, labels, normalize="columns")
     if len(table) > 1 and (gap := float(np.ptp(table, axis=1).max())) > 0.5:
         yield Finding(
@@ -162,7 +135,13 @@ def _pipeline(cohort: Cohort) -> Iterator[Finding]:
             "File format tracks species: the species come from different tools, so the features "
             "may tell the tools apart, not the trees.",
         )
-    resolution = pd.Series(data["resolution"].values[first]).where(lambda lengths: lengths > 0)
+
+
+def resolution_tracks_species(
+    lengths: np.ndarray, labels: np.ndarray, classes: np.ndarray
+) -> Iterator[Finding]:
+    """`lengths` are those of the trees' typical cylinders, and `classes` name the labels."""
+    resolution = pd.Series(lengths).where(lengths > 0)
     if resolution.notna().any():
         medians = resolution.groupby(labels).median()
         logs = np.log(resolution)
@@ -170,7 +149,7 @@ def _pipeline(cohort: Cohort) -> Iterator[Finding]:
         # Beyond the spread within species, and beyond what a few trees' median can stray.
         bar = spread * (2 + 4 / np.sqrt(np.bincount(labels).min()))
         if np.ptp(np.log(medians)) > max(bar, np.log(1.25)):
-            fine, coarse = cohort.classes[medians.idxmin()], cohort.classes[medians.idxmax()]
+            fine, coarse = classes[medians.idxmin()], classes[medians.idxmax()]
             yield Finding(
                 "resolution",
                 float(medians.max() / medians.min()),
@@ -180,20 +159,30 @@ def _pipeline(cohort: Cohort) -> Iterator[Finding]:
             )
 
 
-def _giveaways(cohort: Cohort) -> Iterator[Finding]:
-    """Single columns that name nearly every tree, and ratios that do so when neither part does."""
-    samples, rows = cohort.samples, cohort.distinct_trees
-    names, labels = cohort.dataset["feature"].values, samples.labels[rows]
-    X = samples.X if len(rows) == len(samples.X) else samples.X[rows]
-    matrix = Matrix.of(X if np.isfinite(X).all() else np.nan_to_num(X, posinf=0, neginf=0))
-    best_first = np.argsort(-fisher_scores(Scatter(matrix, labels)), kind="stable")
+def giveaways(
+    matrix: Any,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    names: np.ndarray,
+    candidates: np.ndarray,
+    is_ratio: np.ndarray,
+) -> Iterator[Finding]:
+    """Single columns that name nearly every tree, and ratios that do so when neither part does.
+
+    `rows` holds one row of the matrix per tree. `candidates` and `is_ratio` are masks of columns.
+    """
+    scores = np.full(len(names), np.nan)
+    for block, values in column_blocks(matrix, rows, np.flatnonzero(candidates)):
+        filled = Matrix.of(np.nan_to_num(values, posinf=0, neginf=0))
+        scores[block] = fisher_scores(Scatter(filled, labels))
+    best_first = np.argsort(-scores, kind="stable")
 
     def giving_away(among: np.ndarray) -> dict[str, float]:
-        suspects = best_first[(samples.usable & among)[best_first]][:_SUSPECTS]
-        skills = {names[c]: _skill(X[:, [c]].astype(float), labels) for c in suspects}
+        suspects = best_first[(candidates & among)[best_first]][:_SUSPECTS]
+        values = read_matrix(matrix, rows, suspects).astype(float)
+        skills = {name: _skill(values[:, [c]], labels) for c, name in enumerate(names[suspects])}
         return {name: skill for name, skill in skills.items() if skill > _GIVES_AWAY}
 
-    is_ratio = cohort.dataset["family"].values == "ratio"
     columns = giving_away(~is_ratio)
     for name, skill in columns.items():
         yield Finding(
@@ -211,12 +200,9 @@ def _giveaways(cohort: Cohort) -> Iterator[Finding]:
         )
 
 
-def _identifiers_in_use(cohort: Cohort) -> Iterator[Finding]:
-    """Those that `use` kept, or that came in an array or in a store that was made with them."""
-    data = cohort.dataset
-    names, own = data["feature"].values, cohort.samples.usable & (data["family"].values != "ratio")
-    values = cohort.samples.X if own.all() else cohort.samples.X[:, own]
-    if suspects := [names[own][column] for column in identifier_columns(names[own], values)]:
+def identifiers_in_use(names: np.ndarray, values: np.ndarray) -> Iterator[Finding]:
+    """Those that `use` kept, or that came in an array or store. `values` is samples by names."""
+    if suspects := [names[column] for column in identifier_columns(names.tolist(), values)]:
         yield Finding(
             "identifiers-in-use",
             len(suspects),

@@ -8,8 +8,7 @@ import xarray as xr
 
 from die1va_dask.analysis.metrics import known_mean, share
 from die1va_dask.preparation.training import ALL_SPECIES
-from die1va_dask.study.cohort import Cohort
-from die1va_dask.study.names import ALL_ROWS
+from die1va_dask.runtime.arrays import column_blocks, read_matrix
 
 SHOWN_PER_SPECIES = 6
 
@@ -28,10 +27,12 @@ def voter_arrays(fits: dict[tuple[int, int, int], tuple[np.ndarray, np.ndarray]]
     }
 
 
-def trait_arrays(cohort: Cohort, voters: dict[str, Any], methods: int) -> dict[str, Any]:
-    samples, classes = cohort.samples, len(cohort.classes)
-    width = samples.X.shape[1]
-    families, family_of = np.unique(cohort.dataset["family"].values, return_inverse=True)
+def selection_arrays(
+    voters: dict[str, Any], methods: int, classes: int, family: np.ndarray, usable: np.ndarray
+) -> dict[str, np.ndarray]:
+    """How often each feature and family was chosen. `family` and `usable` are per feature."""
+    width = len(family)
+    families, family_of = np.unique(family, return_inverse=True)
     frequency, voter_share = np.zeros((2, methods, classes, width), np.float32)
     stability, family_share = (
         np.full((methods, classes), np.nan),
@@ -45,10 +46,9 @@ def trait_arrays(cohort: Cohort, voters: dict[str, Any], methods: int) -> dict[s
     for method in range(methods):
         first, last = np.searchsorted(voters["voter_method"], [method, method + 1])
         sizes, species = voters["voter_size"][first:last], voters["voter_species"][first:last]
+        in_a_fold = voters["voter_fold"][first:last] >= 0  # and not in the fit on all trees
         for label in range(classes):
-            speaks = np.isin(species, (label, ALL_SPECIES)) & (
-                voters["voter_fold"][first:last] != ALL_ROWS
-            )
+            speaks = np.isin(species, (label, ALL_SPECIES)) & in_a_fold
             if not speaks.any():
                 continue
             chosen = voters["voter_features"][ends[first] : ends[last]][np.repeat(speaks, sizes)]
@@ -60,19 +60,20 @@ def trait_arrays(cohort: Cohort, voters: dict[str, Any], methods: int) -> dict[s
             family_share[method, label] = np.bincount(
                 family_of[chosen], minlength=len(families)
             ) / len(chosen)
-            stability[method, label] = _stability(in_fits[samples.usable] / count, count)
-    order = np.argsort(-voter_share, axis=-1, kind="stable")[..., :SHOWN_PER_SPECIES]
-    shown = np.unique(order[np.take_along_axis(voter_share, order, -1) > 0])
+            stability[method, label] = _stability(in_fits[usable] / count, count)
     return {
         "family": families,
         "selection_frequency": frequency,
         "voter_share": voter_share,
         "family_share": family_share,
         "stability": stability,
-        "trait": cohort.dataset["feature"].values[shown],
-        "trait_values": samples.X[:, shown].astype(float),
-        **_behaviour(cohort, np.flatnonzero(frequency.any(axis=(0, 1)))),
     }
+
+
+def features_to_show(voter_share: np.ndarray) -> np.ndarray:
+    """The positions of the most chosen features of each method and species."""
+    order = np.argsort(-voter_share, axis=-1, kind="stable")[..., :SHOWN_PER_SPECIES]
+    return np.unique(order[np.take_along_axis(voter_share, order, -1) > 0])
 
 
 def _stability(frequency: np.ndarray, fits: int) -> float:
@@ -83,23 +84,53 @@ def _stability(frequency: np.ndarray, fits: int) -> float:
     return 1 - fits / (fits - 1) * np.mean(frequency * (1 - frequency)) / (mean * (1 - mean))
 
 
-def _behaviour(cohort: Cohort, features: np.ndarray) -> dict[str, np.ndarray]:
-    """Rank statistics over all trees. They describe the chosen features, and test nothing."""
-    samples, first = cohort.samples, cohort.first_models
-    labels, width = samples.labels[first], samples.X.shape[1]
-    direction, with_size = np.full((len(cohort.classes), width), np.nan), np.full(width, np.nan)
-    size = pd.Series(cohort.size[first]).rank().to_numpy()[:, None]
-    for block in np.array_split(features, len(features) // 512 + 1):
-        values = samples.X[np.ix_(first, block)]
-        ranks = pd.DataFrame(np.where(np.isfinite(values), values, np.nan)).rank().to_numpy()
+class Behaviour:
+    """How features behave over all trees. It describes the chosen ones, and tests nothing.
+
+    A running study asks again and again, so what was read of a feature is remembered.
+    """
+
+    def __init__(self, matrix: Any, rows: np.ndarray, labels: np.ndarray, size: np.ndarray) -> None:
+        """`rows` holds one row of the matrix per tree, and `labels` and `size` are those trees'."""
+        self._matrix, self._rows, self._labels = matrix, rows, labels
+        self._size_ranks = pd.Series(size).rank().to_numpy()[:, None]
+        width = matrix.shape[1]
+        self._ranked = np.zeros(width, bool)
+        self._direction = np.full((labels.max() + 1, width), np.nan)
+        self._with_size = np.full(width, np.nan)
+        self._values: dict[int, np.ndarray] = {}
+
+    def rank_statistics(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
+        """For every feature; NaN outside the mask `chosen`."""
+        new = np.flatnonzero(chosen & ~self._ranked)
+        for features, values in column_blocks(self._matrix, self._rows, new):
+            self._rank(features, values)
+        return {
+            "direction": np.where(chosen, self._direction, np.nan),
+            "size_correlation": np.where(chosen, self._with_size, np.nan),
+        }
+
+    def values(self, features: np.ndarray) -> np.ndarray:
+        """Every row of the matrix, by `features`."""
+        new = np.setdiff1d(features, list(self._values))
+        self._values.update(zip(new, read_matrix(self._matrix, columns=new).T, strict=True))
+        columns = np.array([self._values[feature] for feature in features], float)
+        return columns.reshape(len(features), len(self._matrix)).T
+
+    def _rank(self, features: np.ndarray, values: np.ndarray) -> None:
+        labels, size = self._labels, self._size_ranks
+        # Laid out by column, a feature's sums do not depend on which others are ranked with it.
+        ranks = np.asfortranarray(
+            pd.DataFrame(np.where(np.isfinite(values), values, np.nan)).rank()
+        )
         known = (~np.isnan(ranks)).sum(axis=0)
-        for label in range(len(cohort.classes)):
+        for label in range(len(self._direction)):
             gap = known_mean(ranks[labels == label], 0) - known_mean(ranks[labels != label], 0)
-            direction[label, block] = share(2 * gap, known)
+            self._direction[label, features] = share(2 * gap, known)
         x, y = (side - known_mean(side, 0) for side in (ranks + 0 * size, size + 0 * ranks))
         spread = np.sqrt(np.nansum(x * x, axis=0) * np.nansum(y * y, axis=0))
-        with_size[block] = share(np.nansum(x * y, axis=0), spread)
-    return {"direction": direction, "size_correlation": with_size}
+        self._with_size[features] = share(np.nansum(x * y, axis=0), spread)
+        self._ranked[features] = True
 
 
 def feature_sets(cube: xr.Dataset) -> pd.DataFrame:

@@ -21,7 +21,7 @@ _FIRST_COLUMNS = ("tree_id", "species", "group", "source")
 def extract(paths: list[Path], out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
     options = parse(InputOptions, settings)
     if as_table := names_a_table(out) and not out.is_dir():
-        claim_table(out, _FIRST_COLUMNS, overwrite, [*paths, *filter(None, [options.labels])])
+        claim_table(out, _FIRST_COLUMNS, overwrite, options.input_paths(paths))
     with computing(settings):
         dataset = extract_files(
             paths, options, store=None if as_table else out, overwrite=overwrite

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from die1va_dask.analysis.checks import data_findings
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import left_out_lines, table
 from die1va_dask.cli.terminal import say
@@ -19,6 +18,7 @@ from die1va_dask.store.model import MODEL, save_model
 from die1va_dask.store.outputs import claim_store
 from die1va_dask.study.cohort import select_cohort
 from die1va_dask.study.final_model import fit_model
+from die1va_dask.study.findings import data_findings
 from die1va_dask.study.settings import CohortOptions, parse
 from die1va_dask.study.study import MethodChoice
 
@@ -35,7 +35,7 @@ def fit(
     options, cohort_options = parse(InputOptions, settings), parse(CohortOptions, settings)
     seedless = "random_state" not in make_method(name).get_params()
     choice = MethodChoice.favouring(name, favour, **({} if seedless else {"random_state": seed}))
-    claim_store(out, MODEL, overwrite, [*data, *filter(None, [options.labels])])
+    claim_store(out, MODEL, overwrite, options.input_paths(data))
     with computing(settings):
         announce(dataset := load_data(data, options), say)
         cohort = select_cohort(dataset, cohort_options, fewest=1)

@@ -23,8 +23,8 @@ from die1va_dask.inventory.naming import (
 from die1va_dask.report.wording import percent, with_interval
 from die1va_dask.store.model import load_fitted
 from die1va_dask.store.table_outputs import claim_table, write_table
-from die1va_dask.study.cohort import excluded_rows
 from die1va_dask.study.columns import text_column
+from die1va_dask.study.exclusion import columns_named, excluded_by_rule
 from die1va_dask.study.settings import parse
 from die1va_dask.tables.text import counted
 
@@ -38,23 +38,24 @@ def predict(
     settings: dict[str, Any],
 ) -> None:
     options = parse(InputOptions, settings)
-    claim_table(out, FIRST_COLUMNS, overwrite, [path, *data, *filter(None, [options.labels])])
+    claim_table(out, FIRST_COLUMNS, overwrite, [path, *options.input_paths(data)])
     model = load_fitted(path)
+    rules, by = settings["exclude"] or (), settings["by"] or ()
+    needed, named = needed_features(model), [*columns_named(rules), *by]
     with computing(settings):
-        dataset = load_data(data, options, features=needed_features(model), need_labels=False)
+        dataset = load_data(data, options, features=needed, also=named, need_labels=False)
     announce(dataset, say)
-    for rule in settings["exclude"] or ():
-        if (excluded := excluded_rows(dataset, rule)).all():
-            raise InputError(f"exclude: {rule} leaves no tree")
-        say(f"Left out {excluded.sum():,} samples: {rule}")
-        dataset = dataset.isel(sample=~excluded)
+    if excluded := excluded_by_rule(dataset, rules):
+        for rule, rows in excluded.items():
+            say(f"Left out {rows.sum():,} samples: {rule}")
+        dataset = dataset.isel(sample=~np.any(list(excluded.values()), axis=0))
     predictions = predict_trees(model, dataset, min_probability)
-    columns = {name: text_column(dataset, name, "by") for name in settings["by"] or ()}
+    columns = {name: text_column(dataset, name, "by") for name in by}
     if columns and not any(predictions.labels):
         raise InputError("--by breaks accuracy down, so it needs --labels")
     write_table(predictions.table, out)
     say("\n".join(_prediction_lines(predictions, model.provenance)))
-    if model.provenance["formats"] and dataset.attrs["origin"] == "table":
+    if model.provenance["formats"] and not any(dataset["format"].values):
         say("Only QSMs, not a table, can be checked for an unlike resolution, format or height.")
     if any(predictions.labels):
         say("\n".join(_score_lines(predictions, columns)))

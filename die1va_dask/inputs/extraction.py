@@ -1,7 +1,7 @@
-"""From QSM files to features, by Dask tasks. No file is measured twice while it is unchanged."""
+"""From a source's files to features, by Dask. No file is measured twice while it is unchanged."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,14 +10,14 @@ import xarray as xr
 from dask.base import tokenize
 
 from die1va_dask.errors import InputError
-from die1va_dask.features.catalogue import CATALOGUE_VERSION, feature_families, feature_names
-from die1va_dask.inputs.finding import Found, find_files
+from die1va_dask.inputs.finding import Found
 from die1va_dask.inputs.gathering import Gathering, Row, read_rows, remove_parts
 from die1va_dask.inputs.growing import earlier_store, files_to_keep, refuse_lost_labels
 from die1va_dask.inputs.labels.joining import identify_models
 from die1va_dask.inputs.labels.naming import compile_pattern
-from die1va_dask.inputs.measuring import measure_files
 from die1va_dask.inputs.options import InputOptions, Paths, as_paths
+from die1va_dask.inputs.sources.interface import Given, Measured, MeasuredSource, WantedFeatures
+from die1va_dask.inputs.sources.registry import measured_source_of
 from die1va_dask.runtime.events import Advanced, Planned, emit
 from die1va_dask.runtime.plan import Call
 from die1va_dask.runtime.runner import Runner
@@ -25,7 +25,6 @@ from die1va_dask.store.features import (
     BAND_ROWS,
     FEATURE_STORE,
     open_features,
-    positions_of,
     write_features,
 )
 from die1va_dask.store.outputs import claim_store, hidden_folder, replacing
@@ -75,9 +74,24 @@ def extract(
     store: Path | str | None = None,
     overwrite: bool = False,
     features: Sequence[str] | None = None,
+) -> xr.Dataset:
+    """As `extract_features`, with the options gathered."""
+    given, wanted = Given(as_paths(paths)), WantedFeatures(features)
+    source = measured_source_of(given)
+    return extract_from(source, given, options, wanted, store=store, overwrite=overwrite)
+
+
+def extract_from(
+    source: MeasuredSource,
+    given: Given,
+    options: InputOptions,
+    wanted: WantedFeatures,
+    *,
+    store: Path | str | None,
+    overwrite: bool,
     reuse: Path | None = None,
 ) -> xr.Dataset:
-    """As `extract_features`, with the options gathered.
+    """Measure the source's files, name their trees and join the labels.
 
     Unchanged rows are taken from the store `reuse`, or else from `store`. If that one holds the
     whole result already, nothing is written.
@@ -85,20 +99,17 @@ def extract(
     options.refuse_table_options()
     if options.id_pattern is not None:
         compile_pattern(options.id_pattern)
-    labels, paths = options.read_labels(), as_paths(paths)
-    found = find_files(paths)
-    names, families = np.array(feature_names(), object), np.array(feature_families(), object)
-    columns: np.ndarray | slice = slice(None)
-    if features is not None:
-        columns = positions_of(features, names, "the catalogue of QSM features")
-        names, families = names[columns], families[columns]
-    files = [file.absolute() for file in found.files]
+    labels = options.read_labels()
+    files = [file.absolute() for file in source.files(given)]
+    names, families = np.array(list(source.features().items()), object).T
+    columns = wanted.among(names, f"the catalogue of {source.noun} features")
+    names, families = names[columns], families[columns]
     earlier = None
     if store is not None:
         store = Path(store)
-        claim_store(store, FEATURE_STORE, True, [*paths, *filter(None, [options.labels])])
+        claim_store(store, FEATURE_STORE, True, options.input_paths(given.paths))
         reuse = reuse or store
-        earlier = earlier_store(reuse, names, overwrite)
+        earlier = earlier_store(reuse, source.origin, names, overwrite)
         if earlier is not None and not overwrite:
             files = sorted(files + files_to_keep(earlier, files, store))
 
@@ -106,9 +117,11 @@ def extract(
         gathering = Gathering(_stamps(files, names), parts)
         if earlier is not None:
             gathering.take_store(earlier)
-        _measure(gathering, len(files), sorted(set(families)), columns)
+        _measure(source, gathering, len(files), columns)
         rows = gathering.pop_rows()
-        models = _describe(rows, gathering, found, names, families, options.id_pattern)
+        models = _describe(
+            source, rows, gathering, given.found, names, families, options.id_pattern
+        )
         description = identify_models(models, labels, options.id_pattern)
         if store is None:
             return description.assign(_in_memory(rows, len(names)).data_vars)
@@ -153,18 +166,26 @@ def _stamps(files: list[Path], names: np.ndarray) -> dict[str, str]:
 
 
 def _measure(
-    gathering: Gathering, total: int, families: list[str], columns: np.ndarray | slice
+    source: MeasuredSource, gathering: Gathering, total: int, columns: np.ndarray | slice
 ) -> None:
-    if not (files := gathering.unknown_files()):
-        return
-    emit(Planned("extract", total, total - len(files)))
+    if files := gathering.unknown_files():
+        emit(Planned("extract", total, total - len(files)))
+        with closing(_measured_chunks(source, files, columns)) as chunks:
+            for count, measured in chunks:
+                gathering.take_new(measured)
+                emit(Advanced("extract", count))
+
+
+def _measured_chunks(
+    source: MeasuredSource, files: list[Path], columns: np.ndarray | slice
+) -> Generator[tuple[int, Measured], None, None]:
+    """As each task ends: how many files it had, and what came of them."""
     with Runner() as runner:
         size = min(_MOST_FILES_PER_TASK, max(1, len(files) // (4 * runner.workers)))
-        parts = (files[start : start + size] for start in range(0, len(files), size))
-        calls = (Call("extract", measure_files, (part, families, columns)) for part in parts)
+        chunks = (files[start : start + size] for start in range(0, len(files), size))
+        calls = (Call("extract", source.measure, (chunk, columns)) for chunk in chunks)
         for call, measured in runner.completed(calls):
-            gathering.take_new(measured)
-            emit(Advanced("extract", len(call.args[0])))
+            yield len(call.args[0]), measured
 
 
 def _in_memory(rows: list[Row], width: int) -> xr.Dataset:
@@ -177,6 +198,7 @@ def _in_memory(rows: list[Row], width: int) -> xr.Dataset:
 
 
 def _describe(
+    source: MeasuredSource,
     rows: list[Row],
     gathering: Gathering,
     found: Found,
@@ -195,14 +217,17 @@ def _describe(
         first = f"{problems[0]['source']}: {problems[0]['cause']}"
         if len(problems) == 1:
             raise InputError(first)
-        raise InputError(f"no usable QSM, and tables are read one at a time; for example, {first}")
+        raise InputError(
+            f"no usable {source.noun}, and tables are read one at a time; for example, {first}"
+        )
     notes = []
     if others := [Path(problem["source"]).name for problem in passed_over]:
-        notes.append(f"Passed over {counted(len(others), 'file')} with no QSM: {listing(others)}")
+        files = counted(len(others), "file")
+        notes.append(f"Passed over {files} with no {source.noun}: {listing(others)}")
     arrays = {key: [row.sample[key] for row in rows] for key in rows[0].sample}
     attrs = {
-        "origin": "qsm",
-        "catalogue_version": CATALOGUE_VERSION,
+        "origin": source.origin,
+        **source.attributes(),
         "id_pattern": id_pattern or "",
         "notes": notes,
         "failures": failures,

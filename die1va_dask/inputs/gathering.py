@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from die1va_dask.inputs.measuring import Measured
+from die1va_dask.inputs.sources.interface import Measured, Sample
 from die1va_dask.runtime.arrays import read_matrix
 from die1va_dask.store.arrays import load_arrays, save_arrays
 from die1va_dask.store.integrity import Damaged
 from die1va_dask.tables.text import grouped
 
-_MEASURED = ("source", "model", "name_in_file", "format", "resolution", "height", "x", "y", "stamp")
+_MEASURED = (*Sample._fields, "stamp")
 _PART = re.compile(r"[0-9a-f]{32}\.(npz|draft)")
 
 Reader = Callable[[list[int]], np.ndarray]
@@ -55,7 +55,9 @@ class Gathering:
             self._take(samples, store.attrs["failures"], read, stored=True)
 
     def take_new(self, measured: Measured) -> None:
-        samples = [each | {"stamp": self._stamps[each["source"]]} for each in measured.samples]
+        samples = [
+            each._asdict() | {"stamp": self._stamps[each.source]} for each in measured.samples
+        ]
         rows = np.array(measured.rows)
         read: Reader = rows.__getitem__
         if self._parts and samples:
@@ -118,5 +120,7 @@ def _read_part(path: Path, places: list[int]) -> np.ndarray:
 
 
 def _read_store(matrix: Any, places: list[int]) -> np.ndarray:
-    first = min(places)
-    return read_matrix(matrix, slice(first, max(places) + 1))[np.array(places) - first]
+    """Rows keep their order as a store grows, so they are mostly one run, which needs no copy."""
+    run = range(min(places), max(places) + 1)
+    rows = read_matrix(matrix, slice(run.start, run.stop))
+    return rows if places == list(run) else rows[np.array(places) - run.start]

@@ -44,6 +44,10 @@ class InputOptions(BaseModel):
             raise ValueError(f"{name!r} is not an encoding such as cp1250 or shift_jis") from None
         return name
 
+    def input_paths(self, data: Iterable[Path]) -> list[Path]:
+        """All that is read for `data`, which no output may replace."""
+        return [*data] if self.labels is None else [*data, self.labels]
+
     def roles(self) -> Roles:
         return Roles(self.id, self.label, self.group)
 
@@ -57,6 +61,9 @@ class InputOptions(BaseModel):
         for name in names:
             if getattr(self, name):
                 raise InputError(f"--{name.replace('_', '-')} {reason}")
+
+    def refuse_file_options(self) -> None:
+        self.refuse(["id_pattern"], "applies to the names of QSM files, not to a table")
 
     def refuse_table_options(self) -> None:
         self.refuse(

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import xarray as xr
 from die1va_dask.analysis.metrics import Estimate, Scores, estimate, pool, score
 from die1va_dask.estimators.inputs import tree_codes
 from die1va_dask.preparation.scaling import many_undefined
+from die1va_dask.runtime.arrays import row_blocks
 from die1va_dask.store.model import Fitted
 
 FIRST_COLUMNS = ("tree_id", "species", "probability")
@@ -22,8 +23,11 @@ _MEASUREMENT = re.compile(r"(-?(0|[1-9]\d{0,10})(\.\d+)?(e-\d+)?)?")
 
 def needed_features(model: Fitted) -> list[str]:
     """What the voters read, and the size columns whose training range is known."""
-    sizes = [name for name in model.provenance["ranges"] if name not in _MEASURES]
-    return list(dict.fromkeys([*map(str, model.features), *sizes]))
+    return list(dict.fromkeys([*map(str, model.features), *_size_features(model)]))
+
+
+def _size_features(model: Fitted) -> list[str]:
+    return [name for name in model.provenance["ranges"] if name not in _MEASURES]
 
 
 @dataclass(frozen=True)
@@ -57,18 +61,39 @@ class Predictions:
         return species.to_numpy(), scores, overall, balanced
 
 
+class _Judged(NamedTuple):
+    """All that naming needs of the features, per sample. It is far narrower than they are."""
+
+    probabilities: np.ndarray
+    votes: np.ndarray
+    any_defined: np.ndarray
+    many_undefined: np.ndarray
+    sizes: np.ndarray
+    """Samples by `_size_features`."""
+
+
+def _judge(model: Fitted, matrix: Any) -> _Judged:
+    """A block of rows at a time, so that memory does not grow with the forest."""
+    needed = needed_features(model)
+    sizes = [needed.index(name) for name in _size_features(model)]
+    blocks = []
+    for block in row_blocks(matrix, slice(len(needed))):
+        raw = block[:, : len(model.features)]
+        gaps = np.isfinite(raw).any(axis=1), many_undefined(raw)
+        blocks.append(_Judged(*model.ensemble.judge(raw), *gaps, block[:, sizes]))
+    return _Judged(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
 def predict_trees(model: Fitted, dataset: xr.Dataset, min_probability: float = 0.0) -> Predictions:
-    """Pool each tree's models by their mean probability. `dataset` holds `needed_features`."""
+    """Pool each tree's models by mean probability. `dataset` begins with `needed_features`."""
     classes = np.array(list(map(str, model.classes)), dtype=object)
-    raw = dataset["features"].values[:, : len(model.features)]
-    trees = tree_codes(dataset["tree_id"].values, len(raw))
+    judged = _judge(model, dataset["features"].data)
+    trees = tree_codes(dataset["tree_id"].values, dataset.sizes["sample"])
     first = np.unique(trees, return_index=True)[1]
-    probabilities, votes = (pool(part, trees) for part in model.ensemble.judge(raw))
+    probabilities, votes = pool(judged.probabilities, trees), pool(judged.votes, trees)
     best, second = np.argsort(-probabilities, axis=1, kind="stable")[:, :2].T
     each = np.arange(len(first))
-    named = (probabilities[each, best] >= min_probability) & (
-        pool(np.isfinite(raw) * 1.0, trees).any(axis=1)
-    )
+    named = (probabilities[each, best] >= min_probability) & (_mean(judged.any_defined, trees) > 0)
     voters = [
         sum(voter.species in (c, -1) for voter in model.ensemble.voters)
         for c in range(len(classes))
@@ -83,8 +108,8 @@ def predict_trees(model: Fitted, dataset: xr.Dataset, min_probability: float = 0
         "voters": np.array(voters)[best],
         "most_probable": classes[best],
         "models": np.bincount(trees),
-        "many_undefined": pool(many_undefined(raw)[:, None] * 1.0, trees)[:, 0] >= 0.5,
-        "outside_training": _outside(model.provenance, dataset, trees, first),
+        "many_undefined": _mean(judged.many_undefined, trees) >= 0.5,
+        "outside_training": _outside(model, dataset, judged.sizes, trees, first),
     }
     labels = pd.Series(dataset["species"].values).groupby(trees).max().to_numpy(object)
     if any(labels):
@@ -93,10 +118,15 @@ def predict_trees(model: Fitted, dataset: xr.Dataset, min_probability: float = 0
     table["source"] = dataset["source"].values[first]
     if any(dataset["format"].values):
         table["format"] = dataset["format"].values[first]
-        table["resolution"] = pool(dataset["resolution"].values[:, None], trees)[:, 0].round(4)
+        table["resolution"] = _mean(dataset["resolution"].values, trees).round(4)
     for name, cells in zip(dataset["field"].values, dataset["fields"].values[first].T, strict=True):
         table[f"field_{name}" if name in table else name] = _as_numbers(cells)
     return Predictions(pd.DataFrame(table), classes, probabilities, labels, first)
+
+
+def _mean(values: np.ndarray, trees: np.ndarray) -> np.ndarray:
+    """Over each tree's models."""
+    return pool(values[:, None] * 1.0, trees)[:, 0]
 
 
 def _as_numbers(cells: np.ndarray) -> np.ndarray:
@@ -110,13 +140,14 @@ def _as_numbers(cells: np.ndarray) -> np.ndarray:
 
 
 def _outside(
-    provenance: dict[str, Any], dataset: xr.Dataset, trees: np.ndarray, first: np.ndarray
+    model: Fitted, dataset: xr.Dataset, sizes: np.ndarray, trees: np.ndarray, first: np.ndarray
 ) -> list[str]:
     """For each tree, the ways in which it is unlike every training tree."""
-    flags = {}
+    provenance, flags = model.provenance, {}
+    measures = {name: dataset[name].values for name in _MEASURES}
+    measures.update(zip(_size_features(model), sizes.T, strict=True))
     for name, (low, high) in provenance["ranges"].items():
-        values = dataset[name] if name in _MEASURES else dataset["features"].sel(feature=name)
-        means = pool(values.values[:, None], trees)[:, 0]
+        means = _mean(measures[name], trees)
         flags[name] = (means < low - _LEEWAY * abs(low)) | (means > high + _LEEWAY * abs(high))
     if provenance["formats"]:
         flags["format"] = ~np.isin(dataset["format"].values[first], ["", *provenance["formats"]])

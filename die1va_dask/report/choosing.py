@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from die1va_dask.errors import InputError
+from die1va_dask.features.catalogue import feature_families
 
 
 def scored_methods(cube: xr.Dataset) -> list[str]:
@@ -34,3 +35,8 @@ def one_method(cube: xr.Dataset, method: str | None, *, selecting: bool = False)
     if method is not None and method not in names:
         raise InputError(f"{method!r} has no {what}: choose from {', '.join(names)}")
     return cube.sel({"method": names[0] if method is None else method})
+
+
+def has_qsm_features(cube: xr.Dataset) -> bool:
+    """Whether its features were computed from cylinder models, which can then be drawn."""
+    return not set(cube["family"].values).isdisjoint(feature_families())

@@ -15,7 +15,12 @@ from markupsafe import Markup
 
 from die1va_dask.errors import InputError
 from die1va_dask.report import figures, prose
-from die1va_dask.report.choosing import one_method, scored_methods, selecting_methods
+from die1va_dask.report.choosing import (
+    has_qsm_features,
+    one_method,
+    scored_methods,
+    selecting_methods,
+)
 from die1va_dask.report.figures.features import PANELS
 from die1va_dask.report.figures.methods import MOST_ROWS, shown_methods
 from die1va_dask.report.templating import TEMPLATES
@@ -61,6 +66,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
             "methods": prose.methods_paragraph(cube),
             "references": prose.references(cube),
         },
+        has_qsm_features=has_qsm_features(cube),
         scored=scored,
         selecting=selecting,
         chosen=chosen,

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from die1va_dask.report.choosing import grid_of, one_method, scored_methods
+from die1va_dask.inputs.contents import from_columns
+from die1va_dask.report.choosing import grid_of, has_qsm_features, one_method, scored_methods
 from die1va_dask.report.tables import confusion_table
 from die1va_dask.report.wording import percent, trees_noun, with_interval
 from die1va_dask.study.names import SIZE_ONLY
@@ -57,11 +58,14 @@ def references(cube: xr.Dataset) -> list[str]:
 def _data(cube: xr.Dataset) -> Iterator[str]:
     trees, samples = cube.attrs["trees"], cube.sizes["sample"]
     noun = trees_noun(cube.attrs["simulated"])
-    origin = (
-        "computed from quantitative structure models, after the catalogue of Hartikainen (2020)"
-        if cube.attrs["origin"] == "qsm"
-        else "from a table"
-    )
+    if has_qsm_features(cube):
+        origin = (
+            "computed from quantitative structure models, after the catalogue of Hartikainen (2020)"
+        )
+    elif from_columns(cube["family"].values).all():
+        origin = "from a table"
+    else:
+        origin = "measured from their files"
     yield (
         f"We classified {trees:,} {noun} of {cube.sizes['species']} species by "
         f"{counted(cube.sizes['feature'], 'feature')} {origin}."

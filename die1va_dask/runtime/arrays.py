@@ -11,7 +11,7 @@ Part = np.ndarray | slice
 """Positions or a mask along one axis."""
 
 EVERYTHING = slice(None)
-_BLOCK_ROWS = 512  # as in a store's chunks
+_BLOCK_ROWS = _BLOCK_COLUMNS = 512  # as in a store's chunks
 
 
 def read_matrix(matrix: Any, rows: Part = EVERYTHING, columns: Part = EVERYTHING) -> np.ndarray:
@@ -27,9 +27,21 @@ def read_matrix(matrix: Any, rows: Part = EVERYTHING, columns: Part = EVERYTHING
     return values
 
 
-def row_blocks(matrix: Any, columns: Part = EVERYTHING) -> Iterator[np.ndarray]:
-    """Every row in order, a block at a time, so that memory does not grow with the rows."""
+def row_blocks(
+    matrix: Any, columns: Part = EVERYTHING, rows: np.ndarray | None = None
+) -> Iterator[np.ndarray]:
+    """Every row, or those at `rows`, a block at a time, so that memory does not grow with them."""
     if not isinstance(matrix, np.ndarray):
         matrix, columns = matrix[:, columns], EVERYTHING  # one graph serves every block
-    for start in range(0, len(matrix), _BLOCK_ROWS):
-        yield read_matrix(matrix, slice(start, start + _BLOCK_ROWS), columns)
+    for start in range(0, len(matrix if rows is None else rows), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        yield read_matrix(matrix, block if rows is None else rows[block], columns)
+
+
+def column_blocks(
+    matrix: Any, rows: Part, columns: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The columns at `columns`, a block at a time: their positions, and their values in `rows`."""
+    for start in range(0, len(columns), _BLOCK_COLUMNS):
+        block = columns[start : start + _BLOCK_COLUMNS]
+        yield block, read_matrix(matrix, rows, block)

@@ -10,28 +10,29 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.analysis.repeats.finding import find_repeats
+from die1va_dask.analysis.places import CENTRED_METRES, spread_of
+from die1va_dask.analysis.repeats.finding import columns_to_compare, find_repeats
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.inputs import codes, tree_codes, usable_columns
 from die1va_dask.features.catalogue import SIZE_FEATURES, compass_features
+from die1va_dask.inputs.contents import RATIO, built_on, from_columns
 from die1va_dask.preparation.folds import whole_units
 from die1va_dask.preparation.training import Samples
+from die1va_dask.runtime.arrays import read_matrix, row_blocks
 from die1va_dask.runtime.memory import refuse_beyond_memory
-from die1va_dask.study.columns import (
-    CENTRED_METRES,
-    built_on,
-    match_name,
-    positions,
-    spread_of,
-    text_column,
-)
+from die1va_dask.study.columns import feature_values, match_name, own_positions, positions
+from die1va_dask.study.exclusion import excluded_by_rule
 from die1va_dask.study.settings import CohortOptions
+
+_FEW_FEATURES = 10  # among so few, such as counts or presences, all zeros is an ordinary row
+_GLANCE_FEATURES = 256  # within one chunk of a store, and enough to clear nearly every row
 
 
 @dataclass(frozen=True)
 class Cohort:
     dataset: xr.Dataset
-    """In memory. Its `sample` coordinate holds each row's position in the input."""
+    """Its `sample` coordinate holds each row's position in the input. Dask-backed `features` stay
+    so: read them, and `samples.X`, through `runtime.arrays`."""
     places: np.ndarray
     sizes: pd.DataFrame
     """The size measures per sample; no columns if none is known."""
@@ -57,13 +58,19 @@ class Cohort:
         data, rows = self.dataset, self.dataset.sizes["sample"]
         names = data["feature"].values
         return Samples(
-            data["features"].values,
+            data["features"].data,
             pd.Index(self.classes).get_indexer(data["species"].values),
             tree_codes(data["tree_id"].values, rows),
             _joined(self.groups, self.repeats),
             usable_columns(names, len(names)) & ~data["excluded"].values,
             names,
         )
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """Per sample, a code from 0. The samples of one unit are held out together."""
+        units = whole_units(self.samples.trees, self.samples.groups)
+        return np.unique(units, return_inverse=True)[1]
 
     @cached_property
     def first_models(self) -> np.ndarray:
@@ -84,8 +91,9 @@ class Cohort:
 def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) -> Cohort:
     """Whatever the options say, a species needs `fewest` trees: to hold one out, it needs two."""
     options = options.model_copy(update={"min_trees": max(options.min_trees, fewest)})
-    refuse_beyond_memory(2 * dataset["features"].nbytes, "this data", "use fewer trees or features")
-    dataset = dataset.load().assign_coords(sample=np.arange(dataset.sizes["sample"]))
+    if isinstance(matrix := dataset["features"].data, np.ndarray):  # leaving rows out copies it
+        refuse_beyond_memory(2 * matrix.nbytes, "this data", "use fewer trees or features")
+    dataset = dataset.assign_coords(sample=np.arange(dataset.sizes["sample"]))
     trees, species = dataset["tree_id"].values, dataset["species"].values
     _refuse_conflicts(trees, species)
     kept, left_out = np.ones(len(trees), bool), []
@@ -99,19 +107,19 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
             left_out.append(entry)
 
     leave_out(species == "", "no label")
-    for rule in options.exclude:
-        leave_out(excluded_rows(dataset, rule), rule)
-    leave_out(_empty_rows(dataset), "every feature is zero or missing")
+    for rule, rows in excluded_by_rule(dataset, options.exclude).items():
+        leave_out(rows, rule)
+    leave_out(_empty_rows(matrix), "every feature is zero or missing")
     for option, feature in (("min_height", "TreeHeight"), ("min_branches", "NumberBranches")):
         if (least := getattr(options, option)) is not None:
             place = match_name(feature, dataset["feature"].values.tolist(), option)
-            leave_out(dataset["features"].values[:, place] <= least, f"{feature} up to {least:g}")
+            leave_out(feature_values(dataset, [place])[:, 0] <= least, f"{feature} up to {least:g}")
     counts = pd.Series(trees[kept]).groupby(species[kept]).nunique()
     rare = np.isin(species, counts.index[counts < options.min_trees])
     leave_out(rare, f"a species with fewer than {options.min_trees} trees")
     repeats = np.full(len(trees), -1)
     if kept.any():
-        repeats[kept] = find_repeats(dataset, np.flatnonzero(kept))
+        repeats[kept] = repeats_among(dataset, np.flatnonzero(kept))
     distinct = pd.Series(_joined(tree_codes(trees, len(trees)), repeats)[kept])
     counts = distinct.groupby(species[kept]).nunique()
     leave_out(np.isin(species, counts.index[counts < fewest]), "a species of one repeated tree")
@@ -137,16 +145,20 @@ def _joined(groups: np.ndarray, repeats: np.ndarray) -> np.ndarray:
     return np.where((groups < 0) & (repeats < 0), -1, units)
 
 
-def excluded_rows(dataset: xr.Dataset, rule: str) -> np.ndarray:
-    column, equals, value = rule.partition("=")
-    if not equals:
-        raise InputError(f"exclude takes COLUMN=VALUE, not {rule!r}")
-    cells = pd.Series(text_column(dataset, column, "exclude"))
-    rows = (cells.str.strip().str.casefold() == value.strip().casefold()).to_numpy()
-    if not rows.any():
-        known = ", ".join(map(repr, cells.value_counts().index[:6]))
-        raise InputError(f"exclude: no tree has {rule}; the column holds {known}")
-    return rows
+def repeats_among(dataset: xr.Dataset, rows: np.ndarray) -> np.ndarray:
+    """For each of `rows`, a code from 0 that its tree shares with its repeats; -1 if it has none.
+
+    Each tree is stood for by its first model.
+    """
+    trees = pd.factorize(dataset["tree_id"].values[rows])[0]
+    first = rows[np.unique(trees, return_index=True)[1]]
+    columns = columns_to_compare(dataset["family"].values == RATIO)
+    return find_repeats(
+        read_matrix(dataset["features"].data, first, columns).astype(float),
+        dataset["species"].values[first],
+        own_positions(dataset)[first],
+        dataset["height"].values[first],
+    )[trees]
 
 
 def _refuse_conflicts(trees: np.ndarray, species: np.ndarray) -> None:
@@ -156,11 +168,18 @@ def _refuse_conflicts(trees: np.ndarray, species: np.ndarray) -> None:
         raise InputError(f"the models of tree {names.idxmax()!r} have different species")
 
 
-def _empty_rows(dataset: xr.Dataset) -> np.ndarray:
-    """Among a few features, such as counts or presences, all zeros is an ordinary row."""
-    X = dataset["features"].values
-    informative = (lambda row: np.isfinite(row) & (row != 0)) if X.shape[1] > 10 else np.isfinite
-    return np.array([not informative(row).any() for row in X], bool)
+def _empty_rows(matrix: Any) -> np.ndarray:
+    """Rows that say nothing. Only those that begin so are read to their end."""
+    blank_zeros = matrix.shape[1] > _FEW_FEATURES
+
+    def blank(block: np.ndarray) -> np.ndarray:
+        return (~np.isfinite(block) | (blank_zeros & (block == 0))).all(axis=1)
+
+    empty = blank(read_matrix(matrix, columns=slice(_GLANCE_FEATURES)))
+    if len(doubtful := np.flatnonzero(empty)):
+        blocks = row_blocks(matrix, rows=doubtful)
+        empty[doubtful] = np.concatenate([blank(block) for block in blocks])
+    return empty
 
 
 def _sizes(dataset: xr.Dataset, options: CohortOptions) -> pd.DataFrame:
@@ -169,7 +188,7 @@ def _sizes(dataset: xr.Dataset, options: CohortOptions) -> pd.DataFrame:
     places = [
         match_name(name, names, "size (it must be a feature, not ignored)") for name in wanted
     ]
-    return pd.DataFrame(dataset["features"].values[:, places], columns=[names[p] for p in places])
+    return pd.DataFrame(feature_values(dataset, places), columns=[names[p] for p in places])
 
 
 def _excluded_features(dataset: xr.Dataset, patterns: tuple[str, ...]) -> np.ndarray:
@@ -185,9 +204,8 @@ def _excluded_features(dataset: xr.Dataset, patterns: tuple[str, ...]) -> np.nda
         )
         if not hits.any():
             raise InputError(f"exclude-features: {pattern!r} matches no feature; try a *")
-        if dataset.attrs["origin"] == "table":  # a ratio would carry the column back in
-            hits |= built_on(names, set(names[hits]))
-        excluded |= hits
+        # A ratio would carry its column back in.
+        excluded |= hits | (from_columns(families) & built_on(names, set(names[hits])))
     return excluded
 
 

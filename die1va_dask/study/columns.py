@@ -10,11 +10,9 @@ import xarray as xr
 
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.columns.identifiers import coordinate_pair
+from die1va_dask.inputs.contents import OWN_COLUMNS, column_names
+from die1va_dask.runtime.arrays import read_matrix
 
-CENTRED_METRES = 2.0
-"""Models that were each moved to the origin stand within this distance of it."""
-
-_OWN_COLUMNS = ("species", "group", "tree_id", "format")
 _DEGREES = re.compile("lon|lat|deg", re.IGNORECASE)
 
 
@@ -30,32 +28,34 @@ def match_name(name: str, names: Sequence[str], option: str) -> int:
     raise InputError(f"{option}: there is no column {name!r}{hint}")
 
 
-def built_on(names: np.ndarray, columns: set[str]) -> np.ndarray:
-    """Which of a table's features are one of `columns`, or a ratio with one of them."""
-    parts = ({*name.split("/", 1), *name.rsplit("/", 1)} for name in names)
-    return np.array([not columns.isdisjoint(own) for own in parts], bool)
+def feature_values(dataset: xr.Dataset, places: Sequence[int]) -> np.ndarray:
+    """Samples by the features at `places`. Only these are read."""
+    return read_matrix(dataset["features"].data, columns=np.array(places, int))
 
 
 def text_column(dataset: xr.Dataset, name: str, option: str) -> np.ndarray:
     """A column as text, be it field data, part of the store, or a feature."""
-    fields = dataset["field"].values.tolist()
-    names = [*fields, *_OWN_COLUMNS, *dataset["feature"].values]
-    place = match_name(name, names, option)
-    if place < len(fields):
+    place, fields = match_name(name, column_names(dataset), option), dataset.sizes["field"]
+    if place < fields:
         return dataset["fields"].values[:, place]
-    if (place := place - len(fields)) < len(_OWN_COLUMNS):
-        return dataset[_OWN_COLUMNS[place]].values
-    values = dataset["features"].isel(feature=place - len(_OWN_COLUMNS)).values
+    if (place := place - fields) < len(OWN_COLUMNS):
+        return dataset[OWN_COLUMNS[place]].values
+    values = feature_values(dataset, [place - len(OWN_COLUMNS)])[:, 0]
     return np.array([f"{v:.15g}" if np.isfinite(v) else "" for v in values], dtype=object)
+
+
+def own_positions(dataset: xr.Dataset) -> np.ndarray:
+    """Samples by the x and y that were measured with their features; NaN if none were."""
+    return np.column_stack([dataset["x"].values, dataset["y"].values])
 
 
 def positions(dataset: xr.Dataset, columns: Sequence[str]) -> np.ndarray:
     """Samples by x and y in metres, NaN where unknown.
 
-    Without `columns`: the QSMs' own positions, or else a pair of columns named like coordinates.
+    Without `columns`: the models' own positions, or else a pair of columns named like coordinates.
     """
-    if not columns and dataset.attrs["origin"] == "qsm":
-        return np.column_stack([dataset["x"].values, dataset["y"].values])
+    if not columns and np.isfinite(own := own_positions(dataset)).any():
+        return own
     if columns and len(columns) != 2:
         raise InputError("position takes two columns: X,Y")
     if not columns:
@@ -71,8 +71,3 @@ def positions(dataset: xr.Dataset, columns: Sequence[str]) -> np.ndarray:
             places = places[:, ::-1]
         places = places * 111_320 * [np.cos(np.radians(np.nanmean(places[:, 1]))), 1]
     return places
-
-
-def spread_of(places: np.ndarray) -> float:
-    """The median distance from the middle, which a few stray positions do not change."""
-    return float(np.median(np.hypot(*(places - np.median(places, axis=0)).T)))

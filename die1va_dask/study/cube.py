@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.analysis.checks import Finding, data_findings, size_findings
+from die1va_dask.analysis.checks import Finding
 from die1va_dask.analysis.metrics import Scores, estimate, known_mean, pool, score
-from die1va_dask.analysis.traits import trait_arrays, voter_arrays
-from die1va_dask.preparation.folds import whole_units
+from die1va_dask.analysis.traits import Behaviour, features_to_show, selection_arrays, voter_arrays
 from die1va_dask.preparation.training import DROP_REASONS
 from die1va_dask.store.results import RESULTS_CUBE
 from die1va_dask.study.columns import text_column
+from die1va_dask.study.findings import data_findings, size_findings
 from die1va_dask.study.names import ALL_ROWS, shown
 from die1va_dask.study.records import FitRecord
 from die1va_dask.study.study import Study
@@ -107,7 +107,7 @@ class Gathered:
             "candidates": self._candidates,
             **self._scores(whole),
             **voters,
-            **trait_arrays(cohort, voters, len(names)),
+            **self._traits(voters),
         }
         cube = RESULTS_CUBE.build(arrays, self._attributes()).assign_coords(_swept(study))
         findings = [*self._findings, *size_findings(cube)]
@@ -129,7 +129,7 @@ class Gathered:
         right = known_mean(arrays.pop("right"), axis=1)
         units = [np.arange(len(first))]
         if samples.groups.max() >= 0:
-            units.append(whole_units(samples.trees, samples.groups)[first])
+            units.append(self._study.cohort.units[first])
         for name, strata in (("accuracy", 0 * labels), ("balanced_accuracy", labels)):
             keys = (
                 f"mean_{name}",
@@ -140,6 +140,25 @@ class Gathered:
             arrays |= zip(keys, estimate(right, strata, units), strict=True)
             arrays[f"{name}_sd"] = pd.DataFrame(arrays[name]).std(axis=1).to_numpy()
         return arrays | _breakdown(self._study, right, labels)
+
+    def _traits(self, voters: dict[str, Any]) -> dict[str, Any]:
+        cohort, methods = self._study.cohort, len(self._study.methods)
+        family, usable = cohort.dataset["family"].values, cohort.samples.usable
+        selection = selection_arrays(voters, methods, len(cohort.classes), family, usable)
+        traits = features_to_show(selection["voter_share"])
+        chosen = np.asarray(selection["selection_frequency"].any(axis=(0, 1)))
+        return {
+            **selection,
+            "trait": cohort.dataset["feature"].values[traits],
+            "trait_values": self._behaviour.values(traits),
+            **self._behaviour.rank_statistics(chosen),
+        }
+
+    @cached_property
+    def _behaviour(self) -> Behaviour:
+        cohort = self._study.cohort
+        samples, first = cohort.samples, cohort.first_models
+        return Behaviour(samples.X, first, samples.labels[first], cohort.size[first])
 
     @cached_property
     def _findings(self) -> list[Finding]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from dask.base import is_dask_collection
 
 from die1va_dask.errors import InputError, StudyWarning
 from die1va_dask.estimators.inputs import store_array
@@ -105,21 +106,24 @@ def _texts(values: Any, rows: int, what: str) -> np.ndarray:
     return series.map(str).where(series.notna(), "").to_numpy(object)
 
 
-def _numbers(X: Any) -> np.ndarray:
-    values = np.asarray(X)
+def _numbers(X: Any) -> Any:
+    """A matrix of floats. A Dask array of numbers stays one, if its shape is known."""
+    lazy = is_dask_collection(X) and hasattr(X, "chunks") and X.dtype.kind in "biuf"
+    values = X if lazy and np.isfinite(X.size) else np.asarray(X)
     if values.ndim != 2 or not values.size:
         raise InputError("X must be a table of samples by features")
     if values.dtype == object:  # as from pandas' nullable columns, whose NA is no float
         values = np.where(pd.isna(values), np.nan, values)
     try:
-        return values if values.dtype == np.float32 else np.asarray(values, dtype=float)
+        return values if values.dtype == np.float32 else values.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"X must hold numbers only: {error}") from None
 
 
 def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
     array = store_array(X)
-    values = _numbers(X if array is None else array.values)
+    matrix = X if array is None else array
+    values = _numbers(matrix.data if isinstance(matrix, xr.DataArray) else matrix)
     rows, width = values.shape
     names = getattr(X, "columns", [f"x{column}" for column in range(width)])
     arrays: dict[str, Any] = {

@@ -3,11 +3,13 @@
 import numpy as np
 
 from die1va_dask.estimators.base import PlannedClassifier
+from die1va_dask.runtime.arrays import read_matrix
 from die1va_dask.study.cohort import Cohort
 
 
 def fit_model(cohort: Cohort, estimator: PlannedClassifier) -> PlannedClassifier:
-    data = cohort.dataset
+    data = cohort.dataset.copy()
+    data["features"].data = read_matrix(cohort.samples.X)
     if data["excluded"].any():
         asked_for = data["feature"].isin(list(estimator.preparation().columns or ())).values
         data = data.isel(feature=cohort.samples.usable | asked_for)

@@ -70,7 +70,7 @@ class RunFolder:
 
         The features behind existing results stay as long as those do.
         """
-        inputs = [*paths, *filter(None, [options.labels])]
+        inputs = options.input_paths(paths)
         for name in (CUBE_NAME, _FITS, TABLES_NAME, REPORT_NAME, SETTINGS_NAME, EVENTS_NAME):
             refuse_inputs_within(self.path / name, inputs)
         current, waiting = self.path / FEATURES_NAME, self.path / _NEXT_FEATURES

@@ -4,6 +4,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import xarray as xr
 
 from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import child_seed
+from die1va_dask.runtime.arrays import read_matrix
 from die1va_dask.runtime.events import Advanced, FoldScored, Notice, Planned, emit
 from die1va_dask.runtime.memory import refuse_beyond_memory
 from die1va_dask.runtime.plan import Call, Plan
@@ -79,7 +81,8 @@ class _Execution:
                 if method.is_ours
             }
             self._warn_of_long_tasks()
-            self._samples = runner.share(study.cohort.samples)
+            samples = study.cohort.samples
+            self._samples = runner.share(replace(samples, X=read_matrix(samples.X)))
             for _ in runner.completed(self._calls(), self._snapshot_if_due):
                 pass
 

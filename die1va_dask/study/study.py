@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.base import PlannedClassifier
 from die1va_dask.estimators.params import child_seed, draw_seed
 from die1va_dask.estimators.registry import make_method
-from die1va_dask.preparation.folds import deal_folds, units_per_class, whole_units
+from die1va_dask.preparation.folds import deal_folds, units_per_class
+from die1va_dask.runtime.arrays import row_blocks
 from die1va_dask.study.code_digest import code_digest
 from die1va_dask.study.cohort import Cohort
 from die1va_dask.study.columns import text_column
@@ -132,9 +134,9 @@ class Study:
     def data_digest(self) -> str:
         samples = self.cohort.samples
         digest = hashlib.sha256(json.dumps([*self.cohort.classes, *samples.names]).encode())  # type: ignore[misc]
-        for array in (samples.X, samples.labels, samples.trees, samples.groups, samples.usable):
-            for start in range(0, len(array), 256):
-                digest.update(np.ascontiguousarray(array[start : start + 256]).data)
+        codes = samples.labels, samples.trees, samples.groups, samples.usable
+        for array in chain(row_blocks(samples.X), codes):
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def fits_digest(self, method: Method) -> str:
@@ -153,9 +155,7 @@ class Study:
 
     @cached_property
     def _units(self) -> np.ndarray:
-        samples = self.cohort.samples
-        units = whole_units(samples.trees, samples.groups)
-        return np.unique(units, return_inverse=True)[1]
+        return self.cohort.units
 
 
 def _digest(*parts: Any) -> str:

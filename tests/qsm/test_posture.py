@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from scipy.spatial.transform import Rotation
 
-from die1va_dask.inputs.measuring import measure_files
+from die1va_dask.inputs.sources.qsm_files import QSMFiles
 from tests.qsm import writers
 
 
@@ -18,7 +18,7 @@ def turned(qsm, about, degrees, scale=1):
 def measure(qsms, folder):
     records = [writers.record(qsm, tree=number) for number, qsm in enumerate(qsms)]
     writers.write_struct_array(folder / "plot.mat", records)
-    measured = measure_files([folder / "plot.mat"], ["shedding"], slice(None))
+    measured = QSMFiles().measure([folder / "plot.mat"], slice(1))
     return len(measured.rows), " ".join(failure["cause"] for failure in measured.failures)
 
 

@@ -6,11 +6,11 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from die1va_dask import InputError, StudyWarning, evaluate, extract_features
-from die1va_dask.analysis.checks import data_findings, data_warnings
 from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.qsm.simulation import Architecture, SimulatedTree, grow_tree, write_forest
 from die1va_dask.study.cohort import select_cohort
+from die1va_dask.study.findings import data_findings
 from die1va_dask.study.settings import CohortOptions
 
 
@@ -30,7 +30,7 @@ def plant(folder, differ):
 
 
 def warned(dataset, **options):
-    return " ".join(data_warnings(select_cohort(dataset, CohortOptions(**options))))
+    return " ".join(map(str, data_findings(select_cohort(dataset, CohortOptions(**options)))))
 
 
 def test_no_check_fires_on_species_that_differ_in_architecture(forest):

@@ -12,16 +12,15 @@ from sklearn.metrics.cluster import pair_confusion_matrix
 from sklearn.neighbors import KNeighborsClassifier
 
 from die1va_dask import DIE1VAClassifier, StudyWarning, evaluate, extract_features
-from die1va_dask.analysis.checks import data_findings
-from die1va_dask.analysis.repeats.finding import find_repeats
 from die1va_dask.analysis.repeats.neighbourhoods import nearest_rows
 from die1va_dask.estimators.base import Preparation
 from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.qsm.simulation import SimulatedTree, simulate_forest, write_forest
-from die1va_dask.study.cohort import select_cohort
+from die1va_dask.study.cohort import repeats_among, select_cohort
 from die1va_dask.study.evaluate import _as_dataset
 from die1va_dask.study.final_model import fit_model
+from die1va_dask.study.findings import data_findings
 from die1va_dask.study.settings import CohortOptions
 
 NEAREST = {"1nn": KNeighborsClassifier(1)}
@@ -34,7 +33,7 @@ def cohort_of(X, y=None, groups=None):
 
 
 def repeats_in(dataset):
-    return find_repeats(dataset, np.arange(dataset.sizes["sample"]))
+    return repeats_among(dataset, np.arange(dataset.sizes["sample"]))
 
 
 def pairs(trees, repeats):
@@ -206,3 +205,14 @@ def test_real_reconstructions_under_their_own_ids(shared, models, first_column, 
     missed, _ = pairs(table["Tree_ID"], repeats)
     assert missed <= most_missed * 876 * models * (models - 1) / 2
     assert np.bincount(repeats[repeats >= 0]).max() <= 3 * models
+
+
+@pytest.mark.parametrize(("count", "width"), [(30, 12), (60, 12), (60, 30)])
+def test_two_models_each_of_a_few_trees_that_differ_mostly_in_size(count, width):
+    rng, trees = np.random.default_rng(0), np.tile(np.arange(count), 2)
+    sizes = rng.normal(size=(count, 1)) * rng.uniform(0.5, 2, width)
+    X = np.exp(sizes + rng.normal(0, 0.3, (count, width)))
+    assert (cohort_of(X).repeats == -1).all()
+    models = X[trees] * rng.lognormal(0, 0.015, (2 * count, width))
+    missed, joined = pairs(trees, cohort_of(models).repeats)
+    assert missed == 0 and joined <= 8  # two trees in one set are four pairs

@@ -2,17 +2,15 @@
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from die1va_dask.analysis.places import CENTRED_METRES, spread_of
 from die1va_dask.analysis.repeats.copies import copies_and_lookalikes
 from die1va_dask.analysis.repeats.likeness import MOST_MODELS
-from die1va_dask.study.columns import CENTRED_METRES, spread_of
 
 _COLUMNS = 256  # a sample of this many tells rows apart about as well as thousands do
-_BLOCK_ROWS = 512  # read at a time
 _WHOLE_SPECIES = 0.75  # a set with this share of a species' trees may be the species itself
 
 # Models of one tree agree this well in the place of their base, and in height.
@@ -24,35 +22,25 @@ _SURROUNDING_METRES = 10 * _TWIN_METRES
 _TWINS_BEYOND_CHANCE = 0.1
 
 
-def find_repeats(dataset: xr.Dataset, rows: np.ndarray) -> np.ndarray:
-    """For each of `rows`, a code from 0 that its tree shares with its repeats; -1 if it has none.
+def columns_to_compare(is_ratio: np.ndarray) -> np.ndarray:
+    """A fixed sample of the columns. A table's ratios add nothing to the columns they come from."""
+    own = np.flatnonzero(~is_ratio | is_ratio.all())
+    return np.sort(np.random.default_rng(0).permutation(own)[:_COLUMNS])
 
-    Each tree is stood for by its first model. No label ever links two trees.
+
+def find_repeats(
+    measures: np.ndarray, species: np.ndarray, places: np.ndarray, heights: np.ndarray
+) -> np.ndarray:
+    """For each tree, a code from 0 that it shares with its repeats; -1 if it has none.
+
+    `measures` is trees by `columns_to_compare`. No label ever links two trees.
     """
-    trees = pd.factorize(dataset["tree_id"].values[rows])[0]
-    first = rows[np.unique(trees, return_index=True)[1]]
-    copies, lookalikes = copies_and_lookalikes(_some_measures(dataset)[first])
-    places = np.column_stack([dataset["x"].values, dataset["y"].values])[first]
-    pairs = [
-        copies,
-        _unless_whole_species(lookalikes, dataset["species"].values[first]),
-        _twins(places, dataset["height"].values[first]),
-    ]
-    sets = _sets(np.concatenate(pairs), len(first))
+    copies, lookalikes = copies_and_lookalikes(measures)
+    pairs = [copies, _unless_whole_species(lookalikes, species), _twins(places, heights)]
+    sets = _sets(np.concatenate(pairs), len(measures))
     repeated = np.bincount(sets)[sets] > 1
     sets[repeated], sets[~repeated] = pd.factorize(sets[repeated])[0], -1
-    return sets[trees]
-
-
-def _some_measures(dataset: xr.Dataset) -> np.ndarray:
-    """A fixed sample of the columns. A table's ratios add nothing to the columns they come from."""
-    derived = (dataset["family"].values == "ratio") & (dataset.attrs["origin"] == "table")
-    own = np.flatnonzero(~derived | derived.all())
-    columns = np.sort(np.random.default_rng(0).permutation(own)[:_COLUMNS])
-    features = dataset["features"].variable
-    starts = range(0, len(features), _BLOCK_ROWS)
-    blocks = [features[start : start + _BLOCK_ROWS, columns].values for start in starts]
-    return np.concatenate(blocks, dtype=float)
+    return sets
 
 
 def _sets(pairs: np.ndarray, count: int) -> np.ndarray:

@@ -7,6 +7,7 @@ import xarray as xr
 
 from die1va_dask.errors import InputError
 from die1va_dask.qsm.reading import read_qsms
+from die1va_dask.report.choosing import has_qsm_features
 from die1va_dask.report.figures import style
 
 _WIDTH, _HEIGHT = 240, 290
@@ -16,7 +17,7 @@ _MOST_CYLINDERS = 8000
 def tree_figure(cube: xr.Dataset, tree_id: str) -> Any:
     """The tree's first model from its widest side, to scale. It reads the QSM's file again."""
     rows = np.flatnonzero(cube["tree_id"].values == tree_id)
-    if not len(rows) or cube.attrs["origin"] != "qsm":
+    if not len(rows) or not has_qsm_features(cube):
         raise InputError(f"the cube has no QSM of a tree named {tree_id!r}")
     source, model = str(cube["source"].values[rows[0]]), cube["model"].values[rows[0]]
     models = read_qsms(source)

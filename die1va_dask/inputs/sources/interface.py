@@ -1,0 +1,119 @@
+"""What a kind of input must do. To add one, subclass `MeasuredSource` and list it in `registry`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from die1va_dask.errors import InputError
+from die1va_dask.inputs.finding import Found, find_files
+from die1va_dask.inputs.options import InputOptions
+from die1va_dask.store.features import positions_of
+
+
+@dataclass(frozen=True)
+class Given:
+    """The paths that the user gave as data."""
+
+    paths: list[Path]
+
+    @cached_property
+    def found(self) -> Found:
+        """The files in them. Folders are searched once, however many sources ask."""
+        return find_files(self.paths)
+
+
+@dataclass(frozen=True)
+class WantedFeatures:
+    required: Sequence[str] | None = None
+    """These come first, in this order. None stands for every feature."""
+    optional: Sequence[str] = ()
+    """Names that a user typed, in any case. Those that are features follow the required ones."""
+
+    def among(self, names: np.ndarray, holder: object) -> np.ndarray | slice:
+        """Where they stand in `names`, the features of `holder`."""
+        if self.required is None:
+            return slice(None)
+        typed = {name.strip().casefold() for name in self.optional}
+        further = [name for name in names if name.casefold() in typed and name not in self.required]
+        return positions_of([*self.required, *further], names, holder)
+
+
+class Sample(NamedTuple):
+    """What the feature store says of one measured model, besides its features."""
+
+    source: str
+    """The file's path, as it was given to `measure`."""
+    format: str
+    model: int = 0
+    name_in_file: str = ""
+    resolution: float = np.nan
+    height: float = np.nan
+    x: float = np.nan
+    y: float = np.nan
+
+
+@dataclass
+class Measured:
+    """What came of some files: a row of features for each sample, and the problems."""
+
+    rows: list[np.ndarray] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+    failures: list[dict[str, str]] = field(default_factory=list)
+    passed_over: list[dict[str, str]] = field(default_factory=list)
+    """Files of another kind, which are no failures."""
+
+
+def problem_with(path: Path, error: Exception, which: str = "") -> dict[str, str]:
+    """An entry for `failures` or `passed_over`. `which` names one tree in a file of several."""
+    cause = str(error) if isinstance(error, InputError) else repr(error)
+    return {"source": str(path), "cause": which + cause.removeprefix(f"{path}: ")}
+
+
+class _Recognising(ABC):
+    @abstractmethod
+    def recognises(self, given: Given) -> bool:
+        """Whether the data are of this kind."""
+
+
+class ReadSource(_Recognising):
+    """A file or folder that holds its features already."""
+
+    @abstractmethod
+    def read(
+        self, given: Given, options: InputOptions, wanted: WantedFeatures, need_labels: bool
+    ) -> xr.Dataset:
+        """The features and labels, as in the feature store."""
+
+
+class MeasuredSource(_Recognising):
+    """Files whose features must be computed. Extraction names, labels and stores their rows."""
+
+    origin: str
+    """The store's attribute of that name."""
+    noun: str
+    """What messages call the content of a file, such as `QSM`."""
+
+    def files(self, given: Given) -> list[Path]:
+        """The files to measure, sorted, without reading them."""
+        return given.found.files
+
+    def attributes(self) -> Mapping[str, Any]:
+        """Further attributes of the store."""
+        return {}
+
+    @abstractmethod
+    def features(self) -> Mapping[str, str]:
+        """The name of every feature, in order, with its family."""
+
+    @abstractmethod
+    def measure(self, files: Sequence[Path], columns: np.ndarray | slice) -> Measured:
+        """One task's work: the features at `columns`. A bad file is a failure, not an error."""
+
+
+Source = ReadSource | MeasuredSource
