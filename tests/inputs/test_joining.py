@@ -123,3 +123,35 @@ def test_a_real_field_sheet_labels_its_own_survey_only(shared):
     assert real_species(shared, "wytham14", "tables/OneHectarePlot.xlsx") == codes
     with pytest.raises(InputError, match="seems to list other trees"):
         real_species(shared, "wytham21", "tables/OneHectarePlot.xlsx")
+
+
+def numbered(count):
+    return "id,species " + " ".join(f"{n},s{n}" for n in range(1, count + 1))
+
+
+@pytest.mark.parametrize("heights", [[20, 12], [20, 20.4, 20.1] * 3])
+def test_numbers_of_models_and_stems_are_not_taken_for_trees(tmp_path, heights):
+    files = " ".join(f"oak_60_{n + 1}" for n in range(len(heights)))
+    with pytest.raises(InputError, match="may number a model or a stem"):
+        join(tmp_path, files, numbered(9), heights=heights)
+
+
+@pytest.mark.parametrize("scheme", ["VZ400_{}", "wood_{}_5", "2019_{}", "P20_{}"])
+def test_a_number_that_all_names_share_is_passed_over(tmp_path, scheme):
+    files = " ".join(map(scheme.format, range(1, 9)))
+    joined = join(tmp_path, files, numbered(8), heights=range(15, 23))
+    assert list(joined.species.values) == [f"s{n}" for n in range(1, 9)]
+
+
+@pytest.mark.parametrize(
+    ("files", "table", "expected"),
+    [
+        ("P2_T5 P1_T6", "id,species,unit T5,oak,P1 T6,ash,P1", ["", "ash"]),
+        ("parcelle2_5 parcelle1_6", "id,species,parcelle 5,oak,1 6,ash,1", ["", "ash"]),
+        ("B_T5 T6", "id,species,plot T5,oak,A T6,ash,A", ["", "ash"]),
+        ("T5 T6", "id,species,plot 5,oak,A 6,ash,B", ["oak", "ash"]),
+        ("S1_T5 S1_T6", "id,species,site T5,oak,Wytham T6,ash,Wytham", ["oak", "ash"]),
+    ],
+)
+def test_plots_under_other_headers_and_spellings(tmp_path, files, table, expected):
+    assert list(join(tmp_path, files, table).species.values) == expected

@@ -6,6 +6,7 @@ import pytest
 
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.columns.identifiers import coordinate_pair, identifier_columns
+from die1va_dask.inputs.columns.positions import positions_by_value
 from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.tables.reading import read_table
@@ -152,3 +153,31 @@ def test_no_real_measure_is_left_out(shared):
         names = [table.names[column] for column in columns]
         left_out = [names[c] for c in identifier_columns(names, table.values[:, columns])]
         assert left_out == expected.get(path.name, "").split()
+
+
+def test_what_was_left_out_is_recorded(table):
+    dataset = load_data(table, InputOptions(id="tag", group="plot", ignore="POINT_Y"))
+    expected = {"FID": "named like an id", "POINT_X": "named like a coordinate"}
+    assert dataset.attrs["identifier_columns"] == expected
+
+
+def test_crown_radii_by_the_compass_are_no_coordinates():
+    assert found(N=DECIMALS, E=DECIMALS) == ["N", "E"]
+    assert found(N=DECIMALS, E=DECIMALS, S=DECIMALS, W=DECIMALS) == []
+
+
+def test_a_measure_that_the_models_of_a_tree_share_is_no_plot():
+    runs = np.repeat([312, 180, 455, 97, 260, 388], 3)
+    assert found(dbh_mm=runs, stand_age=runs, unit=runs) == ["unit"]
+
+
+def test_positions_from_columns_whose_names_say_nothing():
+    metres = np.random.default_rng(0).uniform(0, 500, (ROWS, 2))
+    grid = metres + np.array([4e5, 5e6])
+    degrees = metres[:, ::-1] / 111_320 * [1, 2] + [60, 25]  # at 60° north
+    for places in (grid, degrees):
+        cells = np.column_stack([["oak"] * ROWS, places.astype(str)]).astype(object)
+        positions = positions_by_value(cells)
+        np.testing.assert_allclose(positions - positions[0], metres - metres[0], atol=0.5)
+        assert np.isnan(positions_by_value(cells[:, :2])).all()
+    assert np.isnan(positions_by_value(np.empty((ROWS, 0), object))).all()

@@ -78,12 +78,12 @@ def read_feature_table(
         ignored = table.require_all(ignore, "to ignore")
         insisted = _columns_to_use(table, use, {label, tree, group, *ignored})
         unnamed -= insisted
-        left_out = _identifiers(table, label, insisted | unnamed) | dict.fromkeys(
-            ignored, "ignored"
-        )
+        identifiers = _identifiers(table, label, {tree, group, *ignored, *insisted, *unnamed})
+        left_out = {column: f"{reason}; see --use" for column, reason in identifiers.items()}
+        left_out |= dict.fromkeys(ignored, "ignored")
         recipes = _own_features(table, {label, tree, group, *unnamed, *left_out}, add_ratios)
     else:
-        left_out, recipes = {}, _model_features(table, features)
+        identifiers, left_out, recipes = {}, {}, _model_features(table, features)
     used = {column for recipe in recipes.values() for column in recipe}
     others = [c for c in range(len(table.names)) if c not in used and c not in (label, tree)]
     if features is not None and len(others) > _MOST_SPARE_COLUMNS:
@@ -110,10 +110,14 @@ def read_feature_table(
         **{name: np.full(count, np.nan) for name in ("resolution", "height", "x", "y")},
         **field_arrays(fields_in(table, (c for c in others if c not in unnamed)), count),
     }
-    attrs = {"origin": "table", "notes": notes, "failures": []}
-    return FEATURE_STORE.build(
-        arrays, attrs | {"id_column": "" if tree is None else table.names[tree]}
-    )
+    attrs = {
+        "origin": "table",
+        "notes": notes,
+        "failures": [],
+        "id_column": "" if tree is None else table.names[tree],
+        "identifier_columns": {table.names[c]: reason for c, reason in identifiers.items()},
+    }
+    return FEATURE_STORE.build(arrays, attrs)
 
 
 def _without_remarks(table: Table, tree: int | None, label: int | None) -> Table:
@@ -159,14 +163,14 @@ def _columns_to_use(table: Table, use: Sequence[str], taken: set[int | None]) ->
     return columns
 
 
-def _identifiers(table: Table, label: int | None, exempt: set[int]) -> dict[int, str]:
-    """The columns with numbers that measure nothing, and what to say about each."""
+def _identifiers(table: Table, label: int | None, exempt: set[int | None]) -> dict[int, str]:
+    """The columns with numbers that measure nothing, and the reason for each."""
     # A label called y is no partner for a measure called x.
     names = ["" if column == label else name for column, name in enumerate(table.names)]
     return {
-        column: f"{reason}; see --use"
+        column: reason
         for column, reason in identifier_columns(names, table.values).items()
-        if column not in exempt and (table.kinds[:, column] >= NUMBER).any()
+        if column not in exempt and column != label and (table.kinds[:, column] >= NUMBER).any()
     }
 
 

@@ -30,9 +30,9 @@ _PLACE = (
     "(?:sub|sample|field)?_?(?:plot|quadrat|site|stand|block|transect|compartment|parcel)|"
     "forest|region|location|locality|cluster|tile|grid|group|station|placette|parcelle|parcela|"
     "peuplement|rodal|talhao|sitio|probeflaeche|probeflache|bestand|standort|abteilung|parzelle|"
-    "koeala|provyta"
+    "koeala|provyta|plt|probekreis|versuchsflaeche|versuchsflache|proefvlak|perceel"
 )
-_NUMBER = "id|no|nr|nro|num|numb|number|nummer|numero|code|key|tag|idx|label|name"
+_NUMBER = "id|no|nr|nro|num|numb|number|nummer|numero|numer|cislo|code|key|tag|idx|label|name"
 
 
 def _numbered(things: str) -> str:
@@ -56,12 +56,12 @@ _LIKELY_ID = re.compile(
 _AROUND = (
     "stem|tree|base|root|plot|map|point|pt|gps|gnss|geo|local|global|world|field|tls|centroid|"
     "center|centre|loc|location|pos|position|coord|coords|coordinate|koord|koordinate|decimal|"
-    "dec|dd|deg|degrees|m|meters|metres|ft|proj|bng|os|gk|rd|"
+    "dec|dd|deg|degrees|m|meters|metres|ft|proj|bng|os|gk|rd|rel|baum|stamm|arbre|"
     "(?:utm|wgs|etrs|epsg|nad|osgb|lv|lambert|l|tm|zone)(?:_0(?:_[ns])?)?"
 )
 _AXES = {
-    "x": "easting|eastings|longitude|lon|lng|rechtswert|ostwert|long|east|[glpq]?x|e",
-    "y": "northing|northings|latitude|lat|hochwert|nordwert|north|[glpq]?y|n",
+    "x": "easting|eastings|longitude?|lon|lng|rechtswert|ostwert|long|east|ost|este|[glpq]?x|e",
+    "y": "northing|northings|latitude?|lat|hochwert|nordwert|north|nord|norte|[glpq]?y|n",
     "z": "z",
 }
 _ANY_AXIS = "|".join(f"(?P<{axis}>{words})" for axis, words in _AXES.items())
@@ -71,6 +71,14 @@ _SURELY_A_PLACE = re.compile(
     r"ing|itude|wert|oord|utm|gps|^(?:lat|lon)(?:_d\w+)?$|(?:loc|pos|point)_?[xy]|[xy]_?(?:loc|pos)"
 )
 _WITHIN_A_QUADRAT = {"lx", "ly", "qx", "qy"}  # these start again in each, so they place no tree
+# Beside all four points of the compass, `north` and `east` are the radii of a crown.
+_SOUTH, _WEST = {"s", "south", "sud", "sued", "sur"}, {"w", "west", "oeste"}
+_NORTH_OR_EAST = {"n", "north", "nord", "norte", "e", "east", "ost", "este"}
+
+_MEASURE = re.compile(
+    r"height|dbh|diam|girth|volume|mass|weight|density|length|width|depth|radius|angle|rank|"
+    r"(?:^|_)(?:age|bhd|hohe|hoehe|hauteur|altura)(?:_|$)"
+)
 
 
 def identifier_columns(names: Sequence[str], values: np.ndarray) -> dict[int, str]:
@@ -80,8 +88,9 @@ def identifier_columns(names: Sequence[str], values: np.ndarray) -> dict[int, st
     """
     spelt = _words(names)
     reasons = dict.fromkeys(map_coordinates(values), "values like map coordinates")
-    # A rank is a shuffled count of the rows, but it is also a measure.
-    reasons |= {c: _COUNTER for c in counters(values) if "rank" not in spelt[c]}
+    reasons |= dict.fromkeys(counters(values), _COUNTER)
+    # A diameter that the models of each tree share has the runs of a plot number.
+    reasons = {c: reason for c, reason in reasons.items() if not _MEASURE.search(spelt[c])}
     # A long series such as site_1, site_2 and so on is a wide table's features.
     lone_names = (name for name, count in Counter(spelt).items() if count <= MOST_OF_A_KIND)
     meanings = {name: meaning for name in lone_names if (meaning := _meaning(name))}
@@ -99,6 +108,10 @@ def coordinate_pair(names: Sequence[str]) -> tuple[str, str] | None:
     axes = _coordinates(["" if name in _WITHIN_A_QUADRAT else name for name in _words(names)])
     x, y = ([str(names[c]) for c in axes if axes[c] == axis] for axis in "xy")
     return (x[0], y[0]) if len(x) == len(y) == 1 else None
+
+
+def names_a_measure(name: str) -> bool:
+    return bool(_MEASURE.search(_words([name])[0]))
 
 
 def names_a_plot(name: str) -> bool:
@@ -135,7 +148,10 @@ def _meaning(name: str) -> tuple[str, bool] | None:
 def _coordinates(spelt: list[str]) -> dict[int, str]:
     """The axis of each column that is named like a coordinate."""
     parts = {}
-    for name in set(spelt):
+    names = set(spelt)
+    if names & _SOUTH and names & _WEST:
+        names -= _NORTH_OR_EAST
+    for name in names:
         if (match := _COORDINATE_NAME.fullmatch(name)) and (axis := match.lastgroup):
             surroundings = name[: match.start(axis)] + name[match.end(axis) :]
             parts[name] = axis, surroundings

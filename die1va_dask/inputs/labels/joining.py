@@ -8,7 +8,7 @@ import xarray as xr
 
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.columns.identifiers import names_a_plot
-from die1va_dask.inputs.labels.matching import Ids, match_names
+from die1va_dask.inputs.labels.matching import FEW_MODELS, Ids, Matches, match_names
 from die1va_dask.inputs.labels.naming import (
     Name,
     compile_pattern,
@@ -25,6 +25,7 @@ from die1va_dask.tables.text import counted, grouped, listing
 # Models of one tree agree far more closely than this.
 _SAME_PLACE_METRES = 1.0
 _SAME_HEIGHT_RATIO = 1.25
+_ONE_TREE_HEIGHT_RATIO = 1.1  # the trees of even a plantation differ by more
 
 _UNLABELLED = Label("", "", {})
 
@@ -42,8 +43,9 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
         matched = matches.trees
         given = _one_id_per_tree(names, matched)
         if labels:
-            heights = pd.Series(models["height"].values).groupby(rows).median().to_numpy()
-            refuse_another_survey(names, heights, matches, labels)
+            sites = _sites(models).groupby(rows).median()
+            refuse_another_survey(names, sites["height"].to_numpy(), matches, labels)
+            _refuse_model_numbers(names, sites, matches)
             notes += _plot_notes(matches.in_other_plots, matched, labels)
         if pairs := {f"{names[r].own} as {matched[r]}": None for r in matches.by_number_alone}:
             notes.append(f"Matched by number alone ({len(pairs):,}): {listing(pairs, 3)}")
@@ -132,10 +134,32 @@ def _plot_notes(strangers: list[str], matched: Sequence[str | None], labels: Lab
     return [f"{what} ({len(strangers):,}): {listing(strangers)}"]
 
 
+def _sites(models: xr.Dataset) -> pd.DataFrame:
+    """Where each model stands, and how tall it is."""
+    return pd.DataFrame({name: models[name].values for name in ("x", "y", "height")})
+
+
+def _refuse_model_numbers(names: Sequence[Name], sites: pd.DataFrame, matches: Matches) -> None:
+    """oak_6_1 and oak_6_2 may be models or stems of tree 6, and not the trees 1 and 2."""
+    for rows in matches.after_a_number:
+        low, high = sites.iloc[rows].min(), sites.iloc[rows].max()
+        one_tree = (
+            len({matches.trees[row] for row in rows}) > 1
+            and (high - low)[["x", "y"]].max() < _SAME_PLACE_METRES
+            and high["height"] < _ONE_TREE_HEIGHT_RATIO * low["height"]
+        )
+        last_numbers = {key_of(matches.trees[row] or "")[-1] for row in rows}
+        if one_tree or last_numbers <= set(map(str, range(FEW_MODELS + 1))):
+            raise InputError(
+                f"the {matches.trees[rows[0]]} in {names[rows[0]].file} may number a model or a "
+                "stem, not a tree: say which part of a name is the id with --id-pattern"
+            )
+
+
 def _check_same_trees(models: xr.Dataset, trees: list[str], files: list[str]) -> list[str]:
     """Refuse files that share an id although their trees stand apart or differ in height."""
-    frame = pd.DataFrame({name: models[name].values for name in ("x", "y", "height")})
-    per_file = frame.assign(tree=trees, file=files).groupby(["tree", "file"], sort=False).median()
+    sites = _sites(models).assign(tree=trees, file=files)
+    per_file = sites.groupby(["tree", "file"], sort=False).median()
     shared = per_file[per_file.index.get_level_values("tree").duplicated(keep=False)]
     for tree, found in shared.groupby("tree"):
         x, y, height = found.to_numpy().T

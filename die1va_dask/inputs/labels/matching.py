@@ -22,6 +22,7 @@ from die1va_dask.inputs.labels.plots import Plots
 from die1va_dask.tables.text import fold, grouped, listing
 
 _EARLIEST_YEAR = 1900  # a number this large after the id is taken for a year or a date
+FEW_MODELS = 5  # TreeQSM makes this many of a tree by default, and few plants have more stems
 
 
 class Ids:
@@ -74,6 +75,7 @@ class Matches:
     trees: list[str | None]  # of the labels table, for each name
     in_other_plots: list[str]  # files whose id the table has, but for a tree in another plot
     by_number_alone: list[int]  # positions of the names, such as Tf10 matched by 10
+    after_a_number: list[list[int]]  # the same, of names such as oak_6_1 and oak_6_2, by prefix
 
 
 def match_names(names: Sequence[Name], ids: Ids, plots: Plots) -> Matches:
@@ -119,7 +121,22 @@ def _within_plots(
         and not has_letters(match.id)
         and has_letters("".join(set(match.before) - TREE_WORDS))
     ]
-    return Matches(trees, [names[row].file for row in found if not trees[row]], by_number)
+    second = [r for r in kept if r not in agreeing and _follows_a_number(names[r], found[r])]
+    by_prefix = grouped(second, lambda row: found[row].before)
+    strangers = [names[row].file for row in found if not trees[row]]
+    return Matches(trees, strangers, by_number, list(by_prefix.values()))
+
+
+def _follows_a_number(name: Name, match: Match) -> bool:
+    """Whether an earlier number, which is no date and no plot as in P3, could be the tree's."""
+    if has_letters(match.id) or match.before[-2:-1] == ("p",):
+        return False
+    earlier = (number for number in tree_numbers(name.own) if number.end() <= match.start)
+    return any(_whole_part(number[0]) < _EARLIEST_YEAR for number in earlier)
+
+
+def _whole_part(number: str) -> int:
+    return int(number.partition(".")[0])
 
 
 def _shape(key: Key) -> Key:
@@ -183,7 +200,9 @@ def _by_digits(names: list[Name], ids: Ids, plots: Plots) -> list[Match | None]:
         for place in range(max(map(len, numbers)))
     ]
     places, rivals = _tree_places(values)
-    in_order = [sorted(int(value.partition(".")[0]) for value in found) for found in values]
+    in_order = [sorted(map(_whole_part, found)) for found in values]
+    # With a first number of its own in each of many names, that number is no plot.
+    one_each = len(names) > FEW_MODELS and bool(values) and len(values[0]) == len(names)
     chosen: list[Match | None] = []
     seen: dict[int, str] = {}
     for name, own, matches in zip(names, numbers, candidates, strict=True):
@@ -193,6 +212,7 @@ def _by_digits(names: list[Name], ids: Ids, plots: Plots) -> list[Match | None]:
         last = max(places & matches.keys(), default=None)
         chosen.append(None if last is None else matches[last])
         if last is not None and len(seen) == 1:
+            matches = {last: matches[last]} if one_each else matches
             _check_later_numbers(name, own, matches, last, in_order)
     if len(seen) > 1 and any(chosen):
         raise _ambiguous(f"ids match at different places in the names ({listing(seen.values())})")
@@ -250,7 +270,7 @@ def _check_later_numbers(
     match = matches[place]
     for later in range(place + 1, len(numbers)):
         found = values[later]
-        if found[0] >= _EARLIEST_YEAR:
+        if found[0] >= _EARLIEST_YEAR or numbers[later][0] == numbers[place][0]:
             continue
         counts_models = found[0] <= 1 and found[-1] - found[0] < len(found)
         varies_as_much = len(found) >= len(values[place])

@@ -1,11 +1,11 @@
 """Whether the plot in a file's name is the one that the labels table gives its tree."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.columns.identifiers import names_a_plot
-from die1va_dask.inputs.labels.naming import PLOT_WORDS, Key, key_of
+from die1va_dask.inputs.labels.naming import PLOT_WORDS, TREE_WORDS, Key, key_of
 from die1va_dask.inputs.labels.reading import Labels
 from die1va_dask.tables.table import header_key
 from die1va_dask.tables.text import fold, listing
@@ -17,10 +17,12 @@ class _Column:
     """One column of plots, sites or the like. `P1`, `Plot 01` and `1` are one plot."""
 
     def __init__(self, header: str, cells: Mapping[str, str]) -> None:
-        # The words that announce a plot's number: plot and p, or site and s.
-        self._word = next((word for word in PLOT_WORDS if word in fold(header)), "plot")
-        self._announcers = {self._word, self._word[0]}
         keys = {cell: key_of(cell) for cell in set(cells.values())}
+        # The words that announce a plot's number: plot and p, site and s, or the header's own.
+        self._word = next((word for word in PLOT_WORDS if word in fold(header)), "plot")
+        self._announcers = {self._word, *key_of(header)[:1]} - TREE_WORDS
+        if any(key[-1].isdigit() for key in keys.values() if key):
+            self._announcers.add(self._word[0])
         self._spellings = {key for key in keys.values() if not all(map(str.isdigit, key))}
         self._stems = {key[0] for key in self._spellings if len(key) == 2 and key[1].isdigit()}
         self._longest = max(map(len, self._spellings), default=0)
@@ -40,16 +42,29 @@ class _Column:
         return set(map(self.plot, found))
 
 
+def _is_a_letter(key: Key) -> bool:
+    return len(key) == 1 and len(key[0]) == 1 and key[0].isalpha()
+
+
+def _spell_plots(cells: Collection[str]) -> bool:
+    """Whether all are like `P1` or `plot 2`, whatever their header."""
+    keys = map(key_of, filter(None, cells))
+    return any(cells) and all(
+        len(key) == 2 and key[0] in (*PLOT_WORDS, "p") and key[1].isdigit() for key in keys
+    )
+
+
 class Plots:
-    """The plots of a labels table's trees: its columns named like one, and its groups."""
+    """The plots of a labels table's trees: its columns named or filled like one, or its groups."""
 
     def __init__(self, labels: Labels | None = None) -> None:
         self._labels = labels
         trees = labels.trees if labels else {}
-        cells = {
+        fields = {
             name: {tree: label.fields[name] for tree, label in trees.items()}
-            for name in filter(names_a_plot, labels.field_names if labels else ())
+            for name in (labels.field_names if labels else ())
         }
+        cells = {n: c for n, c in fields.items() if names_a_plot(n) or _spell_plots(c.values())}
         groups = {tree: label.group for tree, label in trees.items()}
         if not cells and any(groups.values()):
             cells["group"] = groups
@@ -107,4 +122,8 @@ class Plots:
         numbered = [c.plots[tree] for c in columns if "".join(c.plots[tree]).isdigit()]
         if bare and numbered and all(map(str.isalpha, before[1:])):
             return before[:1] in numbered
+        # So does B_T17 where plots are letters. In T17 for the id 17, the letter is no plot.
+        lettered = [c.plots[tree] for c in columns if _is_a_letter(c.plots[tree])]
+        if lettered and _is_a_letter(before) and key_of(tree)[-2:-1] not in ((), *lettered):
+            return before in lettered
         return None

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from die1va_dask.inputs.columns.identifiers import names_a_measure
 from die1va_dask.tables.table import header_key
 from die1va_dask.tables.text import fold, grouped
 
@@ -17,9 +18,7 @@ _LATIN_EPITHET = re.compile(r"([x×] ?)?([a-z-]{2,}(a|us|um|is|i|ae|ns|x|or|ur|e
 _BINOMIAL = re.compile(r"[A-Z][a-z]+ (?!(subsp|ssp|var|f)\b)[a-z×]")
 
 _CODE_HEADER = re.compile(r"species|^spp?(cd|id|no|nr)?$|code|taxon|class|^(baum)?art$|essence")
-_MEASURE_HEADER = re.compile(
-    r"height|dbh|diam|girth|volume|mass|area|length|width|depth|count|^age|[_ (][cm]?m[23]?\)?$"
-)
+_AMOUNT_HEADER = re.compile(r"area|count|[_ (][cm]?m[23]?\)?$")
 _FEW_CLASSES = 12  # this many numbers are classes, whatever they stand for
 _TREES_PER_CODE = 3  # on average; finer measurements seldom repeat as often
 
@@ -64,7 +63,7 @@ def are_measurements(header: str, numbers: Collection[float]) -> bool:
         return not (named_as_codes and repeated)
     if named_as_codes:
         return False
-    if not repeated or _MEASURE_HEADER.search(fold(header)):
+    if not repeated or names_a_measure(header) or _AMOUNT_HEADER.search(fold(header)):
         return True
     # Classes are numbered from 0 or 1 without a gap, or have codes far apart, such as 202 and 316.
     # A rounded measurement fills most of its range, from wherever that starts.
