@@ -98,8 +98,37 @@ def test_a_tree_drawn_on_whole_metres_is_left_alone(kind, tmp_path):
     assert np.array_equal(read_qsms(tmp_path / "tree")[0].start, start)
 
 
+@pytest.mark.parametrize("kind", ["treeqsm", "cylinder-csv"])
+def test_long_cylinders_in_local_decimetres_are_left_alone(kind, tmp_path):
+    runs = np.random.default_rng(0).normal((0.05, 0.05, 1.5), 0.05, (16, 3))
+    exact = runs.cumsum(axis=0) - runs
+    pole = QSM(
+        radius=np.full(16, 0.1),
+        length=np.linalg.norm(runs, axis=1),
+        start=exact.round(1),
+        axis=runs if kind == "treeqsm" else runs.cumsum(axis=0).round(1) - exact.round(1),
+        parent=np.arange(16) - 1,
+        branch=np.zeros(16),
+        order=np.zeros(16),
+    )
+    if kind == "treeqsm":
+        writers.WRITERS[kind](tmp_path / "tree", pole)
+    else:
+        writers.table(pole).round(1).to_csv(tmp_path / "tree", index=False)
+    assert np.allclose(read_qsms(tmp_path / "tree")[0].start, exact, atol=0.1)
+
+
 def test_a_real_tree_in_six_digits_keeps_its_crown(shared, tmp_path):
     (real,) = read_qsms(shared / "data/qsm/treeqsm-text-15/Tree_1_TreeQSM.txt")
     six_digits(tmp_path / "tree", replace(real, start=real.start + PLACES[0]))
     (qsm,) = read_qsms(tmp_path / "tree")
     assert derive_tables(qsm).attributes == pytest.approx(derive_tables(real).attributes, rel=0.05)
+
+
+def test_a_crown_whose_base_hangs_on_the_lost_digits_is_refused(shared, tmp_path):
+    (real,) = read_qsms(shared / "data/seidel/qsms/cylinder_s021_t1_m1.txt.gz")
+    start = real.start - real.position + PLACES[0]
+    start[:, :2] = start[:, :2].round(1)
+    writers.WRITERS["treeqsm"](tmp_path / "tree", replace(real, start=start))
+    with pytest.raises(InputError, match="rounded, which leaves its Crown"):
+        read_qsms(tmp_path / "tree")

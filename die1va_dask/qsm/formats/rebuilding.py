@@ -24,7 +24,7 @@ class Steps:
     anchor: np.ndarray  # The parent; for detached wood, the stem at its height; -1 for the root
     offset: np.ndarray
     error: np.ndarray
-    drift: np.ndarray  # How far the sum of the steps from the root may be off
+    doubt: np.ndarray  # How far this step may be off sideways, going by the heights
 
 
 def estimate_steps(qsm: QSM, follows: np.ndarray) -> Steps:
@@ -49,7 +49,7 @@ def estimate_steps(qsm: QSM, follows: np.ndarray) -> Steps:
     anchor[detached] = stem[np.searchsorted(height[stem], height[detached]).clip(max=len(stem) - 1)]
     offset[parent < 0], error[detached] = 0, DETACHED_ERROR
     # The shifts that heights do not show are as large as those that they do.
-    return Steps(anchor, offset, error, drift=np.sqrt(sum_to_root(anchor, shift**2)))
+    return Steps(anchor, offset, error, doubt=np.abs(shift))
 
 
 def _last_digit(height: np.ndarray) -> float:

@@ -12,18 +12,27 @@ from die1va_dask.errors import InputError
 from die1va_dask.qsm.formats.rebuilding import (
     NOTICEABLE,
     ON_THE_MAP,
+    Steps,
     cell_size,
     estimate_steps,
     fit_to_cells,
 )
 from die1va_dask.qsm.measures.branches import trace_skeleton
+from die1va_dask.qsm.measures.tables import derive_tables
 from die1va_dask.qsm.model import QSM
+from die1va_dask.qsm.topology import sum_to_root
 
 FINE_GRID = 0.015  # Metres. Rounding to a centimetre is within the noise of a scan.
+HARMLESS_STEP = 0.12  # As a share of a typical cylinder, which it turns by about 3 degrees
 SAMPLE_ROWS = 64  # Enough to see at once that most models are on no coarse grid
 LEAST_SIGNS = 3  # Fewer odd cylinders than this may be chance.
 # As a share of the tree's width. Within it, real crowns come out right to a few percent.
 MAX_DOUBT = 0.04
+# Other models that fit the rounded file as well must have nearly the same crown. Of 21 real
+# models that would be over 10% off, these values refuse 20.
+TRIALS = 8
+MAX_CROWN_CHANGE = 0.1
+_CROWN = ("CrownDiamAve", "CrownDiamMax", "CrownAreaConv", "CrownVolumeConv", "CrownLength")
 MOST_DRAWN = 15  # A tree drawn on round coordinates has no more different slopes or lengths.
 _REMEDY = "subtract the plot's corner from the cloud and model it again, or save more digits"
 
@@ -36,23 +45,46 @@ def restore_starts(qsm: QSM) -> QSM:
     successor = trace_skeleton(qsm).successor
     follows = (qsm.parent >= 0) & (successor[qsm.parent] == np.arange(len(successor)))
     rounded = [axis for axis in coarse if _count_stuck(qsm, follows, axis) >= LEAST_SIGNS]
-    if not rounded:
+    if all(_is_harmless(qsm.start[:, axis], qsm) for axis in rounded):
         return qsm
     if 2 in rounded:
         raise InputError(f"its heights are rounded too coarsely to be restored; {_REMEDY}")
     steps = estimate_steps(qsm, follows)
-    start = qsm.start.copy()
-    for axis in rounded:
-        start[:, axis] = fit_to_cells(qsm.start[:, axis], steps, axis)
+    restored = _rebuild(qsm, steps, rounded)
     # Most starts are within their drift of the truth, and all are within their cell.
     cell = max(cell_size(qsm.start[:, axis]) for axis in rounded)
-    doubt = min(float(np.quantile(steps.drift, 0.9)), cell / 2)
-    if doubt > MAX_DOUBT * np.ptp(start[:, :2], axis=0).mean():
+    drift = np.sqrt(sum_to_root(steps.anchor, steps.doubt**2))
+    doubt = min(float(np.quantile(drift, 0.9)), cell / 2)
+    if doubt > MAX_DOUBT * np.ptp(restored.start[:, :2], axis=0).mean():
         raise InputError(
             "its map coordinates are rounded, and its cylinders join too loosely to restore "
             f"them to better than {doubt:.2g} m; {_REMEDY}"
         )
+    if steps.doubt.any():
+        _refuse_unsteady_crown(qsm, restored, steps, rounded)
+    return restored
+
+
+def _rebuild(qsm: QSM, steps: Steps, rounded: list[int]) -> QSM:
+    start = qsm.start.copy()
+    for axis in rounded:
+        start[:, axis] = fit_to_cells(qsm.start[:, axis], steps, axis)
     return replace(qsm, start=start)
+
+
+def _refuse_unsteady_crown(qsm: QSM, restored: QSM, steps: Steps, rounded: list[int]) -> None:
+    """A few centimetres can decide which branch is the crown's base, or double a narrow crown."""
+    crown, rng = derive_tables(restored).attributes, np.random.default_rng(0)
+    for _ in range(TRIALS):
+        shaken = steps.offset + steps.doubt[:, None] * rng.normal(size=steps.offset.shape)
+        other = derive_tables(_rebuild(qsm, replace(steps, offset=shaken), rounded)).attributes
+        for name in _CROWN:
+            if abs(other[name] - crown[name]) > MAX_CROWN_CHANGE * crown[name]:
+                raise InputError(
+                    f"its map coordinates are rounded, which leaves its {name} anywhere from "
+                    f"{min(crown[name], other[name]):.3g} to {max(crown[name], other[name]):.3g}; "
+                    f"{_REMEDY}"
+                )
 
 
 def _count_stuck(qsm: QSM, follows: np.ndarray, axis: int) -> int:
@@ -66,7 +98,8 @@ def refuse_rounded_ends(qsm: QSM, end: np.ndarray) -> None:
     """Where axes come from the starts and ends, rounding leaves nothing to rebuild from."""
     for axis, name in enumerate("xyz"):
         values = np.append(qsm.start[:, axis], end[:, axis])
-        if _is_coarse(values) and _shows_a_grid(qsm.parent, end - qsm.start, values, axis):
+        harmful = _is_coarse(values) and not _is_harmless(values, qsm)
+        if harmful and _shows_a_grid(qsm.parent, end - qsm.start, values, axis):
             raise InputError(
                 f"its {name} coordinates are rounded too coarsely to show where its cylinders "
                 f"point; {_REMEDY}"
@@ -100,6 +133,12 @@ def _shows_a_grid(parent: np.ndarray, run: np.ndarray, values: np.ndarray, axis:
     rises = np.abs(run[plumb, 2])
     bare_stem_leaps = abs(values[0]) > ON_THE_MAP and _is_uneven(rises) and np.median(rises) < cell
     return bool(bare_stem_leaps or (_is_uneven(slopes) and not _is_coarse(run[:, 2].round(3))))
+
+
+def _is_harmless(rounded: np.ndarray, qsm: QSM) -> bool:
+    """Whether these are local coordinates, with enough decimals for cylinders so long."""
+    local = abs(rounded[0]) < ON_THE_MAP
+    return bool(local and cell_size(rounded) < HARMLESS_STEP * qsm.resolution)
 
 
 def _is_uneven(values: np.ndarray) -> bool:
