@@ -31,6 +31,11 @@ _WHOLE_BLUR = 0.05  # two bare poles agree in many a 0 and 1, which must not wei
 FAINT_LEAP = 1.5
 _FAINT_SURPRISE = 5.0
 _COMMON_SHARE = 0.08
+# In a small table no single leap surprises, but it does that so many rows leap at the same place.
+# Up to 30% of distinct real trees do, and 55% or more of those with two or three models each.
+_SLIGHT_SURPRISE = 2.0
+_PREVAILING_SHARE = 0.4
+_NEAR_LEAPS = slice(1, 6)  # not the first, which is the leap in question for a pair
 _REWEIGHTINGS = 3  # the weights change little after that
 _REACH = 3.0  # the sets that leap are the tightest: others may be this much wider,
 _OVERSIZE = 3  # and a chain of near rows is cut at this many times the usual set's size
@@ -54,8 +59,17 @@ class Neighbours:
 
     @cached_property
     def dimensions(self) -> float:
-        """How many the rows fill: k times the k-th log leap is exponential, at that rate."""
-        scaled = self._log_leaps * np.arange(1, self.rows.shape[1])
+        """How many the rows fill."""
+        return self._dimensions(slice(None))
+
+    @property
+    def near_dimensions(self) -> float:
+        """Seen from afar, trees lie along the one line of size. Close up they fill more."""
+        return max(self.dimensions, self._dimensions(_NEAR_LEAPS))
+
+    def _dimensions(self, leaps: slice) -> float:
+        """k times the k-th log leap is exponential, with the dimensions as its rate."""
+        scaled = (self._log_leaps * np.arange(1, self.rows.shape[1]))[:, leaps]
         # Equal distances come of coarse values, and would pass for countless dimensions.
         return float(np.log(2) / np.median(scaled[scaled > 0])) if scaled.any() else 0.0
 
@@ -147,13 +161,14 @@ def _common_repeats(neighbours: Neighbours, blur: np.ndarray) -> np.ndarray:
 
     That joins some distinct trees too, which costs little, whereas a missed repeat inflates.
     """
-    mates = neighbours.mates(FAINT_LEAP, _FAINT_SURPRISE)
-    # Going from one count to the next is no leap.
-    beyond = neighbours.distances[np.arange(len(mates)), mates] - blur
-    mates[beyond < _BLURS_IN_TIE * blur] = 0
+    mates = _faint_mates(neighbours, blur, _FAINT_SURPRISE, neighbours.dimensions)
+    if not _are_common(mates, _COMMON_SHARE):
+        mates = _faint_mates(neighbours, blur, _SLIGHT_SURPRISE, neighbours.near_dimensions)
+        commonest = np.bincount(mates, minlength=2)[1:].argmax() + 1
+        mates[mates != commonest] = 0
+        if not _are_common(mates, _PREVAILING_SHARE):
+            return np.empty((0, 2), int)
     in_sets = np.flatnonzero(mates)
-    if len(in_sets) < _COMMON_SHARE * len(mates) or np.sum(1 / (mates[in_sets] + 1)) < FEWEST_SETS:
-        return np.empty((0, 2), int)
     usual = int(np.median(mates[in_sets]))
     reach = _REACH * np.median(neighbours.distances[in_sets, mates[in_sets] - 1])
     within_reach = (neighbours.distances[:, :usual] < reach).sum(axis=1)
@@ -165,3 +180,18 @@ def _common_repeats(neighbours: Neighbours, blur: np.ndarray) -> np.ndarray:
                 sets.merge(one, other)
                 pairs.append((one, other))
     return np.array(pairs)
+
+
+def _faint_mates(
+    neighbours: Neighbours, blur: np.ndarray, surprise: float, dimensions: float
+) -> np.ndarray:
+    mates = neighbours.mates(FAINT_LEAP, surprise, dimensions)
+    # Going from one count to the next is no leap.
+    beyond = neighbours.distances[np.arange(len(mates)), mates] - blur
+    return np.where(beyond < _BLURS_IN_TIE * blur, 0, mates)
+
+
+def _are_common(mates: np.ndarray, share: float) -> bool:
+    """Whether that share of the rows have mates, in enough sets to be a pattern."""
+    sizes = mates[mates > 0] + 1
+    return bool(len(sizes) >= share * len(mates) and round(np.sum(1 / sizes), 6) >= FEWEST_SETS)
