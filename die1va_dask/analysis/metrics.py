@@ -106,14 +106,16 @@ def _resample(right: np.ndarray, members: list[np.ndarray], units: np.ndarray) -
     """
     rng, *own_rngs = np.random.default_rng(0).spawn(len(right) + 1)
     known, hits = ~np.isnan(right), np.nan_to_num(right)
-    draws = []
+    # One buffer serves throughout: for many trees it is the largest array of a prediction.
+    draws, weights = [], np.empty((units.max() + 1, _DRAWS_AT_ONCE))
+    every_unit = np.arange(len(weights))
     for _ in range(_DRAWS // _DRAWS_AT_ONCE):
-        weights = rng.standard_exponential((units.max() + 1, _DRAWS_AT_ONCE))
+        rng.standard_exponential(out=weights)
         shares = []
         for rows in members:
             shape = 0.5 / len(members), (2, _DRAWS_AT_ONCE)
             extra = np.stack([own.standard_gamma(*shape) for own in own_rngs], axis=1)
-            drawn = weights[units[rows]]
+            drawn = weights if np.array_equal(units[rows], every_unit) else weights[units[rows]]
             whole = known[:, rows].astype(float) @ drawn
             part = (hits[:, rows] @ drawn + extra[0]) / (whole + extra.sum(axis=0) + 1e-300)
             shares.append(np.where(whole > 0, part, np.nan))

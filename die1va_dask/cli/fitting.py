@@ -37,7 +37,7 @@ def fit(
     choice = MethodChoice.favouring(name, favour, **({} if seedless else {"random_state": seed}))
     claim_store(out, MODEL, overwrite, options.input_paths(data))
     with computing(settings):
-        announce(dataset := load_data(data, options), say)
+        announce(dataset := load_data(data, options), say, findings_follow=True)
         cohort = select_cohort(dataset, cohort_options, fewest=1)
         emit(Planned("fit", 1))
         model = fit_model(cohort, choice.for_cohort(cohort).estimator)

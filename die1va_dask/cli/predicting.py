@@ -49,7 +49,7 @@ def predict(
         for rule, rows in excluded.items():
             say(f"Left out {rows.sum():,} samples: {rule}")
         dataset = dataset.isel(sample=~np.any(list(excluded.values()), axis=0))
-    predictions = predict_trees(model, dataset, min_probability)
+    predictions = predict_trees(model, dataset, min_probability, settings["workers"])
     columns = {name: text_column(dataset, name, "by") for name in by}
     if columns and not any(predictions.labels):
         raise InputError("--by breaks accuracy down, so it needs --labels")

@@ -4,19 +4,22 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
+from dask.system import CPU_COUNT
 
 from die1va_dask.analysis.metrics import Estimate, Scores, estimate, pool, score
 from die1va_dask.estimators.inputs import tree_codes
 from die1va_dask.preparation.scaling import many_undefined
-from die1va_dask.runtime.arrays import row_blocks
+from die1va_dask.runtime.arrays import read_matrix, row_slices
 from die1va_dask.store.model import Fitted
 
 FIRST_COLUMNS = ("tree_id", "species", "probability")
 
 _MEASURES = ("resolution", "height")
+_MOST_THREADS = 4  # each holds a block of rows, so more would let memory grow with the forest
 _LEEWAY = 0.05
 _MEASUREMENT = re.compile(r"(-?(0|[1-9]\d{0,10})(\.\d+)?(e-\d+)?)?")
 
@@ -72,22 +75,29 @@ class _Judged(NamedTuple):
     """Samples by `_size_features`."""
 
 
-def _judge(model: Fitted, matrix: Any) -> _Judged:
-    """A block of rows at a time, so that memory does not grow with the forest."""
+def _judge(model: Fitted, matrix: Any, workers: int | None) -> _Judged:
+    """A task for each block of rows, on this machine, which alone need see the store."""
     needed = needed_features(model)
     sizes = [needed.index(name) for name in _size_features(model)]
-    blocks = []
-    for block in row_blocks(matrix, slice(len(needed))):
+
+    def judge_block(rows: slice) -> _Judged:
+        block = read_matrix(matrix, rows, slice(len(needed)))
         raw = block[:, : len(model.features)]
         gaps = np.isfinite(raw).any(axis=1), many_undefined(raw)
-        blocks.append(_Judged(*model.ensemble.judge(raw), *gaps, block[:, sizes]))
+        return _Judged(*model.ensemble.judge(raw), *gaps, block[:, sizes])
+
+    tasks = map(dask.delayed(judge_block, name="predict"), row_slices(len(matrix)))
+    threads = min(workers or CPU_COUNT, _MOST_THREADS)
+    blocks = dask.compute(*tasks, scheduler="threads", num_workers=threads)
     return _Judged(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def predict_trees(model: Fitted, dataset: xr.Dataset, min_probability: float = 0.0) -> Predictions:
+def predict_trees(
+    model: Fitted, dataset: xr.Dataset, min_probability: float = 0.0, workers: int | None = None
+) -> Predictions:
     """Pool each tree's models by mean probability. `dataset` begins with `needed_features`."""
     classes = np.array(list(map(str, model.classes)), dtype=object)
-    judged = _judge(model, dataset["features"].data)
+    judged = _judge(model, dataset["features"].data, workers)
     trees = tree_codes(dataset["tree_id"].values, dataset.sizes["sample"])
     first = np.unique(trees, return_index=True)[1]
     probabilities, votes = pool(judged.probabilities, trees), pool(judged.votes, trees)

@@ -27,14 +27,17 @@ def read_matrix(matrix: Any, rows: Part = EVERYTHING, columns: Part = EVERYTHING
     return values
 
 
+def row_slices(count: int) -> list[slice]:
+    return [slice(start, start + _BLOCK_ROWS) for start in range(0, count, _BLOCK_ROWS)]
+
+
 def row_blocks(
     matrix: Any, columns: Part = EVERYTHING, rows: np.ndarray | None = None
 ) -> Iterator[np.ndarray]:
     """Every row, or those at `rows`, a block at a time, so that memory does not grow with them."""
     if not isinstance(matrix, np.ndarray):
         matrix, columns = matrix[:, columns], EVERYTHING  # one graph serves every block
-    for start in range(0, len(matrix if rows is None else rows), _BLOCK_ROWS):
-        block = slice(start, start + _BLOCK_ROWS)
+    for block in row_slices(len(matrix if rows is None else rows)):
         yield read_matrix(matrix, block if rows is None else rows[block], columns)
 
 

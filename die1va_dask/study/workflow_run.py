@@ -35,7 +35,7 @@ def run_workflow(
         paths, options = workflow.data.write(place)
     else:
         paths, options = workflow.data, workflow.inputs
-    announce(dataset := folder.load(paths, options))
+    announce(dataset := folder.load(paths, options), findings_follow=True)
     study = plan_study(workflow, dataset)
     del dataset
     folder.accept(study, overwrite)

@@ -1,4 +1,4 @@
-"""`--exclude` means the same to `fit` and to `predict`. The trees are simulated."""
+"""Leaving rows and columns out, alike in every command. The trees are simulated."""
 
 from pathlib import Path
 
@@ -46,3 +46,15 @@ def test_a_rule_may_name_a_feature_that_the_model_does_not_read(die1va, data):
     die1va("predict", "model", data, "--exclude", rule, "-o", "some.csv")
     expected = pd.read_csv("all.csv")[branches != branches[0]].reset_index(drop=True)
     pd.testing.assert_frame_equal(pd.read_csv("some.csv"), expected)
+
+
+def test_columns_taken_for_ids_are_named_once(die1va):
+    rows = np.arange(40)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3))).add_prefix("trait")
+    table.assign(species=np.where(rows % 2, "ash", "elm"), plot_no=rows // 10).to_csv(
+        "t.csv", index=False
+    )
+    for command in ("fit", "evaluate"):
+        result = die1va(command, "t.csv", "--method", "filter", "-o", command)
+        assert (result.out + result.err).count("plot_no") == 1
+        assert "can pass for species: 'plot_no' (named like a plot)" in result.out
