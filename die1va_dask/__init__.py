@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from die1va_dask.qsm.model import QSM as QSM
     from die1va_dask.qsm.reading import read_qsms as read_qsms
     from die1va_dask.store.features import open_features as open_features
+    from die1va_dask.store.features import save_features as save_features
     from die1va_dask.store.model import load_model as load_model
     from die1va_dask.store.model import save_model as save_model
     from die1va_dask.store.results import open_results as open_results
@@ -50,6 +51,7 @@ _HOMES = {
     "open_features": "store.features",
     "open_results": "store.results",
     "read_qsms": "qsm.reading",
+    "save_features": "store.features",
     "save_model": "store.model",
 }
 __all__ = list(_HOMES)

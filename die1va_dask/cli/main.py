@@ -24,6 +24,7 @@ from die1va_dask.cli.options import (
     taking,
 )
 from die1va_dask.errors import InputError
+from die1va_dask.estimators.registry import METHODS
 
 app = typer.Typer(
     help="Tell tree species from quantitative structure models (QSMs).",
@@ -34,10 +35,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-_METHODS = (
-    "die1va, die1va-published, single-set, pca, discriminant-tree, filter, hfs, sequential, "
-    "stepwise, forest-elimination, random-forest, logistic, svm or size-only."
-)
+_METHODS = f"{', '.join(METHODS)}."
 
 
 def _print_version(asked: bool) -> None:

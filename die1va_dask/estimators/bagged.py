@@ -5,25 +5,25 @@ so their margins on the trees that it leaves out are unbiased, and can weigh and
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import child_seed
-from die1va_dask.estimators.solving import announce
+from die1va_dask.estimators.searching import Job
+from die1va_dask.estimators.stacking import fit_stack
+from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.filters.ranking import Ranker, RankerName
 from die1va_dask.models.ensemble import Ensemble, Voter
-from die1va_dask.models.stacking import fit_stack
 from die1va_dask.preparation.folds import deal_folds
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.preparation.training import Training, labels_for
-from die1va_dask.runtime.plan import Call, Plan, drive
 from die1va_dask.scoring.problem import class_weights
 from die1va_dask.scoring.ridge import GrowingRidge
 from die1va_dask.scoring.smooth import SmoothRule
 from die1va_dask.search.sequential import Sequential
+from die1va_dask.search.trail import drive
 
 FOCUSED, BROAD, SPARSE = KINDS = range(3)
 """Sparse and focused voters draw their pools from the top of the filter's ranking, and broad ones
@@ -62,10 +62,10 @@ class BaggedSearch:
     def _bags(self) -> int:
         return min(self.cv, max(5, self.n_sets // len(KINDS)))
 
-    def plan(self, training: Any, job: Job) -> Plan[Bags]:
+    def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
         count = min(self._bags, -(-self.n_sets // len(KINDS)))
-        bags = yield [Call("refine", self._search_bag, (training, b, job)) for b in range(count)]
-        return Bags(bags, sum(bag.candidates for bag in bags))
+        bags = [stages.add("refine", self._search_bag, training, bag, job) for bag in range(count)]
+        return stages.add("gather", _gather, *bags)
 
     def _search_bag(self, training: Training, bag: int, job: Job) -> Bag:
         rng = np.random.default_rng(child_seed(job.seed, bag))
@@ -97,7 +97,7 @@ class BaggedSearch:
                     1
                 ][:, 1]
                 voters.append(Voter(species, features, rule, True, found.best.loss, kind))
-                candidates += announce("refine", species, found, job.classes).trail.candidates
+                candidates += job.announce("refine", species, found).trail.candidates
         kinds = np.array(numbers) % len(KINDS)
         by_kind = [
             margins[kinds == kind].mean(axis=0) if kind in kinds else np.nan * margins[0]
@@ -118,6 +118,10 @@ class BaggedSearch:
         shuffled = rng.permutation(np.flatnonzero(folds != bag))
         firsts = np.unique(training.trees[shuffled], return_index=True)[1]
         return np.sort(shuffled[firsts]), np.flatnonzero(folds == bag)
+
+
+def _gather(*bags: Bag) -> Bags:
+    return Bags(list(bags), sum(bag.candidates for bag in bags))
 
 
 def _draw_pool(

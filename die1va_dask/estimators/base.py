@@ -1,37 +1,49 @@
 """What our classifiers share: preparation, a search in stages, and prediction from plain data."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.inputs import FLOATS, as_frame, only_these, provenance, training_samples
+from die1va_dask.estimators.choices import Rows, Selection, fit_choices
+from die1va_dask.estimators.fitting import fit_now, read_task, with_samples
+from die1va_dask.estimators.inputs import (
+    FLOATS,
+    as_frame,
+    is_stored,
+    only_these,
+    provenance,
+    store_array,
+    training_samples,
+)
 from die1va_dask.estimators.params import check_params, draw_seed
-from die1va_dask.models.ensemble import Ensemble, Rows, Selection, fit_choices
+from die1va_dask.estimators.searching import Job
+from die1va_dask.estimators.stages import Lazy, Stages
+from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.preparation.gaps import LENIENT_GAPS, GapLimits
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import ALL_SPECIES, Samples, Training
-from die1va_dask.runtime.granularity import Split, choose_split
+from die1va_dask.runtime.arrays import row_blocks
+from die1va_dask.runtime.computing import active_client, scheduling, worker_count
+from die1va_dask.runtime.granularity import Granularity, choose_granularity
 from die1va_dask.runtime.memory import refuse_beyond_memory
-from die1va_dask.runtime.plan import Call, Plan
-from die1va_dask.runtime.runner import Runner
-from die1va_dask.runtime.warning_filters import keeping_warning_filters
+from die1va_dask.runtime.process import keeping_warning_filters
+from die1va_dask.runtime.tasks import task
 
 FeatureSets = dict[Any, list[list[int | str]]]
 
 
-@dataclass(frozen=True)
-class Job:
-    """What the client knows of one fit. The data stay with the workers."""
+class Fit(NamedTuple):
+    """What the stages of a classifier end in."""
 
-    classes: tuple[str, ...]
-    seed: int
-    split: Split
-    prepared: bool = False
-    """Whether a selector runs as part of a classifier."""
+    ensemble: Ensemble
+    selection: Any
+    """What `select` gave. It counts its `candidates`."""
+    dropped: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -51,8 +63,8 @@ class Preparation:
         return replace(training, dropped=training.dropped | {"excluded or redundant": 0})
 
 
-class Planned(BaseEstimator):
-    """An estimator whose search is a plan, which Dask runs as one task or as many."""
+class StagedEstimator(BaseEstimator):
+    """An estimator that is fitted in stages, which Dask runs as one task or as many."""
 
     def check(self) -> None:
         """Refuse parameters that are wrong whatever the data."""
@@ -66,27 +78,25 @@ class Planned(BaseEstimator):
         """The order of a fit's time on one core, to choose how finely to split it."""
         return 0.01 + 2e-8 * rows * features
 
-    def split(self, shape: tuple[int, int, int], fits: int, workers: int) -> Split:
-        seconds = self.rough_seconds(*shape)
-        return choose_split(
-            costly=self.is_costly(), fits=fits, fit_seconds=seconds, workers=workers
+    def granularity(self, shape: tuple[int, int, int], fits: int) -> Granularity:
+        """For so many `fits` on data of that many rows, features and classes."""
+        return choose_granularity(
+            costly=self.is_costly(),
+            fits=fits,
+            fit_seconds=self.rough_seconds(*shape),
+            workers=worker_count(),
         )
 
-    def select(self, training: Any, job: Job) -> Plan[Any]:
-        """The search. `training` may be a handle, to be passed on in calls and never read."""
-        yield []
+    def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
+        """Add the stages that choose features, and give the last one's result."""
         return Selection()
 
-    def _search(
-        self, runner: Runner, training: Training, classes: np.ndarray, seed: int
-    ) -> tuple[Any, Job]:
-        shape = len(training.labels), len(training.matrix), len(classes)
-        job = Job(tuple(map(str, classes)), seed, self.split(shape, 1, runner.workers))
-        args = (runner.share(training), job)
-        return runner.run(Call("fit", self.select, args, expand=job.split.searches)), job
+    def fit_stages(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
+        """Add all stages of a fit."""
+        return self.select(training, job, stages)
 
 
-class PlannedClassifier(ClassifierMixin, Planned):
+class StagedClassifier(ClassifierMixin, StagedEstimator):
     """Takes raw features, gaps included, and prepares them itself.
 
     Fitted: `dropped_features_`, how many features preparation left out, by reason.
@@ -121,20 +131,40 @@ class PlannedClassifier(ClassifierMixin, Planned):
             raise InputError(f"class_weight: there is no class {label!r}")
         return replace(ensemble, priorities=np.array([weights.get(c, 1.0) for c in classes]))
 
+    def fit_stages(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
+        selection = self.select(training, job, stages)
+        return stages.add("assemble", self._finish, training, selection, job)
+
+    def _finish(self, training: Training, selection: Any, job: Job) -> Fit:
+        return Fit(self.assemble(training, selection, job), selection, training.dropped)
+
     @keeping_warning_filters
     def fit(self, X: Any, y: Any = None, tree_ids: Any = None, groups: Any = None) -> Self:
         """Samples with one `tree_ids` value are models of one tree, and share an inner fold."""
         self.check()
-        samples, self.classes_ = training_samples(self, X, y, tree_ids, groups, gaps=True)
-        needed = samples.X.nbytes + self.rough_bytes(*samples.X.shape)
-        refuse_beyond_memory(needed, "this fit", "use fewer trees or features")
-        seed = draw_seed(getattr(self, "random_state", 0))
-        with Runner() as runner:
-            training = self.preparation()(samples, np.arange(len(samples.labels)))
-            selection, job = self._search(runner, training, self.classes_, seed)
-            self.ensemble_ = self.assemble(training, selection, job)
-        self.n_candidates_, self.provenance_ = selection.candidates, provenance(X)
-        self.dropped_features_ = training.dropped
+        samples, classes = training_samples(self, X, y, tree_ids, groups, prepares=True)
+        return self.fit_samples(samples, classes, provenance(X))
+
+    def fit_samples(self, samples: Samples, classes: np.ndarray, origin: dict[str, Any]) -> Self:
+        """Fit on checked samples. `origin` is what `provenance` says of them."""
+        rows, features = samples.X.shape
+        job = Job(tuple(map(str, classes)), draw_seed(getattr(self, "random_state", 0)))
+        with scheduling():
+            if not active_client():
+                needed = samples.X.nbytes + self.rough_bytes(rows, features)
+                refuse_beyond_memory(needed, "this fit", "use fewer trees or features")
+            granularity = self.granularity((rows, features, len(classes)), fits=1)
+
+            def attempt(shared: Lazy) -> Fit:
+                training = task("prepare", self.preparation(), read_task(shared), np.arange(rows))
+                return fit_now(clone(self), training, job, granularity)
+
+            fit = with_samples(samples, attempt)
+        self.classes_, self.n_features_in_, self.provenance_ = classes, features, origin
+        if samples.names is not None:
+            self.feature_names_in_ = samples.names
+        self.ensemble_, self.dropped_features_ = fit.ensemble, fit.dropped
+        self.n_candidates_ = fit.selection.candidates
         return self
 
     @property
@@ -162,18 +192,26 @@ class PlannedClassifier(ClassifierMixin, Planned):
         check_is_fitted(self)
         X = as_frame(X)
         if hasattr(self, "feature_names_in_") and hasattr(X, "columns") and hasattr(X, "loc"):
-            used = self.used_features_
-            if missing := [name for name in used if name not in X.columns]:
-                raise InputError(f"the model needs the feature {missing[0]!r}, which X lacks")
-            if (named := X[used]).shape[1] > len(used):
-                raise InputError("X has several columns of one name")
-            return check_array(named, **FLOATS)
+            return check_array(X.iloc[:, self._used_among(X.columns)], **FLOATS)
         return validate_data(self, X, reset=False, **FLOATS)[:, self.ensemble_.scaling.columns]
+
+    def _used_among(self, names: Any) -> np.ndarray:
+        used = self.used_features_
+        places, missing = pd.Index(names).get_indexer_non_unique(used)
+        if len(missing):
+            raise InputError(f"the model needs the feature {used[missing[0]]!r}, which X lacks")
+        if len(places) > len(used):
+            raise InputError("X has several columns of one name")
+        return places
 
     @keeping_warning_filters
     def predict_proba(self, X: Any) -> np.ndarray:
-        values = self.used_values(X)
-        return self.ensemble_.judge(values)[0]
+        check_is_fitted(self)
+        array = store_array(X)
+        if array is not None and is_stored(array) and hasattr(self, "feature_names_in_"):
+            blocks = row_blocks(array.data, self._used_among(array["feature"].values))
+            return np.concatenate([self.ensemble_.judge(block)[0] for block in blocks])
+        return self.ensemble_.judge(self.used_values(X))[0]
 
     def predict(self, X: Any) -> np.ndarray:
         most_probable = self.predict_proba(X).argmax(axis=1)

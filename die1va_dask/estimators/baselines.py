@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from die1va_dask.estimators.base import PlannedClassifier, Preparation
+from die1va_dask.estimators.base import Preparation, StagedClassifier
+from die1va_dask.estimators.choices import Rows, single_voter
 from die1va_dask.estimators.params import ClassWeights, Count, Seed
 from die1va_dask.models.baseline_rules import (
     ForestRule,
@@ -15,7 +16,7 @@ from die1va_dask.models.baseline_rules import (
     fit_machines,
     pairwise_scores,
 )
-from die1va_dask.models.ensemble import Ensemble, Majority, Rows, single_voter
+from die1va_dask.models.ensemble import Ensemble, Majority
 from die1va_dask.preparation.components import leading_axes
 from die1va_dask.preparation.folds import inner_folds
 from die1va_dask.preparation.training import Training
@@ -30,7 +31,7 @@ _TUNING_STEPS = 200  # too few only far past the best C
 _FINAL_STEPS = 5000
 
 
-class _Baseline(PlannedClassifier):
+class _Baseline(StagedClassifier):
     def preparation(self) -> Preparation:
         return Preparation(normal=True)
 

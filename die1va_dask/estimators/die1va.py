@@ -6,15 +6,17 @@ from typing import Any, Literal, Self
 
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.bagged import BaggedSearch, assemble
-from die1va_dask.estimators.base import Job, PlannedClassifier, Preparation
+from die1va_dask.estimators.base import Preparation, StagedClassifier
+from die1va_dask.estimators.choices import Rows
 from die1va_dask.estimators.members import members_of, single_member
 from die1va_dask.estimators.params import ClassWeights, Count, Folds, Metric, Positive, Seed, Share
 from die1va_dask.estimators.published import PublishedSearch
+from die1va_dask.estimators.searching import Job
+from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.filters.ranking import RankerName
-from die1va_dask.models.ensemble import Ensemble, Rows, Selection
+from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.preparation.gaps import PUBLISHED_GAPS
 from die1va_dask.preparation.training import ALL_SPECIES, Training
-from die1va_dask.runtime.plan import Call, Plan
 
 _BAGGED_SETS = 60
 _PUBLISHED_SETS = 3
@@ -22,7 +24,7 @@ _SEARCH_PARAMS = ("n_blocks", "block_size", "n_leaders", "min_gain", "n_candidat
 _MEMBER_PARAMS = ("scaling", "n_neighbors", "metric", "C", "classifier_params")
 
 
-class DIE1VAClassifier(PlannedClassifier):
+class DIE1VAClassifier(StagedClassifier):
     """Tell each species from the rest with `n_sets` voters of at most `max_features` features.
 
     By default 60 voters per species each search their own trees and their own pool of features,
@@ -111,15 +113,11 @@ class DIE1VAClassifier(PlannedClassifier):
     def rough_bytes(self, rows: int, features: int) -> float:
         return (12.0 if self.classifier is None else 10.0) * rows * features
 
-    def select(self, training: Any, job: Job) -> Plan[Any]:
-        if self.classifier is None:
-            sets = self.n_sets or _BAGGED_SETS
-            bagged = BaggedSearch(self.ranker, sets, self.max_features, self.cv)
-            return (yield from bagged.plan(training, job))
-        plan, targets = self._search_with(job.seed).plan, self._targets(job)
-        found = yield [Call("fit", plan, (training, each, job), expand=True) for each in targets]
-        choices = [choice for selection in found for choice in selection.choices]
-        return Selection(choices, sum(selection.candidates for selection in found))
+    def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
+        if self.classifier is not None:
+            return self._search_with(job.seed).select(training, self._targets(job), job, stages)
+        bagged = BaggedSearch(self.ranker, self.n_sets or _BAGGED_SETS, self.max_features, self.cv)
+        return bagged.select(training, job, stages)
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         if self.classifier is None:

@@ -1,7 +1,6 @@
 """Linear discriminant trees: each node parts two groups of classes by Fisher's discriminant."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -10,35 +9,14 @@ from pydantic import Field
 from scipy.special import xlogy
 from sklearn.utils.validation import check_is_fitted
 
-from die1va_dask.estimators.base import PlannedClassifier
+from die1va_dask.estimators.base import StagedClassifier
+from die1va_dask.estimators.choices import Rows, single_voter
 from die1va_dask.estimators.params import ClassWeights, Count, Folds, Seed
-from die1va_dask.models.ensemble import Ensemble, Majority, Rows, single_voter
+from die1va_dask.models.ensemble import Ensemble, Majority
+from die1va_dask.models.projections import TreeRule
 from die1va_dask.preparation.components import leading_axes
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.problem import class_weights
-from die1va_dask.scoring.scorer import hard_votes
-
-
-@dataclass(frozen=True)
-class TreeRule:
-    """Nodes in depth-first order. A row goes left where `weights @ row + bias > 0`."""
-
-    children: np.ndarray
-    """Left and right; -1 at a leaf."""
-    weights: np.ndarray
-    bias: np.ndarray
-    counts: np.ndarray
-    """Weighted training rows, nodes by classes."""
-
-    def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        nodes = np.zeros(len(values), int)
-        for node in np.flatnonzero(self.children[:, 0] >= 0):
-            here = nodes == node
-            left = values[here] @ self.weights[node] + self.bias[node] > 0
-            nodes[here] = np.where(left, *self.children[node])
-        counts = self.counts[nodes] + 1 / self.counts.shape[1]  # no leaf is certain
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        return hard_votes(shares), shares
 
 
 class _Split(NamedTuple):
@@ -126,7 +104,7 @@ class _Node:
         return min(tried, key=lambda pair: pair[0].entropy)
 
 
-class LinearDiscriminantTree(PlannedClassifier):
+class LinearDiscriminantTree(StagedClassifier):
     """A binary tree of Fisher discriminants. `describe()` prints it.
 
     `method` is how a node parts its classes. Where the pooled covariance is singular, the node

@@ -6,20 +6,19 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import ClassWeight, Count, Folds, Seed, Share
-from die1va_dask.estimators.selectors import PlannedSelector
-from die1va_dask.estimators.solving import Target, announce, score_call
+from die1va_dask.estimators.searching import Job, Target
+from die1va_dask.estimators.selectors import StagedSelector
+from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.filters.forest import contribution_rates
 from die1va_dask.preparation.training import ALL_SPECIES, Training
-from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.foreign import Foreign
-from die1va_dask.search.trail import TIE, Found, Score, Scored, Trail
+from die1va_dask.search.trail import TIE, Found, Scored, Trail
 
 _ONE_AT_A_TIME = 100
 
 
-class ForestContributionSelector(PlannedSelector):
+class ForestContributionSelector(StagedSelector):
     """Remove the lowest contributor until the error would pass `max_error_ratio` times the first.
 
     With `rerank`, a new forest is grown after each removal; otherwise features are ranked once.
@@ -56,9 +55,6 @@ class ForestContributionSelector(PlannedSelector):
             RandomForestClassifier(self.n_estimators, max_depth=self.max_depth, random_state=seed)
         )
 
-    def is_costly(self) -> bool:
-        return True
-
     def rough_seconds(self, rows: int, features: int, classes: int) -> float:
         steps = 20 + min(features, _ONE_AT_A_TIME) / 2
         return steps * self.member(0).rough_seconds(rows, self.cv + self.rerank)
@@ -74,36 +70,32 @@ class ForestContributionSelector(PlannedSelector):
     def found(self, result: Any) -> Found:
         return result[0]
 
-    def select(self, training: Any, job: Job) -> Plan[Any]:
-        balanced = self.class_weight == "balanced"
-        target = Target(self.member(job.seed), ALL_SPECIES, balanced, self.cv, job.seed, True)
+    def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
+        """Each removal waits for the one before, so there is nothing to spread over workers."""
+        return stages.add("refine", self._eliminate, training, job)
 
-        def ranking(features: tuple[int, ...] | None) -> Call:
-            args = (training, target, features)
-            return Call("rank", _contributions, args, memo=f"rank {len(features or ())}")
+    def _eliminate(self, training: Training, job: Job) -> tuple[Found, np.ndarray]:
+        """What is left, and every feature's contribution to the first forest."""
+        balanced, member = self.class_weight == "balanced", self.member(job.seed)
+        scorer = Target(member, ALL_SPECIES, balanced, self.cv, job.seed, True).scorer(training)
 
-        [first] = yield [ranking(None)]
-        features, rates = tuple(range(len(first))), np.array(first)
-        [[loss]] = yield [score_call("forest", training, target, Score([features]))]
+        def contributions(features: tuple[int, ...]) -> np.ndarray:
+            rule = member.lazy_rule(training.matrix.take(features), training.labels, balanced)
+            return contribution_rates(rule.fitted)
+
+        features = tuple(range(len(training.matrix)))
+        rates = first = contributions(features)
+        [loss] = scorer.losses([features]).tolist()
         trail, ceiling = Trail(candidates=1), self.max_error_ratio * loss + TIE
         current = trail.note("start", None, Scored(features, loss))
         while len(features) > 1:
             count = max(1, int(self.step * (len(features) - _ONE_AT_A_TIME)))
             kept = np.sort(np.argsort(-rates, kind="stable")[:-count])
             features = tuple(features[place] for place in kept)
-            scoring = score_call("forest", training, target, Score([features]))
-            [loss], *reranked = yield [scoring, ranking(features)] if self.rerank else [scoring]
+            [loss] = scorer.losses([features]).tolist()
             trail.candidates += 1
             if loss > ceiling:
                 break
             current = trail.note("remove", None, Scored(features, loss))
-            rates = np.array(reranked[0]) if reranked else rates[kept]
-        return announce("refine", ALL_SPECIES, Found(current, trail), job.classes), first
-
-
-def _contributions(
-    training: Training, target: Target, features: tuple[int, ...] | None
-) -> list[float]:
-    values = training.matrix.take(features or range(len(training.matrix)))
-    rule: Any = target.member.fit(values, training.labels, target.balanced)
-    return contribution_rates(rule.fitted).tolist()
+            rates = contributions(features) if self.rerank else rates[kept]
+        return job.announce("refine", ALL_SPECIES, Found(current, trail)), first

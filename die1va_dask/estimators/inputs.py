@@ -10,6 +10,7 @@ import pandas as pd
 from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import feature_names, redundant_features
 from die1va_dask.preparation.training import Samples
+from die1va_dask.runtime.arrays import read_matrix
 
 FLOATS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
@@ -21,11 +22,16 @@ def store_array(X: Any) -> Any | None:
     return (X["features"] if hasattr(X, "data_vars") else X).transpose(..., "feature")
 
 
+def is_stored(array: Any) -> bool:
+    """Whether a store's `features` array is still on disk."""
+    return array.ndim == 2 and array.chunks is not None
+
+
 def as_frame(X: Any) -> Any:
     """A store as a frame with its feature names. Anything else is left as it is."""
     if (array := store_array(X)) is None:
         return X
-    return pd.DataFrame(array.values, columns=array["feature"].values, copy=False)
+    return pd.DataFrame(read_matrix(array.data), columns=array["feature"].values, copy=False)
 
 
 def from_store(X: Any, name: str, given: Any) -> Any:
@@ -77,17 +83,27 @@ def _fill_unlabelled(y: Any) -> tuple[Any, np.ndarray | None]:
 
 
 def training_samples(
-    estimator: Any, X: Any, y: Any, tree_ids: Any, groups: Any, *, gaps: bool
+    estimator: Any, X: Any, y: Any, tree_ids: Any, groups: Any, *, prepares: bool
 ) -> tuple[Samples, np.ndarray]:
-    """The labelled samples and their classes. Records the feature names on the estimator."""
+    """The labelled samples and their classes. Records the feature names on the estimator.
+
+    An estimator that `prepares` its data takes gaps, and leaves a store's matrix on disk.
+    """
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import validate_data
+    from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
 
     y, tree_ids = from_store(X, "species", y), from_store(X, "tree_id", tree_ids)
     groups = from_store(X, "group", groups)
+    gaps = estimator.__sklearn_tags__().input_tags.allow_nan
     checks = FLOATS | {"ensure_all_finite": not gaps, "ensure_min_samples": 2}
     y, labelled = _fill_unlabelled(y)
-    X, y = validate_data(estimator, as_frame(X), y, **checks)
+    if prepares and (array := store_array(X)) is not None and is_stored(array):
+        no_rows = pd.DataFrame(np.empty((0, array.shape[1])), columns=array["feature"].values)
+        validate_data(estimator, no_rows, y, skip_check_array=True)
+        X, y = array.data, column_or_1d(y)
+        check_consistent_length(X, y)
+    else:
+        X, y = validate_data(estimator, as_frame(X), y, **checks)
     trees, groups = tree_codes(tree_ids, len(y)), codes(groups, len(y), "groups")
     if labelled is not None:
         X, y, trees, groups = X[labelled], y[labelled], trees[labelled], groups[labelled]
@@ -114,7 +130,7 @@ def only_these(samples: Samples, wanted: Sequence[int | str]) -> Samples:
     return replace(samples, usable=np.isin(np.arange(width), columns))
 
 
-def provenance(X: Any) -> dict[str, Any]:
+def provenance(X: Any, size_features: Sequence[str] = ()) -> dict[str, Any]:
     """What a store tells of its labelled trees, so that prediction can flag unlike ones."""
     array = store_array(X)
     if array is None or not {"species", "format", "resolution", "height"} <= set(array.coords):
@@ -122,8 +138,8 @@ def provenance(X: Any) -> dict[str, Any]:
     labelled = array["species"].values != ""
     labelled |= not labelled.any()
     measures = {name: array[name].values[labelled] for name in ("resolution", "height")}
-    for name in X.attrs.get("size_features", ()):
-        measures[name] = array.sel(feature=name).values[labelled]
+    for name in size_features:
+        measures[name] = read_matrix(array.sel(feature=[name]).data)[labelled, 0]
     return {
         "formats": sorted(set(array["format"].values[labelled]) - {""}),
         "ranges": {

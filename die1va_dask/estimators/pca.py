@@ -1,30 +1,21 @@
 """The thesis's baseline: principal components, then nearest neighbours."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from die1va_dask.estimators.base import PlannedClassifier
+from die1va_dask.estimators.base import StagedClassifier
+from die1va_dask.estimators.choices import Rows, single_voter
 from die1va_dask.estimators.params import ClassWeights, Count, warn_of_nothing_to_balance
-from die1va_dask.models.ensemble import Ensemble, Majority, Rows, single_voter
+from die1va_dask.models.ensemble import Ensemble, Majority
+from die1va_dask.models.projections import ProjectedRule
 from die1va_dask.preparation.components import leading_axes
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.neighbours.member import Neighbours
-from die1va_dask.scoring.scorer import Rule
 
 
-@dataclass(frozen=True)
-class ProjectedRule:
-    axes: np.ndarray
-    rule: Rule
-
-    def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.rule.judge(values @ self.axes)
-
-
-class PCAClassifier(PlannedClassifier):
+class PCAClassifier(StagedClassifier):
     """Project onto the components that hold the share `variance`, then ask the nearest rows."""
 
     def __init__(

@@ -1,20 +1,18 @@
-"""The thesis's search for one species, or for all at once: rank, seed, merge and refine."""
+"""The thesis's search for each species, or for all at once: rank, seed, merge and refine."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
-from die1va_dask.estimators.base import Job
+from die1va_dask.estimators.choices import Choice, Selection
 from die1va_dask.estimators.params import child_seed
-from die1va_dask.estimators.solving import Target, announce, search_call, top_features
+from die1va_dask.estimators.searching import Job, PendingSearch, Target, top_features
+from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.filters.ranking import Ranker, RankerName
-from die1va_dask.models.ensemble import Choice, Selection
-from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.hfs import cut_blocks, seed_set
 from die1va_dask.search.refining import Refinement, voter_set
-from die1va_dask.search.trail import Found
+from die1va_dask.search.trail import Found, Scored, Search, Trail
 
 
 @dataclass(frozen=True)
@@ -45,53 +43,73 @@ class PublishedSearch:
         scanned = self.refines * self.n_sets * min(self.patience, features) / len(self.members)
         return seeding + scanned * scans + 3e-9 * self.n_sets * rows * features + 0.005
 
-    def plan(self, training: Any, species: int, job: Job) -> Plan[Selection]:
+    def select(self, training: Lazy, species: list[int], job: Job, stages: Stages) -> Lazy:
         """Voters take the members in turn, and each member finds its own seeds."""
-        seed = child_seed(job.seed, species + 1)
-        args = (training, Ranker(self.ranker, seed), species, self.n_blocks * self.block_size)
-        [ranking] = yield [Call("rank", top_features, args, memo=f"rank {species}")]
-        targets = [
-            Target(member, species, self.balanced, self.cv, seed)
-            for member in self.members[: self.n_sets]
+        rankings, targets = {}, []
+        for each in species:
+            seed = child_seed(job.seed, each + 1)
+            ranker, top = Ranker(self.ranker, seed), self.n_blocks * self.block_size
+            rankings[each] = stages.add("rank", top_features, training, ranker, each, top)
+            members = self.members[: self.n_sets]
+            targets += [Target(member, each, self.balanced, self.cv, seed) for member in members]
+
+        seeding = [
+            PendingSearch(target, self._seed_set, (block, rankings[target.species]))
+            for target in targets
+            for block in range(self.n_blocks)
         ]
-        blocks = cut_blocks(ranking, self.n_blocks, self.block_size)
-        limits = self.n_leaders, self.max_features, self.refines
-        starts = [partial(seed_set, block, *limits) for block in blocks]
-        found = yield from _searches(
-            "seed", training, [(t, s) for t in targets for s in starts], job
-        )
-        candidates = sum(each.trail.candidates for each in found)
-        seeds = [
-            sorted(
-                (each.best for each in found[start : start + len(blocks)]),
-                key=lambda best: (round(best.loss, 10), len(best.features)),
-            )
-            for start in range(0, len(found), len(blocks))
-        ]
+        seeds = stages.add_searches("seed", training, job, seeding)
         if not self.refines:
-            return Selection([Choice(species, *seeds[0][0], self.members[0])], candidates)
-        searches = []
-        for voter in range(min(self.n_sets, len(blocks) * len(targets))):
-            place, kind = divmod(voter, len(targets))
-            stops = self.min_gain, self.n_candidates, self.patience, self.max_features
-            settings = Refinement(*stops, targets[kind].look_ahead(job.split))
-            searches.append(
-                (targets[kind], partial(voter_set, seeds[kind][place:], ranking, settings))
-            )
-        found = yield from _searches("refine", training, searches, job)
-        choices = [
-            Choice(species, *each.best, target.member)
-            for each, (target, _) in zip(found, searches, strict=True)
-        ]
-        return Selection(choices, candidates + sum(each.trail.candidates for each in found))
+            return stages.add("gather", _gather, targets, *seeds)
+
+        refining, kinds = [], len(targets) // len(species)
+        for first in range(0, len(targets), kinds):
+            for voter in range(self.n_sets):
+                place, kind = divmod(voter, kinds)
+                target, own = targets[first + kind], (first + kind) * self.n_blocks
+                stops = self.min_gain, self.n_candidates, self.patience, self.max_features
+                settings = Refinement(*stops, stages.look_ahead(target.member))
+                inputs = (
+                    place,
+                    settings,
+                    rankings[target.species],
+                    *seeds[own : own + self.n_blocks],
+                )
+                refining.append(PendingSearch(target, _voter_set, inputs))
+        voters = stages.add_searches("refine", training, job, refining)
+        return stages.add("gather", _gather, [each.target for each in refining], *voters, *seeds)
+
+    def _seed_set(self, block: int, ranking: list[int]) -> Search[Found]:
+        blocks = cut_blocks(ranking, self.n_blocks, self.block_size)
+        if block >= len(blocks):
+            return _nothing()
+        return seed_set(blocks[block], self.n_leaders, self.max_features, self.refines)
 
 
-def _searches(
-    stage: str, training: Any, searches: list[tuple[Target, Any]], job: Job
-) -> Plan[list[Found]]:
-    species = searches[0][0].species
-    results = yield [
-        search_call(stage, f"{stage} {species} {place}", training, target, start, job.split)
-        for place, (target, start) in enumerate(searches)
+def _voter_set(
+    place: int, settings: Refinement, ranking: list[int], *seeds: Found
+) -> Search[Found]:
+    """The search of the voter that starts from the seed at `place`, counted from the best."""
+    best_first = sorted(
+        (each.best for each in seeds if each.best.features),
+        key=lambda best: (round(best.loss, 10), len(best.features)),
+    )
+    if place >= len(best_first):
+        return _nothing()
+    return voter_set(best_first[place:], ranking, settings)
+
+
+def _nothing() -> Search[Found]:
+    """The graph is made before the features are counted, and they may be fewer than the blocks."""
+    yield from ()
+    return Found(Scored((), math.nan), Trail())
+
+
+def _gather(targets: list[Target], *found: Found) -> Selection:
+    """The first of `found` are the targets' voters. The rest count only for their candidates."""
+    choices = [
+        Choice(target.species, *each.best, target.member)
+        for target, each in zip(targets, found, strict=False)
+        if each.best.features
     ]
-    return [announce(stage, species, Found.from_plain(result), job.classes) for result in results]
+    return Selection(choices, sum(each.trail.candidates for each in found))

@@ -1,66 +1,56 @@
-"""The methods by name, and the only types that a saved model may hold."""
+"""The one table of methods. It imports none of them, so that the command's help is quick."""
 
 from difflib import get_close_matches
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from die1va_dask.errors import InputError
 
-MODEL_PARTS = {
-    name: f"die1va_dask.{module}"
-    for module, names in {
-        "estimators.baselines": "ForestBaseline LogisticBaseline SVMBaseline",
-        "estimators.die1va": "DIE1VAClassifier SingleSetClassifier HFSClassifier",
-        "estimators.discriminant_tree": "LinearDiscriminantTree TreeRule",
-        "models.ensemble": "Ensemble Majority Voter",
-        "estimators.forest_elimination": "ForestContributionSelector",
-        "estimators.pca": "PCAClassifier ProjectedRule",
-        "estimators.selected": "SelectedClassifier",
-        "estimators.selectors": "FilterSelector",
-        "estimators.sequential": "SequentialSelector",
-        "models.stacking": "Stack",
-        "estimators.stepwise": "StepwiseDiscriminantSelector",
-        "preparation.scaling": "Scaling",
-        "models.baseline_rules": "ForestRule PairwiseRule",
-        "scoring.foreign": "ForeignRule",
-        "scoring.linear.algebra": "LinearRule",
-        "scoring.neighbours.member": "NeighbourRule",
-        "scoring.smooth": "SmoothRule",
-    }.items()
-    for name in names.split()
-}
-"""These names and their fields are part of the model format."""
+
+class Entry(NamedTuple):
+    module: str
+    """Within `estimators`."""
+    kind: str
+    """The classifier or selector. Its name and parameters are part of the model format."""
+    published: bool = False
+    """Whether the method is that class's `published()`, and not its defaults."""
+
 
 METHODS = {
-    "die1va": "DIE1VAClassifier",
-    "die1va-published": "DIE1VAClassifier",
-    "single-set": "SingleSetClassifier",
-    "hfs": "HFSClassifier",
-    "pca": "PCAClassifier",
-    "discriminant-tree": "LinearDiscriminantTree",
-    "filter": "FilterSelector",
-    "sequential": "SequentialSelector",
-    "stepwise": "StepwiseDiscriminantSelector",
-    "forest-elimination": "ForestContributionSelector",
-    "random-forest": "ForestBaseline",
-    "logistic": "LogisticBaseline",
-    "svm": "SVMBaseline",
-    "size-only": "SVMBaseline",
+    "die1va": Entry("die1va", "DIE1VAClassifier"),
+    "die1va-published": Entry("die1va", "DIE1VAClassifier", published=True),
+    "single-set": Entry("die1va", "SingleSetClassifier", published=True),
+    "hfs": Entry("die1va", "HFSClassifier", published=True),
+    "pca": Entry("pca", "PCAClassifier"),
+    "discriminant-tree": Entry("discriminant_tree", "LinearDiscriminantTree"),
+    "filter": Entry("selectors", "FilterSelector"),
+    "sequential": Entry("sequential", "SequentialSelector"),
+    "stepwise": Entry("stepwise", "StepwiseDiscriminantSelector"),
+    "forest-elimination": Entry("forest_elimination", "ForestContributionSelector"),
+    "random-forest": Entry("baselines", "ForestBaseline"),
+    "logistic": Entry("baselines", "LogisticBaseline"),
+    "svm": Entry("baselines", "SVMBaseline"),
+    "size-only": Entry("baselines", "SVMBaseline"),
 }
+SELECTED = Entry("selected", "SelectedClassifier")
+"""What makes a method of a selector."""
 
 
-def saved_type(name: str) -> Any:
-    """Imported on demand, so that loading one model does not load every method."""
-    return getattr(import_module(MODEL_PARTS[name]), name)
+def module_of(entry: Entry) -> Any:
+    return import_module(f"{__package__}.{entry.module}")
+
+
+def class_of(entry: Entry) -> Any:
+    return getattr(module_of(entry), entry.kind)
 
 
 def make_method(name: str, /, **params: Any) -> Any:
     """A checked classifier. A selector's parameters go to the selector."""
     if name not in METHODS:
         raise InputError(f"unknown method {name!r}: choose from {', '.join(METHODS)}")
-    kind = saved_type(METHODS[name])
-    estimator = kind.published() if name != "die1va" and hasattr(kind, "published") else kind()
-    method = estimator if hasattr(kind, "predict") else saved_type("SelectedClassifier")(estimator)
+    kind = class_of(METHODS[name])
+    estimator = kind.published() if METHODS[name].published else kind()
+    method = estimator if hasattr(kind, "predict") else class_of(SELECTED)(estimator)
     own, outer = estimator.get_params(deep=False), method.get_params(deep=False)
     known = (own.keys() | outer.keys()) - {"selector"}
     for key, value in params.items():

@@ -3,23 +3,23 @@
 from dataclasses import replace
 from typing import Any
 
-from die1va_dask.estimators.base import Job, PlannedClassifier
+from die1va_dask.estimators.base import StagedClassifier
+from die1va_dask.estimators.choices import Choice, Rows, Selection, fit_choices
 from die1va_dask.estimators.params import ClassWeights, Seed, warn_of_nothing_to_balance
-from die1va_dask.estimators.selectors import FilterSelector, PlannedSelector
-from die1va_dask.estimators.solving import top_features
+from die1va_dask.estimators.searching import Job, top_features
+from die1va_dask.estimators.selectors import FilterSelector, StagedSelector
+from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.filters.ranking import Ranker
-from die1va_dask.models.ensemble import Choice, Ensemble, Rows, Selection, fit_choices
+from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.preparation.training import ALL_SPECIES, Training
-from die1va_dask.runtime.granularity import Split
-from die1va_dask.runtime.plan import Call, Plan
 
 
-class SelectedClassifier(PlannedClassifier):
+class SelectedClassifier(StagedClassifier):
     """Prepare, select, and fit the classifier that the selector searched with."""
 
     def __init__(
         self,
-        selector: PlannedSelector,
+        selector: StagedSelector,
         *,
         class_weight: ClassWeights = None,
         random_state: Seed = 0,
@@ -37,15 +37,18 @@ class SelectedClassifier(PlannedClassifier):
     def rough_seconds(self, rows: int, features: int, classes: int) -> float:
         return self.selector.rough_seconds(rows, features, classes)
 
-    def split(self, shape: tuple[int, int, int], fits: int, workers: int) -> Split:
-        return self.selector.split(shape, fits, workers)
+    def is_costly(self) -> bool:
+        return self.selector.is_costly()
 
-    def select(self, training: Any, job: Job) -> Plan[Selection]:
-        result = yield from self.selector.select(training, replace(job, prepared=True))
+    def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
+        result = self.selector.select(training, replace(job, prepared=True), stages)
+        return stages.add("gather", self._choose, training, result, job.seed)
+
+    def _choose(self, training: Training, result: Any, seed: int) -> Selection:
         (features, loss), trail = self.selector.found(result)
         if not features:  # nothing was significant, but a classifier needs something to read
-            [features] = yield [Call("rank", top_features, (training, Ranker(), ALL_SPECIES, 1))]
-        choice = Choice(ALL_SPECIES, tuple(features), loss, self.selector.member(job.seed))
+            features = tuple(top_features(training, Ranker(), ALL_SPECIES, 1))
+        choice = Choice(ALL_SPECIES, features, loss, self.selector.member(seed))
         return Selection([choice], trail.candidates)
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:

@@ -7,22 +7,24 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.base import Job, Planned
+from die1va_dask.estimators.base import StagedEstimator
+from die1va_dask.estimators.fitting import fit_now
 from die1va_dask.estimators.inputs import as_frame, training_samples
 from die1va_dask.estimators.params import Count, Seed, draw_seed
+from die1va_dask.estimators.searching import Job
+from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.filters.constraint import pair_gaps
 from die1va_dask.filters.ranking import Ranker, RankerName, Ranking
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.preparation.training import Training, unprepared
-from die1va_dask.runtime.plan import Call, Plan
-from die1va_dask.runtime.runner import Runner
-from die1va_dask.runtime.warning_filters import keeping_warning_filters
+from die1va_dask.runtime.computing import scheduling, with_shared
+from die1va_dask.runtime.process import keeping_warning_filters
 from die1va_dask.scoring.neighbours.member import Neighbours
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.trail import Found, Scored, Trail
 
 
-class PlannedSelector(SelectorMixin, Planned):
+class StagedSelector(SelectorMixin, StagedEstimator):
     """Selects among the columns as they are, unscaled, as scikit-learn's selectors do."""
 
     selected_: np.ndarray
@@ -33,7 +35,7 @@ class PlannedSelector(SelectorMixin, Planned):
         return Neighbours()
 
     def found(self, result: Any) -> Found:
-        """What its plan returned, as a chosen set and the search's record."""
+        """What its last stage gave, as a chosen set and the search's record."""
         return result
 
     @keeping_warning_filters
@@ -43,16 +45,16 @@ class PlannedSelector(SelectorMixin, Planned):
     @keeping_warning_filters
     def _training(self, X: Any, y: Any, groups: Any) -> tuple[Training, np.ndarray]:
         self.check()
-        gaps = self.__sklearn_tags__().input_tags.allow_nan
-        samples, classes = training_samples(self, X, y, None, groups, gaps=gaps)
+        samples, classes = training_samples(self, X, y, None, groups, prepares=False)
         return unprepared(samples), classes
 
     @keeping_warning_filters
     def _run(self, training: Training, classes: np.ndarray) -> Any:
-        with Runner() as runner:
-            result, _ = self._search(
-                runner, training, classes, draw_seed(getattr(self, "random_state", 0))
-            )
+        job = Job(tuple(map(str, classes)), draw_seed(getattr(self, "random_state", 0)))
+        shape = len(training.labels), len(training.matrix), len(classes)
+        with scheduling():
+            granularity = self.granularity(shape, fits=1)
+            result = with_shared(training, lambda shared: fit_now(self, shared, job, granularity))
         self.selected_ = np.array(self.found(result).best.features, dtype=int)
         return result
 
@@ -70,7 +72,7 @@ class PlannedSelector(SelectorMixin, Planned):
         return tags
 
 
-class FilterSelector(PlannedSelector):
+class FilterSelector(StagedSelector):
     """Keep the `n_features` that a filter ranks first.
 
     Fitted: `scores_` per feature, and `selected_`, best first. `n_neighbors` is for ReliefF, and
@@ -100,9 +102,11 @@ class FilterSelector(PlannedSelector):
         self.selected_, self.scores_ = ranking
         return self
 
-    def select(self, training: Any, job: Job) -> Plan[Found]:
-        [ranking] = yield [Call("rank", self._rank, (training, job.seed))]
-        return Found(Scored(tuple(ranking.order.tolist()), np.nan), Trail())
+    def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
+        return stages.add("rank", self._rank, training, job.seed)
+
+    def found(self, result: Ranking) -> Found:
+        return Found(Scored(tuple(result.order.tolist()), np.nan), Trail())
 
     def _rank(self, training: Training, seed: int) -> Ranking:
         ranker = Ranker(self.ranker, seed, self.n_neighbors)

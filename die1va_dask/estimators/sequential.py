@@ -11,20 +11,18 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import get_tags
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.inputs import find_columns
 from die1va_dask.estimators.members import single_member
 from die1va_dask.estimators.params import ClassWeight, Count, Metric, Positive, Seed, draw_seed
-from die1va_dask.estimators.selectors import PlannedSelector
-from die1va_dask.estimators.solving import Target, announce, search_call
+from die1va_dask.estimators.searching import Job, PendingSearch, Target
+from die1va_dask.estimators.selectors import StagedSelector
+from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.preparation.splits import Round, rounds_of
 from die1va_dask.preparation.training import ALL_SPECIES, Training
-from die1va_dask.runtime.plan import Call, Plan
-from die1va_dask.runtime.warning_filters import keeping_warning_filters
+from die1va_dask.runtime.process import keeping_warning_filters
 from die1va_dask.scoring.foreign import seeded_splitter
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.sequential import Sequential, Strategy
-from die1va_dask.search.trail import Found
 
 MOST_SUBSETS = 5_000_000
 MOST_COSTLY_SUBSETS = 100_000
@@ -32,7 +30,7 @@ MOST_COSTLY_SUBSETS = 100_000
 Columns = list[int | str] | tuple[int | str, ...] | np.ndarray | None
 
 
-class SequentialSelector(PlannedSelector):
+class SequentialSelector(StagedSelector):
     """Choose features by a classifier's cross-validated error, averaged over the folds.
 
     `classifier` is "knn", "svm" or "lda" for the tuned paths, or any scikit-learn classifier. `cv`
@@ -110,11 +108,6 @@ class SequentialSelector(PlannedSelector):
         steps = max(features - size, 1) / 2 if self.strategy == "backward" else size
         return steps * features * each / member.scan_gain
 
-    def split(self, shape: tuple[int, int, int], fits: int, workers: int) -> Any:
-        split = super().split(shape, fits, workers)
-        # One search has no parts but its candidates, so on a wide table idle workers take those.
-        return replace(split, candidates=True) if split.idle and shape[1] >= 4000 else split
-
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Rows with one `groups` value share a fold."""
         training, classes = self._training(X, y, groups)
@@ -134,17 +127,16 @@ class SequentialSelector(PlannedSelector):
         self.history_ = history.astype({"loss": float})
         return self
 
-    def select(self, training: Any, job: Job) -> Plan[Found]:
+    def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
         if not self._counts_folds and job.prepared:
             raise InputError("as a method, cv must be a number of folds")
-        [search] = yield [Call("rank", self._describe, (training,))]
+        described = stages.add("describe", self._describe, training)
         folds = self.cv if self._counts_folds else 0
         balanced = self.class_weight == "balanced"
         target = Target(self.member(job.seed), ALL_SPECIES, balanced, folds, job.seed, True)
-        [plain] = yield [
-            search_call("refine", "search", training, target, search.search, job.split)
-        ]
-        return announce("refine", ALL_SPECIES, Found.from_plain(plain), job.classes)
+        search = PendingSearch(target, Sequential.search, (described,))
+        [found] = stages.add_searches("refine", training, job, [search])
+        return found
 
     @property
     def _counts_folds(self) -> bool:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from die1va_dask.estimators.base import Job
 from die1va_dask.estimators.params import Count, Share
-from die1va_dask.estimators.selectors import PlannedSelector
+from die1va_dask.estimators.searching import Job
+from die1va_dask.estimators.selectors import StagedSelector
+from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.filters.scatter import Scatter, whiten
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.preparation.training import Training
-from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.linear.discriminant import Discriminant
 from die1va_dask.scoring.scorer import Member
 from die1va_dask.search.trail import Found, Scored, Trail
@@ -26,7 +26,7 @@ class _Step(NamedTuple):
     wilks_lambda: float
 
 
-class StepwiseDiscriminantSelector(PlannedSelector):
+class StepwiseDiscriminantSelector(StagedSelector):
     """Enter and remove features by their partial F tests.
 
     With `correction="auto"`, data with more than one feature per ten rows have the entry level
@@ -60,9 +60,8 @@ class StepwiseDiscriminantSelector(PlannedSelector):
         self.steps_["feature"] = self._names(self.steps_["feature"])
         return self
 
-    def select(self, training: Any, job: Job) -> Plan[Any]:
-        [result] = yield [Call("refine", self._steps, (training,))]
-        return result
+    def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
+        return stages.add("refine", self._steps, training)
 
     def found(self, result: Any) -> Found:
         chosen, steps = result

@@ -1,6 +1,5 @@
 """Preparation: from raw training rows to a clean matrix."""
 
-import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -29,7 +28,6 @@ def prepare(
     Normal scores are made before correlations are measured, since on the raw scale one wild tree
     makes all features correlate.
     """
-    start = time.perf_counter()
     column_gaps, defined, row_gaps = _count_gaps(samples.X, rows)
     fillable = np.flatnonzero(samples.usable & (column_gaps <= limits.feature * len(rows)))
     rows = _rows_to_train_on(samples, rows, row_gaps > limits.row * defined.sum())
@@ -47,6 +45,8 @@ def prepare(
     matrix = Matrix(values if kept.all() else values[kept], _NORMAL_UNIT if normal else GRID)
     labels, trees = samples.labels[rows], samples.trees[rows]
     units = inner_units(labels, trees, samples.groups[rows])
+    if samples.repeats is not None:  # they stay together even where a whole group cannot
+        units = inner_units(labels, units, samples.repeats[rows])
     places = rows, columns[kept], samples.names, defined
     parts = tuple(part[kept] for part in fitted)
     dropped = {
@@ -55,8 +55,7 @@ def prepare(
         "excluded or redundant": int((~samples.usable).sum()),
         "near-duplicate": int((~kept).sum()),
     }
-    seconds = time.perf_counter() - start
-    return Training(matrix, labels, trees, units, *places, parts, seconds, dropped)
+    return Training(matrix, labels, trees, units, *places, parts, dropped)
 
 
 def _scale(

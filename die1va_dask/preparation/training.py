@@ -1,6 +1,7 @@
 """Samples as they come, and as a search reads them."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -20,16 +21,19 @@ DROP_REASONS = ("too many gaps", "constant", "excluded or redundant", "near-dupl
 class Samples:
     """Raw rows, with codes from 0 for their class, tree and group (-1: no group)."""
 
-    X: np.ndarray
+    X: Any
+    """A numpy array or, until a task has read it, a Dask array over a store."""
     labels: np.ndarray
     trees: np.ndarray
     groups: np.ndarray
     usable: np.ndarray
     """A mask of the columns that may be chosen."""
     names: np.ndarray | None = None
+    repeats: np.ndarray | None = None
+    """Codes of the groups that are one tree under several ids."""
 
     def __sizeof__(self) -> int:
-        return self.X.nbytes
+        return self.X.nbytes if isinstance(self.X, np.ndarray) else self.labels.nbytes
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,6 @@ class Training:
     """For each raw column: its name, and whether it has few gaps."""
     fitted: tuple[np.ndarray, ...] = ()
     """The arrays of a `Scaling`, for every feature of the matrix."""
-    seconds: float = 0.0
-    """What preparing it took."""
     dropped: dict[str, int] = field(default_factory=dict)
     """How many features preparation left out, by reason."""
     rounds: tuple[Round, ...] = ()

@@ -5,21 +5,18 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.errors import InputError
 from die1va_dask.report import tables
 from die1va_dask.report.choosing import scored_methods, selecting_methods
 from die1va_dask.report.page import render_report
-from die1va_dask.store.outputs import Replacement
-from die1va_dask.study.names import REPORT_NAME, TABLES_NAME, is_run, report_files
+from die1va_dask.runtime.events import Notice, emit
+from die1va_dask.store.outputs import Replacement, keep_copy
+from die1va_dask.study.names import REPORT_NAME, TABLES_NAME, own_report_files
 from die1va_dask.tables.writing import write_csv
 
 
 def write_report(cube: xr.Dataset, folder: Path | str) -> Path:
     """Write `report.html`, which works offline, and the tables behind it. Returns the page."""
     folder = Path(folder)
-    if not is_run(folder) and not _is_report(folder / REPORT_NAME):
-        for taken in filter(Path.exists, report_files(folder)):
-            raise InputError(f"{taken} exists and is not from die1va: choose another folder")
     with Replacement() as outputs:
         draft_report(cube, folder, outputs)
     return folder / REPORT_NAME
@@ -27,19 +24,22 @@ def write_report(cube: xr.Dataset, folder: Path | str) -> Path:
 
 def draft_report(cube: xr.Dataset, folder: Path, outputs: Replacement) -> None:
     """Add the report and its tables to `outputs`."""
-    frames = _tables(cube)
-    page = render_report(cube, {name: each for name, each in frames.items() if each is not None})
+    frames = {name: each for name, each in _tables(cube).items() if each is not None}
+    page = render_report(cube, frames)
+    drafts = {folder / REPORT_NAME: outputs.draft(folder / REPORT_NAME)}
+    drafts[folder / REPORT_NAME].write_text(page, encoding="utf-8", errors="replace")
     for name, frame in frames.items():
-        path = Path(folder, TABLES_NAME, f"{name}.csv")
-        if frame is None:
-            outputs.remove(path)
-        else:
-            write_csv(frame, outputs.draft(path))
-    outputs.draft(folder / REPORT_NAME).write_text(page, encoding="utf-8", errors="replace")
-
-
-def _is_report(path: Path) -> bool:
-    return path.is_file() and b" die1va-dask " in path.read_bytes()
+        path = folder / TABLES_NAME / f"{name}.csv"
+        drafts[path] = outputs.draft(path)
+        write_csv(frame, drafts[path])
+    ours = own_report_files(folder)
+    for path in ours:
+        outputs.remove(path)
+    for path, draft in drafts.items():
+        if path.exists() and path not in ours and path.read_bytes() != draft.read_bytes():
+            emit(
+                Notice(f"{path} is not known to be ours, so it is kept as {keep_copy(path).name}.")
+            )
 
 
 def _tables(cube: xr.Dataset) -> dict[str, pd.DataFrame | None]:

@@ -5,10 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-
-current_label: ContextVar[str] = ContextVar("current_label", default="")
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Searched:
     species: str
     losses: list[float]
     candidates: int
-    method: str = field(default_factory=current_label.get)
+    method: str = ""
 
 
 @dataclass(frozen=True)

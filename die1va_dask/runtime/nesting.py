@@ -11,8 +11,10 @@ def inside_task() -> bool:
     """Whether this thread runs a task, ours or a user's, of any scheduler."""
     # Dask's local schedulers leave no other sign than their place on the call stack.
     frames = walk_stack(inspect.currentframe())
-    if any(frame.f_code is execute_task.__code__ for frame, _ in frames):
-        return True
+    return any(frame.f_code is execute_task.__code__ for frame, _ in frames) or on_cluster_worker()
+
+
+def on_cluster_worker() -> bool:
     if "distributed" not in sys.modules:
         return False
     try:

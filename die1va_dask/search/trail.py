@@ -4,7 +4,7 @@ A search yields requests and is sent the answers. A loss that reaches a request'
 back as any value from there up, which lets a scorer give up on a candidate early.
 """
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -87,14 +87,16 @@ class Found(NamedTuple):
     best: Scored
     trail: Trail
 
-    def to_plain(self) -> list[Any]:
-        return [self.best, self.trail.moves, self.trail.candidates, self.trail.ending]
 
-    @classmethod
-    def from_plain(cls, plain: list[Any]) -> "Found":
-        (features, loss), moves, candidates, ending = plain
-        moves = [Move(kind, feature, tuple(subset), loss) for kind, feature, subset, loss in moves]
-        return cls(Scored(tuple(features), loss), Trail(moves, candidates, ending))
+def drive(search: Search[T], answer: Callable[[Any], np.ndarray]) -> T:
+    """Send a search the answer to each of its requests, and give what it returns."""
+    reply: Any = None
+    while True:
+        try:
+            request = search.send(reply)
+        except StopIteration as stop:
+            return stop.value
+        reply = answer(request)
 
 
 def first_best(losses: np.ndarray) -> int:

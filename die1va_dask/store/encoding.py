@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.registry import MODEL_PARTS, saved_type
 from die1va_dask.scoring.foreign import named_classifier
+from die1va_dask.store.saved_types import saved_type
 
 _ARRAY_KINDS = {"f": "floats", "i": "integers", "u": "integers", "b": "integers"}
 
@@ -32,7 +32,7 @@ class Encoder:
         if isinstance(value, dict):
             return {"dict": [[self.encode(key), self.encode(item)] for key, item in value.items()]}
         name = type(value).__name__
-        if name in MODEL_PARTS and type(value) is saved_type(name):
+        if type(value) is saved_type(name):
             if hasattr(value, "get_params"):
                 return {"type": name, "fields": self._fields(value.get_params(deep=False))}
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
@@ -72,6 +72,8 @@ def decode(node: Any, pools: dict[str, np.ndarray]) -> Any:
         case {"fields": encoded}:
             fields = {name: decode(value, pools) for name, value in encoded.items()}
             if "type" in node:
-                return saved_type(node["type"])(**fields)
+                if (kind := saved_type(node["type"])) is None:
+                    raise LookupError(f"no part of a model is a {node['type']}")
+                return kind(**fields)
             return named_classifier(node["scikit-learn"], fields)
     return node

@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import dask
@@ -13,7 +14,9 @@ import zarr
 
 from die1va_dask.errors import InputError
 from die1va_dask.features import catalogue
+from die1va_dask.runtime.arrays import read_matrix
 from die1va_dask.store.integrity import seal
+from die1va_dask.store.outputs import claim_store, replacing
 from die1va_dask.store.schema import Schema, Variable, write_variables
 from die1va_dask.tables.text import counted, listing
 
@@ -46,7 +49,7 @@ FEATURE_STORE = Schema(
         Variable("field", ("field",), "text", "name of the column", True),
     ),
     lambda attrs: [
-        *("features", "feature", "family", "tree_id", "source"),
+        *("features", "feature", "family", "tree_id", "source", "field"),
         *(("format", "resolution", "height", "x", "y") if attrs["origin"] == "qsm" else ()),
         *("species" for note in attrs["notes"] if re.match(r"[1-9].* matched an id in", note)),
     ],
@@ -58,6 +61,16 @@ def open_features(path: Path | str) -> xr.Dataset:
     dataset = FEATURE_STORE.open(path, lazy=["features"])
     refuse_newer_catalogue(dataset, path)
     return dataset
+
+
+def save_features(dataset: xr.Dataset, path: Path | str, *, overwrite: bool = False) -> None:
+    """Save a feature store, such as a part or a corrected copy of one that was opened."""
+    FEATURE_STORE.check(dataset)
+    claim_store(path, FEATURE_STORE, overwrite)
+    # Without stamps, a later extraction takes none of these rows for what their files give.
+    description = dataset.drop_vars(["features", "stamp"], errors="ignore")
+    with replacing(path, FEATURE_STORE) as draft:
+        write_features(description, draft, partial(read_matrix, dataset["features"].data))
 
 
 def refuse_newer_catalogue(dataset: xr.Dataset, path: Path | str) -> None:

@@ -9,7 +9,7 @@ import json
 import re
 import struct
 import zlib
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -41,8 +41,7 @@ class Damaged(InputError):
 
 def seal(path: Path) -> None:
     """Record every file of a store that has just been written."""
-    files = sorted(file for file in path.glob("*/**/*") if file.is_file())
-    checksums = {file.relative_to(path).as_posix(): _checksum(file.read_bytes()) for file in files}
+    checksums = {key: _checksum(file.read_bytes()) for key, file in _array_files(path)}
     zarr.open_group(path, mode="r+").attrs[CHECKSUMS] = checksums
 
 
@@ -54,37 +53,34 @@ class CheckedStore(LocalStore):
 
     def __init__(self, root: Path, checksums: Checksums | None) -> None:
         super().__init__(root, read_only=True)
-        self._checksums = checksums
+        self._sealed = checksums is not None
+        # Listed now in any case: a reader on another machine must not take absence for blanks.
+        self._files = checksums or {key: [file.stat().st_size] for key, file in _array_files(root)}
 
     def check_presence(self, never_blank: Sequence[str]) -> None:
         """Refuse at once a store with files that are lost or cut.
 
         Without checksums a chunk may be absent for being blank, unless its array is `never_blank`.
         """
-        if self._checksums is None:
-            keys = [key for name in never_blank for key in self._chunk_keys(name)]
-            sizes: dict[str, int | None] = dict.fromkeys(keys)
-        else:
-            sizes = {key: size for key, (size, _) in self._checksums.items()}
-        for key, size in sizes.items():
+        needed = [key for name in never_blank if not self._sealed for key in self._chunk_keys(name)]
+        for key in (*needed, *self._files):
             if not (self.root / key).is_file():
                 raise Damaged.at(self.root, f"{key} is missing")
-            if size not in (None, (self.root / key).stat().st_size):
+            if (self.root / key).stat().st_size != self._files[key][0]:
                 raise Damaged.at(self.root, f"{key} has not the size that was written")
 
     def read(self, key: str) -> bytes | None:
         """The checked content of a file, or None if the store never had it."""
-        listed = self._checksums is not None and key in self._checksums
-        if not listed and self._checksums is not None and key != METADATA:
+        if key == METADATA:
+            return (self.root / key).read_bytes()
+        if key not in self._files:
             return None
         try:
             content = (self.root / key).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
-            if listed:
-                raise Damaged.at(self.root, f"{key} is missing") from None
-            return None
-        if self._checksums is not None and listed:
-            whole = _checksum(content) == list(self._checksums[key])
+        except FileNotFoundError:
+            raise Damaged.at(self.root, f"{key} is missing") from None
+        if self._sealed:
+            whole = _checksum(content) == list(self._files[key])
         else:
             whole = key.endswith(METADATA) or self._is_whole_chunk(key, content)
         if not whole:
@@ -103,7 +99,7 @@ class CheckedStore(LocalStore):
 
     async def list_dir(self, prefix: str) -> AsyncIterator[str]:
         async for name in super().list_dir(prefix):
-            if self.read(f"{name}/{METADATA}") is not None:
+            if f"{name}/{METADATA}" in self._files:
                 yield name
 
     def _metadata(self, name: str) -> dict[str, Any]:
@@ -130,6 +126,13 @@ class CheckedStore(LocalStore):
             return bool(Blosc().decode(content))
         except RuntimeError:
             return False
+
+
+def _array_files(store: Path) -> Iterator[tuple[str, Path]]:
+    for file in sorted(store.glob("*/**/*")):
+        key = file.relative_to(store).as_posix()
+        if ARRAY_FILE.fullmatch(key.partition("/")[2]) and file.is_file():
+            yield key, file
 
 
 def _checksum(content: bytes) -> list[int]:

@@ -17,7 +17,7 @@ from die1va_dask.store.outputs import claim_store, replacing
 from die1va_dask.store.schema import Schema, Variable
 
 if TYPE_CHECKING:
-    from die1va_dask.estimators.base import PlannedClassifier
+    from die1va_dask.estimators.base import StagedClassifier
 
 MODEL = Schema(
     "model",
@@ -48,7 +48,7 @@ class Fitted(NamedTuple):
     provenance: dict[str, Any]
 
 
-def save_model(model: "PlannedClassifier", path: Path | str, *, overwrite: bool = False) -> None:
+def save_model(model: "StagedClassifier", path: Path | str, *, overwrite: bool = False) -> None:
     """Save one of this package's fitted classifiers as a zarr store."""
     if not hasattr(model, "ensemble_"):
         raise InputError(f"only die1va's own fitted classifiers can be saved, not {model!r:.60}")
@@ -63,7 +63,7 @@ def save_model(model: "PlannedClassifier", path: Path | str, *, overwrite: bool 
         MODEL.save(MODEL.build({"structure": [structure], **arrays}, attrs), draft)
 
 
-def load_model(path: Path | str) -> "PlannedClassifier":
+def load_model(path: Path | str) -> "StagedClassifier":
     """The classifier as it was saved, ready to predict."""
     saved = _read(path, ("estimator", *_FITTED))
     model = saved.pop("estimator")

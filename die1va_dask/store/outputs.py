@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from die1va_dask.errors import InputError
 from die1va_dask.store.schema import Schema, stored_kind
 
-_LOCK = ".die1va-lock"
+_LOCK, _OLD, _SPENT = ".die1va-lock", ".die1va-old", ".die1va-spent"
 _FILE_SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods", ".parquet", ".json"}
 _FILE_SUFFIXES |= {".html", ".mat", ".nc", ".h5", ".zip", ".pkl", ".pickle", ".joblib"}
 _RETRY_SECONDS = (0.05, 0.2, 0.75, 2.0)
@@ -29,8 +29,12 @@ def claim_store(
     refuse_file_suffix(path, schema.kind)
 
     def is_ours(target: Path) -> bool:
-        return stored_kind(target) == schema.kind
+        kind = stored_kind(target)
+        return kind == schema.kind or (kind is None and schema.resembles(target))
 
+    if _hidden_name(target := Path(path).resolve(), "draft").exists():
+        with _drafting(target, schema):  # puts back a store that a killed run had moved aside
+            pass
     claim_output(path, schema.kind, is_ours, overwrite, inputs)
 
 
@@ -89,12 +93,13 @@ class Replacement:
         """Where to write the new file or, given its `schema`, the new store."""
         self._latest = target = Path(path).resolve()
         folder = self._stack.enter_context(_drafting(target, schema))
-        self._drafts[target] = draft = folder / f"new{target.suffix}"
+        self._drafts[target] = draft = folder / target.name
         return draft
 
     def remove(self, path: Path) -> None:
         """Have a file of ours go when the others take their places."""
-        self._drafts.setdefault(path.resolve(), None)
+        if path.resolve() not in self._drafts:
+            self._drafts[path.absolute()] = None  # of a link, only the link goes
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         with self._stack:
@@ -119,6 +124,11 @@ def replacing(path: Path | str, schema: Schema | None = None) -> Iterator[Path]:
         yield replacement.draft(path, schema)
 
 
+def keep_copy(path: Path) -> Path:
+    """Save, beside it, a file that is about to be replaced."""
+    return Path(shutil.copy2(path, _free_name(path)))
+
+
 @contextmanager
 def locked(folder: Path, output: Path) -> Iterator[None]:
     """Be the only writer of `folder`. The lock ends with the process that holds it."""
@@ -137,7 +147,7 @@ def locked(folder: Path, output: Path) -> Iterator[None]:
 @contextmanager
 def hidden_folder(target: Path, purpose: str) -> Iterator[Path]:
     """A locked folder beside `target`, with what a killed run left in it. If empty, it goes."""
-    folder = target.with_name(f".{target.name}.die1va-{purpose}")
+    folder = _hidden_name(target, purpose)
     with ExitStack() as stack:
         stack.enter_context(locked(folder, target))
         try:
@@ -148,6 +158,10 @@ def hidden_folder(target: Path, purpose: str) -> Iterator[Path]:
                 if {entry.name for entry in folder.iterdir()} <= {_LOCK}:
                     (folder / _LOCK).unlink(missing_ok=True)
                     folder.rmdir()
+
+
+def _hidden_name(target: Path, purpose: str) -> Path:
+    return target.parent / f".{target.name}.die1va-{purpose}"
 
 
 @contextmanager
@@ -162,22 +176,26 @@ def _drafting(target: Path, schema: Schema | None) -> Iterator[Path]:
 
 def _clear(folder: Path, target: Path, schema: Schema | None) -> None:
     """Empty a draft's folder, however far its run came, losing nothing of the user's."""
-    old, new = folder / "old", folder / f"new{target.suffix}"
+    old, new = folder / _OLD, folder / target.name
     if old.exists() and not target.exists():
         _patiently(old.rename, target)
     elif old.exists():
         for stranger in list(schema.strangers(old)) if schema else ():
-            home = target / stranger.relative_to(old)
-            while os.path.lexists(home):
-                home = home.with_name(f"{home.name} (old)")
+            home = _free_name(target / stranger.relative_to(old))
             home.parent.mkdir(parents=True, exist_ok=True)
             _patiently(stranger.rename, home)
-        old.rename(folder / "spent")  # half removed, it must not pass for an old store
-    shutil.rmtree(folder / "spent", ignore_errors=True)
+        old.rename(folder / _SPENT)  # half removed, it must not pass for an old store
+    shutil.rmtree(folder / _SPENT, ignore_errors=True)
     if new.is_dir():
         shutil.rmtree(new, ignore_errors=True)
     else:
         new.unlink(missing_ok=True)
+
+
+def _free_name(path: Path) -> Path:
+    while os.path.lexists(path):
+        path = path.with_stem(f"{path.stem} (earlier)")
+    return path
 
 
 def _take_place(draft: Path | None, target: Path) -> None:
@@ -185,7 +203,7 @@ def _take_place(draft: Path | None, target: Path) -> None:
         _patiently(target.unlink, True)
         return
     if draft.is_dir() and target.is_dir():  # a folder cannot be renamed over another
-        _patiently(target.rename, draft.parent / "old")
+        _patiently(target.rename, draft.parent / _OLD)
     _patiently(draft.replace, target)
 
 

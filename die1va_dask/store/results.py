@@ -29,11 +29,14 @@ def _axes(kind: Any, **descriptions: str) -> list[Variable]:
 def _never_blank(attrs: Mapping[str, Any]) -> list[str]:
     names = ["method", "other", "species", "predicted", "feature", "feature_family", "family"]
     names += ["bound", "sample", "tree_id", "true_species", "fold", "status"]
+    names += ["selection_frequency", "voter_share", "family_share"]
     if attrs.get("fits_done") == attrs.get("fits"):
         names += ["prediction", "probability", "confusion", "producer_accuracy", "ppv", "seconds"]
         names += ["accuracy", "balanced_accuracy", "worst_recall", "log_loss", "apparent_accuracy"]
+        names += ["mean_seconds"]
         for name in ("accuracy", "balanced_accuracy"):
-            names += [f"mean_{name}", f"{name}_interval", f"{name}_difference_interval"]
+            names += [f"mean_{name}", f"{name}_interval"]
+            names += [f"{name}_difference", f"{name}_difference_interval"]
     return names
 
 

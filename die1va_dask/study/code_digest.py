@@ -5,7 +5,8 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
@@ -18,6 +19,7 @@ _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _OURS = __name__.partition(".")[0]
 # Python and scikit-learn keep these on a class. They are no part of what it does.
 _BOOKKEEPING = {"__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__"}
+_BOOKKEEPING |= {"__dataclass_fields__", "__annotations__"}
 
 
 def code_digest(estimator: Any) -> str:
@@ -68,6 +70,8 @@ class _Walk:
             yield from (value.func, value.args, value.keywords)
         elif isinstance(value, property):
             yield value.fget
+        elif isinstance(value, cached_property):
+            yield value.func
         elif isinstance(value, MethodType):
             yield from (value.__func__, value.__self__)
         elif hasattr(value, "get_params"):
@@ -78,8 +82,9 @@ class _Walk:
             yield value.__wrapped__
         else:
             yield type(value)
-            if not _is_installed(type(value).__module__):
-                yield getattr(value, "__dict__", None)
+            with suppress(Exception):  # such as a lock or an open file, which holds no settings
+                recipe = value.__reduce_ex__(2)  # the state that pickle would save
+                yield [list(part) if isinstance(part, Iterator) else part for part in recipe]
 
 
 def _definition(thing: Any) -> Iterator[Any]:

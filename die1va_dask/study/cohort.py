@@ -64,6 +64,7 @@ class Cohort:
             _joined(self.groups, self.repeats),
             usable_columns(names, len(names)) & ~data["excluded"].values,
             names,
+            self.repeats,
         )
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dask.system import CPU_COUNT
 
-from die1va_dask.study.graph import memory_needed
+from die1va_dask.study.running import memory_needed
 from die1va_dask.study.study import Study
 
 

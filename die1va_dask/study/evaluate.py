@@ -19,7 +19,7 @@ from die1va_dask.store.features import FEATURE_STORE, field_arrays
 from die1va_dask.study.cohort import Cohort, select_cohort
 from die1va_dask.study.columns import match_name, text_column
 from die1va_dask.study.folder import locked_folder
-from die1va_dask.study.graph import run_study
+from die1va_dask.study.running import run_study
 from die1va_dask.study.settings import CohortOptions, Design, parse
 from die1va_dask.study.study import Method, MethodChoice, Study
 from die1va_dask.study.workflow import with_size_baseline

@@ -14,6 +14,7 @@ from typing import Any
 import xarray as xr
 
 from die1va_dask.errors import InputError
+from die1va_dask.estimators.journal import LossJournal
 from die1va_dask.inputs.finding import RUN_MARK
 from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.options import InputOptions
@@ -29,7 +30,6 @@ from die1va_dask.store.outputs import (
 )
 from die1va_dask.store.results import CUBE_NAME, RESULTS_CUBE
 from die1va_dask.store.schema import stored_attributes
-from die1va_dask.study.journal import LossJournal
 from die1va_dask.study.names import (
     ALL_ROWS,
     EVENTS_NAME,
@@ -38,7 +38,7 @@ from die1va_dask.study.names import (
     SETTINGS_NAME,
     TABLES_NAME,
     is_run,
-    report_files,
+    own_report_files,
 )
 from die1va_dask.study.records import FitRecord
 from die1va_dask.study.study import Method, Study
@@ -86,7 +86,7 @@ class RunFolder:
         """Take the folder for `study`. Earlier fits are reused only if it extends their study."""
         self._study, outline = study, _outline(study)
         earlier, unfinished = self._outlines()
-        if unfinished and not self._clash(outline, unfinished):
+        if unfinished and self._continues(outline, unfinished):
             self.replaces = True
         elif overwrite:
             self.replaces = (self.path / CUBE_NAME).exists()
@@ -97,7 +97,10 @@ class RunFolder:
                 "--overwrite"
             )
         self.accepted = True
-        self._save_outline({**(earlier or {}), "next": outline} if self.replaces else outline)
+        self._earlier = earlier or {}
+        scored = [] if overwrite else self._earlier.get("scored", [])
+        pending = self._earlier | {"next": outline}
+        self._save_outline(pending if self.replaces else outline | {"scored": scored})
         for name in outline["fits"]:
             (self.path / _FITS / name).mkdir(parents=True, exist_ok=True)
 
@@ -111,13 +114,17 @@ class RunFolder:
         """Put the final cube, its features and its report in place, once all are written."""
         if self.replaces and (cube["status"] == "failed").all():
             emit(Notice(f"Every method failed, so {self.path} keeps its earlier results."))
+            self._save_outline(self._earlier)
             return
-        outline = _outline(self._study)
+        has_results = zip(self._study.methods, cube["status"].values != "failed", strict=True)
+        outline = _outline(self._study) | {"scored": [m.digest for m, ok in has_results if ok]}
         with Replacement() as outputs:
             RESULTS_CUBE.save(cube, outputs.draft(self.path / CUBE_NAME, RESULTS_CUBE))
             if report is not None:
                 report(cube, self.path, outputs)
-            for stale in report_files(self.path) if self.replaces else ():
+            for stale in (
+                own_report_files(self.path) if self.replaces or outline != self._earlier else ()
+            ):
                 outputs.remove(stale)
             outputs.draft(self.path / SETTINGS_NAME).write_text(json.dumps(outline, indent=1))
             if self._new_features:
@@ -175,14 +182,19 @@ class RunFolder:
         """Of the study whose results are here, and of one that has begun to replace them."""
         try:
             earlier = json.loads((self.path / SETTINGS_NAME).read_bytes())
-        except (FileNotFoundError, ValueError):
+            unfinished = earlier.pop("next", None)
+        except (FileNotFoundError, ValueError, TypeError, AttributeError):
             return None, None
-        unfinished = earlier.pop("next", None)
-        return earlier or None, unfinished
+        return earlier if "identity" in earlier else None, unfinished
 
     def _save_outline(self, outline: Outline) -> None:
         with replacing(self.path / SETTINGS_NAME) as draft:
             draft.write_text(json.dumps(outline, indent=1))
+
+    def _continues(self, outline: Outline, unfinished: Outline) -> bool:
+        """Leave to overwrite was given to that study alone."""
+        same_methods = unfinished["methods"].keys() == outline["methods"].keys()
+        return same_methods and not self._clash(outline, unfinished)
 
     def _clash(self, outline: Outline, earlier: Outline | None) -> str | None:
         """How an earlier study is other than a part of this one."""
@@ -194,7 +206,8 @@ class RunFolder:
             if (before := earlier["identity"].get(key)) != value:
                 return "on other data" if key == "data" else f"with {key} {before}"
         for name, digest in earlier["fits"].items():
-            if name in worked and digest not in outline["methods"]:
+            has_results = name in worked or digest in earlier.get("scored", ())
+            if has_results and digest not in outline["methods"]:
                 return f"of {earlier['methods'][digest]}, which this one lacks or sets otherwise"
         if earlier["repeats"] > outline["repeats"]:
             return f"of {earlier['repeats']} repetitions"

@@ -1,5 +1,6 @@
 """Names that a study and its readers share. Reading results needs none of the methods' code."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,6 @@ FEATURES_NAME = "features.zarr"
 REPORT_NAME = "report.html"
 SETTINGS_NAME = "run.json"
 TABLES_NAME = "tables"
-TABLES = (
-    *("methods", "repetitions", "species", "strata", "confusion", "calibration", "trees"),
-    *("features", "families", "left_out"),
-)
 
 
 def is_run(path: Path) -> bool:
@@ -27,9 +24,14 @@ def is_run(path: Path) -> bool:
     return (path / RUN_MARK).exists() or all((path / part).exists() for part in parts)
 
 
-def report_files(folder: Path) -> list[Path]:
-    """Every file that a report can have."""
-    return [folder / REPORT_NAME, *(folder / TABLES_NAME / f"{name}.csv" for name in TABLES)]
+def own_report_files(folder: Path) -> list[Path]:
+    """The report in `folder`, if it is ours, and the tables that it says lie beside it."""
+    report = folder / REPORT_NAME
+    page = report.read_bytes() if report.is_file() else b""
+    if b" die1va-dask " not in page:
+        return []
+    listed = re.findall(rb"<code>(\w+\.csv)</code>", page.rpartition(b"<h3>Tables</h3>")[2])
+    return [report, *(folder / TABLES_NAME / name.decode() for name in listed)]
 
 
 def shown(value: Any) -> str:

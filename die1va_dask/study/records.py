@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from die1va_dask.analysis.metrics import pool
-from die1va_dask.estimators.base import Job, PlannedClassifier
+from die1va_dask.estimators.base import Fit, StagedClassifier
 from die1va_dask.estimators.grouping import keep_trees_whole
+from die1va_dask.estimators.searching import Job
 from die1va_dask.models.ensemble import Ensemble, Majority
 from die1va_dask.preparation.folds import inner_folds
 from die1va_dask.preparation.scaling import many_undefined
 from die1va_dask.preparation.training import DROP_REASONS, Samples, Training
-from die1va_dask.runtime.plan import Call, Plan
 from die1va_dask.scoring.foreign import seeded
 from die1va_dask.scoring.scorer import hard_votes
 
@@ -35,26 +35,19 @@ class FitRecord:
     """How many features preparation left out, for each of `DROP_REASONS`."""
 
 
-def fit_ours(
-    estimator: PlannedClassifier, samples: Any, training: Any, held: np.ndarray, job: Job
-) -> Plan[FitRecord]:
-    selection = yield from estimator.select(training, job)
-    [record] = yield [Call("vote", _vote, (estimator, samples, training, selection, held, job))]
-    return record
-
-
-def _vote(
-    estimator: PlannedClassifier,
+def vote(
+    estimator: StagedClassifier,
     samples: Samples,
     training: Training,
-    selection: Any,
+    fit: Fit,
     held: np.ndarray,
     job: Job,
 ) -> FitRecord:
-    ensemble = estimator.assemble(training, selection, job)
+    """Name the `held` rows or, if there are none, measure the apparent accuracy."""
+    ensemble, selection = fit.ensemble, fit.selection
     searched = [voter for voter in ensemble.voters if voter.searched]
-    record = FitRecord(candidates=selection.candidates, seconds=training.seconds)
-    record.dropped = np.array([training.dropped[reason] for reason in DROP_REASONS])
+    record = FitRecord(candidates=selection.candidates)
+    record.dropped = np.array([fit.dropped[reason] for reason in DROP_REASONS])
     if searched:
         record.voters = np.array([(v.species, len(v.features), v.loss) for v in searched])
         record.features = ensemble.scaling.columns[np.concatenate([v.features for v in searched])]

@@ -12,7 +12,7 @@ import numpy as np
 from dask.base import tokenize
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.base import PlannedClassifier
+from die1va_dask.estimators.base import StagedClassifier
 from die1va_dask.estimators.params import child_seed, draw_seed
 from die1va_dask.estimators.registry import make_method
 from die1va_dask.preparation.folds import deal_folds, units_per_class
@@ -32,7 +32,7 @@ class Method:
 
     @property
     def is_ours(self) -> bool:
-        return isinstance(self.estimator, PlannedClassifier)
+        return isinstance(self.estimator, StagedClassifier)
 
     @cached_property
     def settings(self) -> Any:

@@ -11,7 +11,7 @@ from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.notes import announce
 from die1va_dask.study.cohort import select_cohort
 from die1va_dask.study.folder import Reporter, RunFolder
-from die1va_dask.study.graph import run_study
+from die1va_dask.study.running import run_study
 from die1va_dask.study.study import Study
 from die1va_dask.study.workflow import Workflow, with_size_baseline
 

@@ -45,7 +45,7 @@ def test_predicting_and_reporting_do_without_scikit_learn():
         "cli.predicting",
         "cli.viewing",
         "report.writing",
-        "models.stacking",
+        "models.stack",
         "scoring.smooth",
     ]
     code = (

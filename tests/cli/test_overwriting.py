@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from die1va_dask import InputError, open_features, open_results
+from die1va_dask import evaluate, open_features, open_results
 from die1va_dask.inputs.generated import waveform
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 from die1va_dask.report import writing
-from die1va_dask.runtime.events import Advanced, listening
+from die1va_dask.runtime.events import Advanced, Planned, listening
 from tests.runtime.support import assert_same, recorded
 
 EVALUATE = "evaluate", "table.csv", "--method", "filter", "--folds", 2, "-o", "run"
@@ -137,12 +137,40 @@ def test_a_run_inside_the_folder_of_qsms_is_not_read_as_input(plot, die1va):
         assert "Passed over" not in die1va("evaluate", *plot, "-o", "plot/qsms/run").out
 
 
-def test_a_report_does_not_replace_the_users_tables(first):
+def test_a_report_loses_none_of_the_users_tables(first):
     Path("own/tables").mkdir(parents=True)
-    Path("own/tables/trees.csv").write_text("mine")
-    with pytest.raises(InputError, match=r"trees\.csv exists and is not from die1va"):
+    for name in ("trees", "strata"):
+        Path(f"own/tables/{name}.csv").write_text(name)
+    for _ in range(2):
         writing.write_report(first, "own")
-    assert writing.write_report(first, "twice") == writing.write_report(first, "twice")
+    assert Path("own/tables/strata.csv").read_text() == "strata"
+    [kept] = Path("own/tables").glob("*earlier*")
+    assert (kept.name, kept.read_text()) == ("trees (earlier).csv", "trees")
+
+
+def test_leave_to_overwrite_does_not_pass_to_another_study(first, die1va, monkeypatch):
+    def interrupt(event):
+        if isinstance(event, Planned):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("os._exit", sys.exit)
+    other = "evaluate", "table.csv", "--folds", 2, "-o", "run", "--method"
+    with listening(interrupt):
+        die1va(*other, "pca", "--overwrite", status=130)
+    shutil.rmtree("run/fits")
+    assert "holds a run of filter" in die1va(*other, "hfs", status=2).err
+    assert_same(open_results("run"), first)
+
+
+def test_a_run_that_python_extends_keeps_no_stale_report(first):
+    table = pd.read_csv("table.csv")
+    arguments = table.drop(columns="species"), table["species"], ["filter"]
+    writing.write_report(evaluate(*arguments, folds=2, output="own"), "own")
+    Path("own/tables/strata.csv").write_text("mine")
+    evaluate(*arguments, folds=2, output="own")
+    assert Path("own/report.html").exists()
+    evaluate(*arguments, folds=2, repeats=2, output="own")
+    assert list(contents("own", "*.html", "tables/*").values()) == [b"mine"]
 
 
 def test_outputs_take_the_format_of_their_suffix(plot, die1va):

@@ -14,9 +14,14 @@ from die1va_dask import (
     InputError,
     SequentialSelector,
     StepwiseDiscriminantSelector,
+    estimators,
+    evaluate,
+    load_model,
     make_method,
+    save_model,
 )
-from die1va_dask.estimators.registry import METHODS
+from die1va_dask.estimators.registry import METHODS, Entry
+from die1va_dask.inputs.generated import waveform
 from tests import naive
 
 QUICK = {
@@ -96,3 +101,46 @@ def test_wrong_parameters_are_named(name, params, message):
 def test_a_parameter_without_effect_is_pointed_out(frame):
     with pytest.warns(UserWarning, match="patience has no effect"):
         DIE1VAClassifier(n_sets=2, patience=5).fit(*frame)
+
+
+NEW_METHOD = """
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from die1va_dask.estimators.base import StagedClassifier
+from die1va_dask.estimators.choices import single_voter
+from die1va_dask.models.ensemble import Majority
+from die1va_dask.scoring.scorer import hard_votes
+
+
+@dataclass(frozen=True)
+class CentreRule:
+    centres: np.ndarray
+
+    def judge(self, values):
+        nearness = -((values[:, None] - self.centres) ** 2).sum(axis=2)
+        return hard_votes(nearness), softmax(nearness, axis=1)
+
+
+class NearestCentre(StagedClassifier):
+    def __init__(self, class_weight: None = None):
+        self.class_weight = class_weight
+
+    def build(self, training, selection, seed, rows):
+        features = np.arange(len(training.matrix))
+        values, labels = training.matrix.take(features)[rows], training.labels[rows]
+        rule = CentreRule(np.array([values[labels == c].mean(0) for c in range(training.classes)]))
+        return single_voter(training, training.scaling(features), rule, Majority(0.0))
+"""
+
+
+def test_a_new_method_is_one_file_and_one_line(tmp_path, monkeypatch):
+    (tmp_path / "centres.py").write_text(NEW_METHOD)
+    monkeypatch.setattr(estimators, "__path__", [*estimators.__path__, str(tmp_path)])
+    monkeypatch.setitem(METHODS, "centres", Entry("centres", "NearestCentre"))
+    X, y = waveform(150, 0)
+    assert evaluate(X, y, ["centres"])["mean_accuracy"].item() > 0.7
+    save_model(model := make_method("centres").fit(X, y), tmp_path / "model")
+    assert (load_model(tmp_path / "model").predict_proba(X) == model.predict_proba(X)).all()

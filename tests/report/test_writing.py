@@ -59,11 +59,10 @@ def test_an_unfinished_run_says_so(tmp_path):
     assert re.search(r"rightly so far.*This report is partial\. [12] of 8 fits are done", text)
 
 
-def test_a_run_without_a_finished_fold_leaves_no_stale_table(tmp_path):
+def test_a_run_without_a_finished_fold_leaves_no_stale_table(awkward_cube, tmp_path):
     cube = interrupted_cube(tmp_path, Planned)
-    (tmp_path / "tables").mkdir()
-    for name in ("confusion.csv", "my own.csv"):
-        (tmp_path / "tables" / name).write_text("earlier")
+    write_report(awkward_cube, tmp_path)
+    (tmp_path / "tables" / "my own.csv").write_text("mine")
     text = report_text(cube, tmp_path)
     assert "No fold has finished yet" in text
     assert "This report is partial. 0 of 8" in text

@@ -7,12 +7,16 @@ import time
 from contextlib import contextmanager
 from ipaddress import ip_address
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import psutil
 import xarray as xr
+from distributed.comm.tcp import TCP
 from sklearn.naive_bayes import GaussianNB
 
 from die1va_dask.runtime.events import listening
+from die1va_dask.store.features import FEATURE_STORE, field_arrays, write_features
 from die1va_dask.study.folder import locked_folder
 from die1va_dask.study.workflow import read_workflow
 from die1va_dask.study.workflow_run import run_workflow
@@ -100,3 +104,41 @@ def listening_hosts(process):
 
 def all_loopback(hosts):
     return all(ip_address(host).is_loopback for host in hosts)
+
+
+def write_random_store(path, rows, features):
+    """A feature store of three species, which differ a little in the first ten features."""
+    labels = np.arange(rows) % 3
+    arrays = {
+        "feature": [f"f{column}" for column in range(features)],
+        "family": ["column"] * features,
+        "species": np.array(["ash", "elm", "oak"])[labels],
+        **{name: [f"tree {row}" for row in range(rows)] for name in ("tree_id", "source")},
+        **{name: [""] * rows for name in ("group", "name_in_file", "format")},
+        **{name: np.full(rows, np.nan) for name in ("resolution", "height", "x", "y")},
+        "model": np.zeros(rows, int),
+        **field_arrays({}, rows),
+    }
+
+    def read_rows(band):
+        values = np.random.default_rng(band.start).normal(size=(len(labels[band]), features))
+        values[:, :10] += labels[band, None] / 2
+        return values
+
+    attrs = {"origin": "table", "notes": [], "failures": []}
+    write_features(FEATURE_STORE.build(arrays, attrs), path, read_rows)
+
+
+@contextmanager
+def bytes_to_scheduler(client):
+    """The size of each message that the client, which is in this process, writes to any socket."""
+    sizes, write = [], TCP.write
+
+    async def counting_write(comm, *args, **options):
+        size = await write(comm, *args, **options)
+        if comm is client.scheduler_comm.comm or comm in client.rpc._created:
+            sizes.append(size)
+        return size
+
+    with mock.patch.object(TCP, "write", counting_write):
+        yield sizes

@@ -10,7 +10,7 @@ from die1va_dask.inputs.generated import waveform
 from die1va_dask.runtime.events import Advanced, Notice
 from die1va_dask.runtime.schedulers import use_scheduler
 from die1va_dask.store.schema import Schema
-from die1va_dask.study import graph as execution
+from die1va_dask.study import progress
 from die1va_dask.study.folder import locked_folder
 from tests.runtime.support import (
     COSTLY,
@@ -108,8 +108,8 @@ def test_a_coarse_granularity_with_a_costly_member_is_warned_of(tmp_path):
 
 
 def test_finished_fits_can_be_read_while_another_is_computing(tmp_path, monkeypatch):
-    monkeypatch.setattr(execution, "_SNAPSHOT_SECONDS", 0.2)
-    monkeypatch.setattr(execution, "_SNAPSHOT_SHARE", 1.0)
+    monkeypatch.setattr(progress, "_SNAPSHOT_SECONDS", 0.2)
+    monkeypatch.setattr(progress, "_SNAPSHOT_SHARE", 1.0)
     seen = []
 
     def both_folds():

@@ -2,24 +2,22 @@
 
 import stat
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import dask
 import pytest
-from distributed import Security, default_client
+from distributed import Security
 from distributed.comm import connect
 
-from die1va_dask.runtime.backends import active_backend
+from die1va_dask.runtime.computing import active_client, scheduling
 from tests.runtime.web import handshake, status_of, without_token
 
 
 @pytest.fixture(scope="module")
 def client():
     """The cluster that Python's setting starts, which is also that of `--scheduler processes`."""
-    with dask.config.set(scheduler="processes", num_workers=1), ExitStack() as stack:
-        active_backend(stack)
-        yield default_client()
+    with dask.config.set(scheduler="processes", num_workers=1), scheduling():
+        yield active_client()
 
 
 def answers(client, address, **connection):

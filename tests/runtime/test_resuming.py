@@ -11,11 +11,11 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from die1va_dask import open_results
+from die1va_dask.estimators.journal import LossJournal
 from die1va_dask.inputs import measuring
 from die1va_dask.inputs.generated import Generated
 from die1va_dask.runtime.events import Advanced, Planned, listening
 from die1va_dask.runtime.schedulers import use_scheduler
-from die1va_dask.study.journal import LossJournal
 from tests.runtime.support import assert_same, command, recorded, run, write_workflow
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")

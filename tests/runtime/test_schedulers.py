@@ -5,22 +5,20 @@ import signal
 import threading
 from contextlib import contextmanager
 
-import cloudpickle
 import dask
-import numpy as np
 import psutil
 import pytest
-from distributed import Client, LocalCluster, SchedulerPlugin, get_task_stream
+from distributed import Client, LocalCluster, get_task_stream
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from die1va_dask import DIE1VAClassifier, InputError, evaluate, make_method, open_results
 from die1va_dask.inputs.generated import waveform
-from die1va_dask.runtime import backends
+from die1va_dask.runtime import remote
+from die1va_dask.runtime.computing import compute
 from die1va_dask.runtime.events import Advanced, Notice, listening
-from die1va_dask.runtime.plan import Call
-from die1va_dask.runtime.runner import Runner
 from die1va_dask.runtime.schedulers import LOOPBACK, local_cluster, use_scheduler
+from die1va_dask.runtime.tasks import task
 from tests.runtime.support import (
     NeedsCompany,
     all_loopback,
@@ -116,28 +114,6 @@ def test_one_search_scores_on_both_workers(cluster, tmp_path):
     assert len({task["worker"] for task in stream.data if task["key"].startswith("score")}) == 2
 
 
-class TaskSizes(SchedulerPlugin):
-    def __init__(self):
-        self.sizes = {}
-
-    def update_graph(self, scheduler, *, tasks, **_):
-        for key in tasks:
-            self.sizes[key] = len(cloudpickle.dumps(scheduler.tasks[key].run_spec))
-
-
-@pytest.mark.parametrize("granularity", GRANULARITIES)
-def test_the_matrix_is_sent_once(granularity, cluster):
-    X, y = waveform(100, 0)
-    X = np.hstack([X, np.random.default_rng(0).random((100, 600))])
-    cluster.cluster.scheduler.add_plugin(plugin := TaskSizes(), name=granularity)
-    with by_address(cluster, granularity=granularity):
-        evaluate(X, y, {"published": quick(patience=3)}, folds=2)
-    cluster.cluster.scheduler.remove_plugin(granularity)
-    large = [key for key, size in plugin.sizes.items() if size > X.nbytes / 10]
-    assert len(plugin.sizes) > 6
-    assert [key.partition("-")[0] for key in large] == ["load"]
-
-
 def test_killing_every_worker_changes_nothing(cluster, workflow, expected, tmp_path):
     victims = [nanny.pid for nanny in cluster.cluster.workers.values()]
 
@@ -172,20 +148,19 @@ def test_estimators_follow_dasks_scheduler_setting():
         quick().fit(*waveform(60, 0))
     assert keys
     for setting, here in (("synchronous", True), ("threads", False)):
-        with dask.config.set(scheduler=setting), Runner() as runner:
-            assert (runner.run(Call("where", threading.get_ident)) == threading.get_ident()) == here
+        with dask.config.set(scheduler=setting):
+            assert (compute(task("where", threading.get_ident)) == threading.get_ident()) == here
 
 
 def test_a_cluster_without_workers_is_reported_and_waited_for(monkeypatch):
-    monkeypatch.setattr(backends, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(remote, "PATIENCE_SECONDS", 0.01)
     with (
         small_cluster(0) as cluster,
         Client(cluster),
         recorded(Notice) as notices,
         listening(lambda _: cluster.scale(1)),
-        Runner() as runner,
     ):
-        assert runner.run(Call("add", sum, ([1, 2],))) == 3
+        assert compute(task("add", sum, [1, 2])) == 3
     assert notices[0].text.startswith("No worker")
 
 
@@ -195,7 +170,7 @@ def test_a_lost_scheduler_ends_the_run_and_fails_no_method(workflow, expected, t
         use_scheduler(cluster.scheduler_address),
         recorded(Notice) as notices,
         listening(lambda event: isinstance(event, Advanced) and cluster.close()),
-        pytest.raises(backends.SchedulerLost),
+        pytest.raises(remote.SchedulerLost),
     ):
         run(workflow, tmp_path)
     assert not [notice for notice in notices if "failed" in notice.text]

@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from die1va_dask.runtime.plan import drive
 from die1va_dask.search.hfs import cut_blocks, hfs, prune
 from die1va_dask.search.refining import Refinement, voter_set
 from die1va_dask.search.sequential import Sequential
-from die1va_dask.search.trail import Add, Remove, Rerank, Score, Scored, Trail
+from die1va_dask.search.trail import Add, Remove, Rerank, Score, Scored, Trail, drive
 
 
 def run(search, loss, features=0):

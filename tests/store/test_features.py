@@ -7,8 +7,8 @@ from die1va_dask.errors import InputError
 from die1va_dask.inputs.columns.feature_table import read_feature_table
 from die1va_dask.inputs.labels.reading import Roles
 from die1va_dask.store import features
-from die1va_dask.store.features import open_features, write_features
-from die1va_dask.store.schema import Schema, write_variables
+from die1va_dask.store.features import open_features, save_features, write_features
+from die1va_dask.store.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -35,11 +35,20 @@ def test_round_trip(band_rows, dataset, tmp_path, monkeypatch):
     np.testing.assert_array_equal(plain.features, dataset.features)
 
 
-def test_a_part_that_xarray_saved_opens(dataset, tmp_path):
+def test_a_part_can_be_saved_also_over_its_whole(dataset, tmp_path):
     write(dataset, tmp_path / "s")
-    part = open_features(tmp_path / "s").isel(sample=[2])
-    write_variables(part, tmp_path / "part")
-    assert open_features(tmp_path / "part").features.values[0, 0] == 5
+    part = open_features(tmp_path / "s").isel(sample=[1])
+    with pytest.raises(InputError, match="--overwrite"):
+        save_features(part, tmp_path / "s")
+    save_features(part, tmp_path / "s", overwrite=True)
+    xr.testing.assert_identical(open_features(tmp_path / "s"), dataset.isel(sample=[1]))
+
+
+def test_a_half_copied_store_can_be_replaced(dataset, tmp_path):
+    write(dataset, tmp_path / "s")
+    (tmp_path / "s" / "zarr.json").unlink()
+    save_features(dataset, tmp_path / "s", overwrite=True)
+    xr.testing.assert_identical(open_features(tmp_path / "s"), dataset)
 
 
 def test_other_stores_are_refused(dataset, tmp_path):

@@ -102,7 +102,9 @@ def test_a_kill_between_any_two_renames_loses_nothing(
 
     monkeypatch.setattr(outputs, "_patiently", rename_then_freeze)
     save(model, 2)
-    assert list(frozen.glob(".model.die1va-draft/old"))
+    assert list(frozen.glob(".model.die1va-draft/.die1va-old"))
+    claim_store(frozen / "model", MODEL, True)
+    assert number_in(frozen / "model") == (1 if renames == 1 else 2)
     save(frozen / "model", 3)
     assert number_in(frozen / "model") == 3
     assert_nothing_lost_or_left(frozen / "model")

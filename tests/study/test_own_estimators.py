@@ -3,10 +3,15 @@
 import importlib
 import subprocess
 import sys
+from argparse import Namespace
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -80,6 +85,23 @@ def test_the_digest_sees_a_function_in_a_pipeline():
         return make_pipeline(FunctionTransformer(lambda X: X * factor), GaussianNB())
 
     assert code_digest(scaled_by(1)) == code_digest(scaled_by(1)) != code_digest(scaled_by(2))
+
+
+@dataclass(slots=True)
+class Slotted:
+    k: int
+
+
+@pytest.mark.parametrize(
+    "holding",
+    [lambda k: Namespace(k=k), Slotted, range, lambda k: Path(str(k)), KFold, lambda k: deque([k])],
+)
+def test_the_digest_sees_settings_in_any_object(holding):
+    def reading(k):
+        settings = holding(k)
+        return FunctionTransformer(lambda X: settings)
+
+    assert code_digest(reading(2)) == code_digest(reading(2)) != code_digest(reading(3))
 
 
 class FailsWithoutFirstRow(GaussianNB):

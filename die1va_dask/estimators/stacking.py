@@ -1,9 +1,10 @@
-"""From the voters' margins to probabilities, by a logistic model of their left-out margins."""
-
-from dataclasses import dataclass
+"""Fitting the vote to the voters' margins on the trees that they left out."""
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from die1va_dask.models.stack import Stack
 
 # With few trees, penalties keep the model near a plain mean of the margins.
 _SLOPES = (2.0, 4.0, -2.0)  # by kind of voter; below 0, a kind is silent until it earns a vote
@@ -13,28 +14,11 @@ _BIAS_PENALTY = 5.0
 _MIXING_PENALTY = 40.0
 
 
-@dataclass(frozen=True)
-class Stack:
-    slopes: np.ndarray
-    """How far each kind of voter is trusted."""
-    mixing: np.ndarray
-    """Classes by classes, near the identity: one species' voters can speak against another."""
-    bias: np.ndarray
-
-    def logits(self, margins: np.ndarray) -> np.ndarray:
-        return np.tensordot(self.slopes, margins, 1) @ self.mixing + self.bias
-
-    def probabilities(self, votes: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        return softmax(self.logits(margins), axis=1)
-
-
 def fit_stack(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, tilt: float) -> Stack:
     """`margins` is kinds by rows by classes, NaN where no voter had left the row out.
 
     Probabilities are divided by each class's share to the power `tilt`: 1 weighs classes equally.
     """
-    from scipy.optimize import minimize  # slow to import, and prediction does without
-
     kinds, _, classes = margins.shape
     log_shares = np.log(np.bincount(labels, weights) / weights.sum())
     judged = ~np.isnan(margins).all(axis=2).any(axis=0)

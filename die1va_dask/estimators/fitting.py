@@ -1,0 +1,80 @@
+"""The one path by which an estimator is fitted, alone or in a fold of a study.
+
+read ─ prepare ─ the method's stages ─ assemble
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from die1va_dask.errors import InputError
+from die1va_dask.estimators.rounds import RoundStages
+from die1va_dask.estimators.searching import Job
+from die1va_dask.estimators.stages import GraphStages, Lazy, Stages
+from die1va_dask.preparation.training import Samples
+from die1va_dask.runtime.arrays import read_matrix
+from die1va_dask.runtime.computing import active_client, compute, kept, with_shared
+from die1va_dask.runtime.events import Notice, emit
+from die1va_dask.runtime.granularity import Granularity
+from die1va_dask.runtime.tasks import task
+
+if TYPE_CHECKING:
+    from die1va_dask.estimators.base import StagedEstimator
+
+T = TypeVar("T")
+
+_matrices: WeakValueDictionary[str, np.ndarray] = WeakValueDictionary()
+"""The matrices that this process holds, so that the folds on one worker share one."""
+
+
+class UnseenStore(Exception):
+    """A worker cannot read the store, which is no fault of any method."""
+
+
+def with_samples(samples: Samples, attempt: Callable[[Lazy], T]) -> T:
+    """Call `attempt` with what to give `read_task`. It may be called again, after a failure.
+
+    A cluster's workers read a store themselves. They are sent the matrix only if they cannot.
+    """
+    if not isinstance(samples.X, np.ndarray) and active_client():
+        try:
+            return with_shared(samples, attempt)
+        except UnseenStore as error:
+            emit(Notice(f"A worker cannot read the store, so the matrix is sent to it: {error}"))
+    return with_shared(replace(samples, X=read_matrix(samples.X)), attempt)
+
+
+def read_task(samples: Lazy) -> Lazy:
+    """A task that gives the samples with their matrix in memory."""
+    return task("read", _read, samples)
+
+
+def _read(samples: Samples) -> Samples:
+    if isinstance(samples.X, np.ndarray):
+        return samples
+    if (matrix := _matrices.get(samples.X.name)) is None:
+        try:
+            matrix = _matrices[samples.X.name] = read_matrix(samples.X)
+        except (InputError, OSError) as error:
+            raise UnseenStore(str(error)) from error
+    return replace(samples, X=matrix)
+
+
+def fit_task(
+    estimator: "StagedEstimator", training: Lazy, job: Job, granularity: Granularity
+) -> Lazy:
+    """The last task of a fit's graph. The granularity "candidates" has none: see `RoundStages`."""
+    if granularity == "fold":
+        return task("fit", estimator.fit_stages, training, job, Stages())
+    return estimator.fit_stages(training, job, GraphStages())
+
+
+def fit_now(
+    estimator: "StagedEstimator", training: Lazy, job: Job, granularity: Granularity
+) -> Any:
+    if granularity == "candidates":
+        return estimator.fit_stages(kept(training), job, RoundStages())
+    return compute(fit_task(estimator, training, job, granularity))

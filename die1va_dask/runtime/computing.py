@@ -1,0 +1,122 @@
+"""Giving graphs to whichever Dask scheduler is active, and taking their results as they come."""
+
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from copy import copy
+from typing import Any, TypeVar
+
+import dask
+from dask.base import get_scheduler
+from dask.callbacks import Callback
+from dask.delayed import Delayed
+from dask.local import get_sync
+from dask.system import CPU_COUNT
+
+from die1va_dask.runtime.events import emit
+from die1va_dask.runtime.nesting import inside_task
+from die1va_dask.runtime.process import keeping_warning_filters, one_blas_thread
+from die1va_dask.runtime.schedulers import EXPECTED_WORKERS, local_cluster
+from die1va_dask.runtime.tasks import Outcome
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+# Workers idle at the end of a window, for under a hundredth of it at this size.
+_RESULTS_PER_WORKER_IN_A_WINDOW = 64
+
+
+@contextmanager
+def scheduling() -> Iterator[None]:
+    """What all computing happens within."""
+    with one_blas_thread, keeping_warning_filters, ExitStack() as stack:
+        # Dask's own pool of processes would start anew, and copy the matrix, for every graph.
+        wants_processes = dask.config.get("scheduler", None) in ("processes", "multiprocessing")
+        if wants_processes and not inside_task():
+            stack.enter_context(local_cluster(worker_count()))
+        yield
+
+
+def active_client() -> Any | None:
+    """The client of the cluster that tasks go to, or None if they run in this process."""
+    if inside_task() or "distributed" not in sys.modules:
+        return None
+    owner = getattr(get_scheduler(), "__self__", None)
+    return owner if isinstance(owner, sys.modules["distributed"].Client) else None
+
+
+def worker_count() -> int:
+    """How many tasks can run at once, or will when an adaptive cluster has grown."""
+    if client := active_client():
+        return max(sum(client.nthreads().values()), dask.config.get(EXPECTED_WORKERS, 1))
+    if inside_task() or get_scheduler() is get_sync:
+        return 1
+    return dask.config.get("num_workers", None) or CPU_COUNT
+
+
+def compute(task: Delayed) -> Any:
+    """The value of one task."""
+    outcomes: list[Outcome] = []
+    compute_each([{None: task}], lambda _, outcome: outcomes.append(copy(outcome)))
+    relay_events(outcomes[0])
+    return outcomes[0].result()
+
+
+def relay_events(outcome: Outcome) -> None:
+    """Emit, here, the events of a task and of all that it depended on."""
+    for trace in outcome.traces.values():
+        for event in trace.events:
+            emit(event)
+
+
+def compute_each(
+    graphs: Iterable[Mapping[K, Delayed]], receive: Callable[[K, Outcome], None]
+) -> None:
+    """Hand each wanted task's outcome to `receive`, in this thread, as soon as it is done.
+
+    A graph is given as its wanted tasks, under any names. Graphs are drawn a window at a time, so
+    a large study starts at once, and its memory does not grow.
+    """
+    if client := active_client():
+        from die1va_dask.runtime.remote import compute_on_cluster
+
+        compute_on_cluster(client, graphs, receive, worker_count)
+        return
+    window: dict[K, Delayed] = {}
+    size = _RESULTS_PER_WORKER_IN_A_WINDOW * worker_count()
+    for graph in graphs:
+        window |= graph
+        if len(window) >= size:
+            _compute_here(window, receive)
+            window = {}
+    _compute_here(window, receive)
+
+
+def _compute_here(wanted: dict[K, Delayed], receive: Callable[[K, Outcome], None]) -> None:
+    names = {task.key: name for name, task in wanted.items()}
+
+    def hand_over(key: Hashable, outcome: Any, *_: object) -> None:
+        if key in names:
+            receive(names.pop(key), outcome)
+            outcome.value = outcome.error = None  # Dask holds every outcome until the window ends
+
+    with Callback(posttask=hand_over):
+        outcomes = dask.compute(*wanted.values(), scheduler=get_sync if inside_task() else None)
+    for task, outcome in zip(wanted.values(), outcomes, strict=True):
+        hand_over(task.key, outcome)  # on a scheduler that takes no callbacks
+
+
+def with_shared(value: Any, attempt: Callable[[Any], T]) -> T:
+    """Call `attempt` with what tasks should be given for `value`, which each worker gets once."""
+    if client := active_client():
+        from die1va_dask.runtime.remote import with_shared_on_cluster
+
+        return with_shared_on_cluster(client, value, attempt)
+    return attempt(value)
+
+
+def kept(value: Any) -> Any:
+    """A task that is computed once, and stays where it is for many graphs to use."""
+    if not isinstance(value, Delayed):
+        return value
+    return value.persist(scheduler=get_sync if inside_task() else None)

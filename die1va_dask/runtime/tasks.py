@@ -1,0 +1,61 @@
+"""The nodes of our Dask graphs: named calls that also bring back their time and their events."""
+
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import dask
+from dask.delayed import Delayed
+from dask.sizeof import sizeof
+
+from die1va_dask.runtime.events import Event, listening
+from die1va_dask.runtime.nesting import on_cluster_worker
+from die1va_dask.runtime.process import one_openmp_thread
+
+
+class Trace(NamedTuple):
+    seconds: float
+    events: list[Event]
+
+
+class Outcome:
+    """What a task gave or raised. Dask does not look inside, so it also wraps plain arguments."""
+
+    def __init__(self, value: Any = None, error: Exception | None = None) -> None:
+        self.value, self.error = value, error
+        self.traces: dict[str, Trace] = {}
+        """Of the task and of all that it depends on, by key."""
+
+    def result(self) -> Any:
+        if self.error is not None:
+            raise self.error
+        return self.value
+
+    def __sizeof__(self) -> int:
+        return sizeof(self.value)
+
+
+def task(stage: str, function: Callable[..., Any], *args: Any) -> Delayed:
+    """`function(*args)` as a task named `stage`. It depends on those `args` that are tasks."""
+    key = f"{stage}-{uuid.uuid4().hex}"
+    inputs = [arg if isinstance(arg, Delayed) else Outcome(arg) for arg in args]
+    return dask.delayed(_run, name="run")(Outcome((key, function)), *inputs, dask_key_name=key)
+
+
+def _run(call: Outcome, *inputs: Outcome) -> Outcome:
+    key, function = call.value
+    events: list[Event] = []
+    start = time.perf_counter()
+    try:
+        with listening(events.append, alone=True), one_openmp_thread():
+            outcome = Outcome(function(*(each.result() for each in inputs)))
+    except Exception as error:
+        # A cluster fails only the tasks that depend on this one; a local scheduler would drop all.
+        if on_cluster_worker():
+            raise
+        return Outcome(error=error)
+    for each in inputs:
+        outcome.traces |= each.traces
+    outcome.traces[key] = Trace(time.perf_counter() - start, events)
+    return outcome

@@ -1,0 +1,96 @@
+"""What a study has finished so far. Each fit is saved as it ends, and the cube soon after."""
+
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Lock, Thread
+
+import numpy as np
+import xarray as xr
+
+from die1va_dask.runtime.events import Advanced, FoldScored, Notice, emit
+from die1va_dask.study.cube import Gathered
+from die1va_dask.study.folder import RunFolder
+from die1va_dask.study.graph import FitKey
+from die1va_dask.study.records import FitRecord, named_rightly
+from die1va_dask.study.study import Study
+
+_SNAPSHOT_SECONDS = 3.0
+_SNAPSHOT_SHARE = 0.02  # of a run's time, at most
+
+
+class Progress:
+    def __init__(self, study: Study, folder: RunFolder) -> None:
+        self._study, self._folder = study, folder
+        self._gathered, self._lock, self._changed = Gathered(study), Lock(), False
+        self._errors: dict[str, str] = {}
+        self._tracebacks: dict[str, str] = {}
+        for place, method in enumerate(study.methods):
+            for repeat, fold, record in folder.finished(method):
+                self._gathered.add(place, repeat, fold, record)
+
+    @property
+    def fits_done(self) -> int:
+        return int(self._gathered.done.sum())
+
+    def needs(self, key: FitKey) -> bool:
+        failed = self._study.methods[key.method].name in self._errors
+        return not failed and not self._gathered.done[key]
+
+    def held_out(self, repeat: int, fold: int) -> np.ndarray:
+        return self._gathered.fold_of(repeat) == fold
+
+    def add(self, key: FitKey, record: FitRecord) -> None:
+        method = self._study.methods[key.method]
+        self._folder.save(method, key.repeat, key.fold, record)
+        if not self.needs(key):
+            return
+        with self._lock:
+            self._gathered.add(*key, record)
+            self._changed = True
+        if (held := self.held_out(key.repeat, key.fold)).any():
+            right = named_rightly(self._study.cohort.samples, held, record.probabilities)
+            emit(FoldScored(method.name, int(right.sum()), len(right)))
+        emit(Advanced("fit"))
+
+    def fail(self, key: FitKey, error: Exception) -> None:
+        if (name := self._study.methods[key.method].name) in self._errors:
+            return
+        text = " ".join(f"{type(error).__name__}: {error}".split()).removeprefix("InputError: ")
+        with self._lock:
+            self._errors[name], self._changed = text, True
+            self._tracebacks[name] = "".join(traceback.format_exception(error))
+            self._gathered.forget(key.method)
+        emit(Notice(f"{name} failed: {text}"))
+
+    def cube(self) -> xr.Dataset:
+        with self._lock:
+            self._changed = False
+            cube = self._gathered.cube(self._errors).copy(deep=True)
+            return cube.assign_attrs(tracebacks=dict(self._tracebacks))
+
+    @contextmanager
+    def saving_snapshots(self) -> Iterator[None]:
+        """Every few seconds, and once more on Ctrl-C."""
+        ended = Event()
+        saver = Thread(target=self._save_snapshots, args=(ended,), daemon=True)
+        saver.start()
+        try:
+            try:
+                yield
+            finally:
+                ended.set()
+                saver.join()
+        except KeyboardInterrupt:
+            self._folder.save_snapshot(self.cube())
+            raise
+
+    def _save_snapshots(self, ended: Event) -> None:
+        pause = _SNAPSHOT_SECONDS
+        while not ended.wait(pause):
+            if self._changed and not self._folder.replaces:
+                start = time.monotonic()
+                with suppress(OSError):  # on Windows a reader can hold the old cube in place
+                    self._folder.save_snapshot(self.cube())
+                pause = max(_SNAPSHOT_SECONDS, (time.monotonic() - start) / _SNAPSHOT_SHARE)
