@@ -1,11 +1,11 @@
 """What Dask gains and costs, and what more workers could gain."""
 
-import inspect
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -14,23 +14,30 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.data import wide_table
 from benchmarks.timing import Figure, at_least, at_most, best_of
-from die1va_dask import DIE1VAClassifier, SequentialSelector, evaluate
-from die1va_dask.estimators.base import Job
+from die1va_dask import DIE1VAClassifier, SequentialSelector, evaluate, open_features
+from die1va_dask.estimators.searching import Job
+from die1va_dask.estimators.stages import Stages
 from die1va_dask.preparation.folds import deal_folds
-from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import Samples
 from die1va_dask.runtime.events import Advanced, Event, listening
-from die1va_dask.runtime.granularity import Split
-from die1va_dask.runtime.plan import Call, drive, run_here
-from die1va_dask.runtime.schedulers import use_scheduler
-from die1va_dask.study.records import fit_ours
+from die1va_dask.runtime.schedulers import local_cluster, use_scheduler
+from die1va_dask.study.records import vote
+from tests.runtime.support import bytes_to_scheduler, write_random_store
 
 PUBLISHED = {"published": DIE1VAClassifier.published()}
 CLUSTER_TASK_SECONDS = 0.0025
+TASKS_OF_A_WHOLE_FIT = 4  # read, prepare, fit and vote
 
 
 def measure() -> Iterator[Figure]:
     X, y = wide_table(seed=5)
+    yield from _speed_ups(X, y)
+    yield from _traffic()
+    yield from _large_study(X[:150, :600], y[:150])
+    yield from _projection(X, y)
+
+
+def _speed_ups(X: np.ndarray, y: np.ndarray) -> Iterator[Figure]:
     small = X[:, :24].copy(), y
     search = SequentialSelector(SVC(), 2, cv=10)
     jobs = {
@@ -51,28 +58,39 @@ def measure() -> Iterator[Figure]:
             gain = seconds[work, scheduler, 1] / seconds[work, scheduler, 2]
             yield at_least(f"{work}: two {scheduler} against one", gain, target, "times faster")
     with threadpool_limits(1):
-        loop = best_of(lambda: [run_here(call) for call in _fits(X, y, 3, Split())], 2)
+        loop = best_of(lambda: list(_fits(X, y, 3, Stages())), 2)
     overhead = 100 * (seconds[next(iter(jobs)), "threads", 1] / loop - 1)
     yield at_most(
         "That study on one thread, cube included, over a plain loop", overhead, 10, "% more"
     )
-    yield from _large_study(X[:150, :600], y[:150])
-    yield from _projection(X, y)
 
 
-def _fits(X: np.ndarray, y: np.ndarray, repeats: int, split: Split) -> Iterator[Call]:
-    """The study's fits, each as a plan, without any scheduler."""
-    rows = np.arange(len(y))
+def _fits(X: np.ndarray, y: np.ndarray, repeats: int, stages: Stages) -> Iterator[Any]:
+    """The study's fits one after another, without any scheduler."""
+    rows, estimator = np.arange(len(y)), PUBLISHED["published"]
     samples = Samples(X, y, rows, rows * 0 - 1, np.ones(X.shape[1], bool))
-
-    def fit(held: np.ndarray, seed: int) -> Any:
-        [training] = yield [Call("prepare", prepare, (samples, np.flatnonzero(~held)))]
-        job = Job(tuple("abcde"), seed, split)
-        yield from fit_ours(PUBLISHED["published"], samples, training, held, job)
-
     for repeat in range(repeats):
         folds = deal_folds(y, rows, 10, np.random.default_rng(repeat))
-        yield from (Call("fit", fit, (folds == fold, repeat * 11 + fold)) for fold in range(11))
+        for fold in range(11):
+            held, job = folds == fold, Job(tuple("abcde"), repeat * 11 + fold)
+            training = stages.add("prepare", estimator.preparation(), samples, rows[~held])
+            fit = estimator.fit_stages(training, job, stages)
+            yield stages.add("vote", vote, estimator, samples, training, fit, held, job)
+
+
+def _traffic() -> Iterator[Figure]:
+    with TemporaryDirectory() as scratch, local_cluster(2) as client:
+        write_random_store(path := Path(scratch, "features.zarr"), 7_500, 13_567)
+        store = open_features(path)
+        calls = {
+            "`evaluate`, 2 folds": lambda: evaluate(store, folds=2),
+            "`fit`": lambda: DIE1VAClassifier().fit(store),
+        }
+        for name, call in calls.items():
+            with bytes_to_scheduler(client) as sent:
+                call()
+            work = f"From the client to two processes, for a store of 7,500 x 13,567: {name}"
+            yield at_most(work, sum(sent) / 1e6, 10, "MB")
 
 
 def _large_study(X: np.ndarray, y: np.ndarray) -> Iterator[Figure]:
@@ -94,38 +112,38 @@ def _large_study(X: np.ndarray, y: np.ndarray) -> Iterator[Figure]:
     )
 
 
-def _span(call: Call, tasks: list[float]) -> tuple[Any, float]:
-    """A call's result and its critical path. The time of each task goes into `tasks`."""
-    start = time.perf_counter()
-    result = call.function(*call.args)
-    if not inspect.isgenerator(result):
-        tasks.append(time.perf_counter() - start)
-        return result, tasks[-1] + CLUSTER_TASK_SECONDS
-    spans = []
+class _Timed(NamedTuple):
+    value: Any
+    ends: float
+    """When it would be done on a cluster with workers to spare."""
 
-    def answer(calls: list[Call]) -> list[Any]:
-        done = [_span(inner, tasks) for inner in calls]
-        spans.append(max((span for _, span in done), default=0))
-        return [value for value, _ in done]
 
-    return drive(result, answer), sum(spans)
+class _TimedStages(Stages):
+    def __init__(self) -> None:
+        self.seconds: list[float] = []
+
+    def add(self, stage: str, function: Callable[..., Any], *args: Any) -> _Timed:
+        begins = max((arg.ends for arg in args if isinstance(arg, _Timed)), default=0)
+        start = time.perf_counter()
+        value = function(*(arg.value if isinstance(arg, _Timed) else arg for arg in args))
+        self.seconds.append(time.perf_counter() - start)
+        return _Timed(value, begins + self.seconds[-1] + CLUSTER_TASK_SECONDS)
 
 
 def _projection(X: np.ndarray, y: np.ndarray) -> Iterator[Figure]:
     """Work over workers plus the critical path, or the scheduler's own time if that is longer."""
-    tasks: list[float] = []
+    stages = _TimedStages()
     with threadpool_limits(1):
-        path = max(_span(call, tasks)[1] for call in _fits(X, y, 1, Split(searches=True)))
-    fit = sum(tasks) / 11
+        path = max(record.ends for record in _fits(X, y, 1, stages))
+    fit, tasks = sum(stages.seconds) / 11, len(stages.seconds) / 11
     yield Figure(
-        "One fit: work, critical path and tasks",
-        f"{fit:.2f} s, {path:.2f} s, {len(tasks) / 11:.0f}",
+        "One fit: work, critical path and tasks", f"{fit:.2f} s, {path:.2f} s, {tasks:.0f}"
     )
     for fits in (110, 10_010):
-        gains = []
+        gains, per_task = [], fits * CLUSTER_TASK_SECONDS
         for workers in (16, 128, 1024):
-            whole = max(fit * -(-fits // workers), 2 * fits * CLUSTER_TASK_SECONDS)
-            split = max(fit * fits / workers + path, fits * len(tasks) / 11 * CLUSTER_TASK_SECONDS)
+            whole = max(fit * -(-fits // workers), TASKS_OF_A_WHOLE_FIT * per_task)
+            split = max(fit * fits / workers + path, tasks * per_task)
             gains.append(f"{fit * fits / min(whole, split):.0f}")
         yield Figure(
             f"Projected speed-up of {fits:,} such fits on 16, 128 and 1,024 workers",

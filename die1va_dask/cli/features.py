@@ -13,6 +13,7 @@ from die1va_dask.inputs.notes import announce
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.store.table_outputs import claim_table, write_table
 from die1va_dask.study.settings import parse
+from die1va_dask.tables.text import counted
 from die1va_dask.tables.writing import names_a_table
 
 _FIRST_COLUMNS = ("tree_id", "species", "group", "source")
@@ -30,7 +31,8 @@ def extract(paths: list[Path], out: Path, overwrite: bool, settings: dict[str, A
         write_table(_as_frame(dataset), out)
     announce(dataset, say)
     trees, (models, features) = len(set(dataset["tree_id"].values)), dataset["features"].shape
-    say(f"Wrote {features:,} features of {models:,} models of {trees:,} trees to {out}")
+    amounts = counted(features, "feature"), counted(models, "model"), counted(trees, "tree")
+    say(f"Wrote {' of '.join(amounts)} to {out}")
 
 
 def _as_frame(dataset: xr.Dataset) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """From a source's files to features, by Dask. No file is measured twice while it is unchanged."""
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,15 +12,15 @@ from dask.base import tokenize
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.finding import Found
 from die1va_dask.inputs.gathering import Gathering, Row, read_rows, remove_parts
-from die1va_dask.inputs.growing import earlier_store, files_to_keep, refuse_lost_labels
+from die1va_dask.inputs.growing import earlier_store, files_to_keep, refuse_losses
 from die1va_dask.inputs.labels.joining import identify_models
 from die1va_dask.inputs.labels.naming import compile_pattern
 from die1va_dask.inputs.options import InputOptions, Paths, as_paths
-from die1va_dask.inputs.sources.interface import Given, Measured, MeasuredSource, WantedFeatures
+from die1va_dask.inputs.sources.interface import Given, MeasuredSource, WantedFeatures
 from die1va_dask.inputs.sources.registry import measured_source_of
+from die1va_dask.runtime.computing import compute_each, scheduling, worker_count
 from die1va_dask.runtime.events import Advanced, Planned, emit
-from die1va_dask.runtime.plan import Call
-from die1va_dask.runtime.runner import Runner
+from die1va_dask.runtime.tasks import Outcome, task
 from die1va_dask.store.features import (
     BAND_ROWS,
     FEATURE_STORE,
@@ -104,7 +104,7 @@ def extract_from(
     names, families = np.array(list(source.features().items()), object).T
     columns = wanted.among(names, f"the catalogue of {source.noun} features")
     names, families = names[columns], families[columns]
-    earlier = None
+    earlier, id_pattern = None, options.id_pattern
     if store is not None:
         store = Path(store)
         claim_store(store, FEATURE_STORE, True, options.input_paths(given.paths))
@@ -112,6 +112,7 @@ def extract_from(
         earlier = earlier_store(reuse, source.origin, names, overwrite)
         if earlier is not None and not overwrite:
             files = sorted(files + files_to_keep(earlier, files, store))
+            id_pattern = id_pattern or earlier.attrs["id_pattern"] or None
 
     with _saving_parts(store) as parts:
         gathering = Gathering(_stamps(files, names), parts)
@@ -119,14 +120,12 @@ def extract_from(
             gathering.take_store(earlier)
         _measure(source, gathering, len(files), columns)
         rows = gathering.pop_rows()
-        models = _describe(
-            source, rows, gathering, given.found, names, families, options.id_pattern
-        )
-        description = identify_models(models, labels, options.id_pattern)
+        models = _describe(source, rows, gathering, given.found, names, families, id_pattern)
+        description = identify_models(models, labels, id_pattern)
         if store is None:
             return description.assign(_in_memory(rows, len(names)).data_vars)
         if earlier is not None and not overwrite:
-            refuse_lost_labels(earlier, description, store)
+            refuse_losses(earlier, description, store)
         if earlier is not None and description.identical(earlier.drop_vars("features")):
             return earlier
         unmoved = np.array([row.stored and row.place == place for place, row in enumerate(rows)])
@@ -168,24 +167,19 @@ def _stamps(files: list[Path], names: np.ndarray) -> dict[str, str]:
 def _measure(
     source: MeasuredSource, gathering: Gathering, total: int, columns: np.ndarray | slice
 ) -> None:
-    if files := gathering.unknown_files():
-        emit(Planned("extract", total, total - len(files)))
-        with closing(_measured_chunks(source, files, columns)) as chunks:
-            for count, measured in chunks:
-                gathering.take_new(measured)
-                emit(Advanced("extract", count))
+    if not (files := gathering.unknown_files()):
+        return
+    emit(Planned("extract", total, total - len(files)))
 
+    def receive(chunk: tuple[Path, ...], outcome: Outcome) -> None:
+        gathering.take_new(outcome.result())
+        emit(Advanced("extract", len(chunk)))
 
-def _measured_chunks(
-    source: MeasuredSource, files: list[Path], columns: np.ndarray | slice
-) -> Generator[tuple[int, Measured], None, None]:
-    """As each task ends: how many files it had, and what came of them."""
-    with Runner() as runner:
-        size = min(_MOST_FILES_PER_TASK, max(1, len(files) // (4 * runner.workers)))
-        chunks = (files[start : start + size] for start in range(0, len(files), size))
-        calls = (Call("extract", source.measure, (chunk, columns)) for chunk in chunks)
-        for call, measured in runner.completed(calls):
-            yield len(call.args[0]), measured
+    with scheduling():
+        size = min(_MOST_FILES_PER_TASK, max(1, len(files) // (4 * worker_count())))
+        chunks = (tuple(files[start : start + size]) for start in range(0, len(files), size))
+        graphs = ({chunk: task("measure", source.measure, chunk, columns)} for chunk in chunks)
+        compute_each(graphs, receive)
 
 
 def _in_memory(rows: list[Row], width: int) -> xr.Dataset:

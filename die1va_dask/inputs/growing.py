@@ -48,11 +48,23 @@ def _not_among(files: Iterable[str], others: Iterable[str]) -> list[Path]:
     return [file for file in left if file.resolve() not in resolved]
 
 
-def refuse_lost_labels(earlier: xr.Dataset, grown: xr.Dataset, store: Path) -> None:
-    """Labels are joined afresh, so the table must still cover the trees that had one."""
-    for name, what in (("species", "--labels for all its trees"), ("group", "--group again")):
-        before, after = (set(each["source"].values[each[name] != ""]) for each in (earlier, grown))
+def refuse_losses(earlier: xr.Dataset, grown: xr.Dataset, store: Path) -> None:
+    """A file may have gone bad. And labels are joined afresh, so the table must cover them all."""
+    remedies = {
+        "source": ("trees", "mend the file"),
+        "species": ("species", "give --labels for all its trees"),
+        "group": ("group", "give --group again"),
+    }
+    for name, (what, remedy) in remedies.items():
+        before, after = (_trees_with(each, name) for each in (earlier, grown))
         if lost := sorted(file.name for file in _not_among(before, after)):
             raise InputError(
-                f"{store} would lose the {name} of {listing(lost, 3)}: give {what}, {_OR_OVERWRITE}"
+                f"{store} would lose the {what} of {listing(lost, 3)}: {remedy}, {_OR_OVERWRITE}"
             )
+
+
+def _trees_with(dataset: xr.Dataset, variable: str) -> set[str]:
+    """Each as its file's path, followed by its name where the file holds several."""
+    having = dataset[variable].values != ""
+    files, names = dataset["source"].values[having], dataset["name_in_file"].values[having]
+    return {f"{file} ({name})" if name else file for file, name in zip(files, names, strict=True)}

@@ -10,6 +10,7 @@ import xarray as xr
 
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.columns.identifiers import coordinate_pair
+from die1va_dask.inputs.columns.positions import positions_by_value
 from die1va_dask.inputs.contents import OWN_COLUMNS, column_names
 from die1va_dask.runtime.arrays import read_matrix
 
@@ -61,7 +62,7 @@ def positions(dataset: xr.Dataset, columns: Sequence[str]) -> np.ndarray:
     if not columns:
         names = [*dataset["field"].values, *dataset["feature"].values[:1000]]
         if (pair := coordinate_pair(names)) is None:
-            return np.full((dataset.sizes["sample"], 2), np.nan)
+            return positions_by_value(dataset["fields"].values)
         columns = pair
     texts = [pd.Series(text_column(dataset, name, "position")) for name in columns]
     numbers = [pd.to_numeric(text.str.replace(",", "."), errors="coerce") for text in texts]

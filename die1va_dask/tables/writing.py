@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,8 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
 
     if any(size > limit for size, limit in zip(frame.shape, _SHEET_SHAPE, strict=True)):
         raise InputError("the table is larger than a sheet: write it as .csv or .parquet")
-    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+    # Made in memory, since xlsxwriter hides a full disk in an error of its own.
+    with Workbook(zipped := BytesIO(), {"in_memory": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 1)
         for column, name in enumerate(frame.columns):
@@ -74,6 +76,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
                         sheet.write_string(row, column, cell)
                 elif cell is not None and np.isfinite(cell):
                     sheet.write_number(row, column, cell)
+    path.write_bytes(zipped.getbuffer())
 
 
 def _write_parquet(frame: pd.DataFrame, path: Path) -> None:

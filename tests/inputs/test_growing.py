@@ -90,3 +90,26 @@ def test_a_killed_extraction_resumes_and_leaves_no_draft(files, tmp_path):
     cut.write_bytes(cut.read_bytes()[:-50])
     assert measured("qsms") == 6  # of three saved tasks of three files, one is damaged
     assert not list(Path().glob(".*"))
+
+
+def test_a_stored_tree_is_not_lost_to_a_file_that_has_gone_bad(files):
+    files[0].write_bytes(b"")
+    with pytest.raises(InputError, match=f"would lose the trees of {files[0].name}"):
+        extract_features(files[6], "labels.csv", store="f.zarr")
+
+
+def test_a_store_keeps_its_id_pattern(files):
+    extract_features(files[:2], store="ids.zarr", id_pattern=r"(\d)\.mat")
+    grown = extract_features(files[2], store="ids.zarr")
+    assert grown["tree_id"].values.tolist() == [file.stem[-1] for file in files[:3]]
+
+
+def test_no_label_is_lost_within_a_file_of_several_trees(files):
+    rows = [f"{tree},1,0,{9 * n},0,0,{9 * n},0,5,0.1" for n, tree in enumerate("ab")]
+    header = "tree_id,id,parent,start_x,start_y,start_z,end_x,end_y,end_z,radius"
+    Path("plot.csv").write_text("\n".join([header, *rows]))
+    Path("both.csv").write_text("tree_id,species\na,oak\nb,ash\n")
+    Path("one.csv").write_text("tree_id,species\na,oak\n")
+    extract_features("plot.csv", "both.csv", store="plot.zarr")
+    with pytest.raises(InputError, match=r"would lose the species of plot\.csv \(b\)"):
+        extract_features("plot.csv", "one.csv", store="plot.zarr")
