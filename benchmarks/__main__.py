@@ -3,7 +3,8 @@
 import sys
 from importlib import import_module
 
-TIMINGS = ("kernels", "peers", "qsm", "extraction", "thesis", "sizes", "scaling", "report")
+TIMINGS = ("kernels", "peers", "qsm", "extraction", "thesis", "sizes", "scaling", "dask_settings")
+TIMINGS += ("report",)
 TABLES = {"accuracy": "tables", "forest": "forest_tables"}
 
 if __name__ == "__main__":

@@ -51,9 +51,9 @@ def measure() -> Iterator[Figure]:
 def _growing(forest: Path, first_seconds: float) -> Iterator[Figure]:
     """New names that sort in between move the rows after them, so the store is written anew."""
     files = sorted((forest / "qsms").iterdir())
-    for where, name in (("last", "zz_{}"), ("in between", "{}b")):
-        for file in files[:: len(files) // _ADDED_TREES]:
-            shutil.copyfile(file, file.with_stem(name.format(file.stem)))
+    for where, name in (("last", "zz{number}"), ("in between", "{stem}b")):
+        for number, file in enumerate(files[:: len(files) // _ADDED_TREES]):
+            shutil.copyfile(file, file.with_stem(name.format(number=number, stem=file.stem)))
         seconds = _cost(_extract, forest).seconds
         yield Figure(
             f"Adding {_ADDED_TREES} trees whose names sort {where}, against extracting those 7,500",

@@ -91,9 +91,6 @@ spec:
               name: scheduler
               args: [dask, scheduler, --protocol, "tls://", --dashboard-address, "127.0.0.1:8787"]
               env:
-                - {name: DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING_INTERVAL, value: 100ms}
-                - {name: DASK_DISTRIBUTED__SCHEDULER__BANDWIDTH, value: "1000000000"}
-                - {name: DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START, value: "False"}
               ports:
                 - {name: tcp-comm, protocol: TCP, containerPort: 8786}
       worker:

@@ -4,7 +4,7 @@ import json
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,11 +14,13 @@ import xarray as xr
 from die1va_dask.inputs.sources.interface import Measured, Sample
 from die1va_dask.runtime.arrays import read_matrix
 from die1va_dask.store.arrays import load_arrays, save_arrays
+from die1va_dask.store.features import BAND_ROWS
 from die1va_dask.store.integrity import Damaged
 from die1va_dask.tables.text import grouped
 
 _MEASURED = (*Sample._fields, "stamp")
 _PART = re.compile(r"[0-9a-f]{32}\.(npz|draft)")
+_KEPT_BANDS = 4  # two for each thread that writes
 
 Reader = Callable[[list[int]], np.ndarray]
 
@@ -51,7 +53,7 @@ class Gathering:
         if "stamp" in store:
             columns = [store[name].values.tolist() for name in _MEASURED]
             samples = [dict(zip(_MEASURED, row, strict=True)) for row in zip(*columns, strict=True)]
-            read = partial(_read_store, store["features"].data)
+            read = _store_reader(store["features"].data)
             self._take(samples, store.attrs["failures"], read, stored=True)
 
     def take_new(self, measured: Measured) -> None:
@@ -119,8 +121,14 @@ def _read_part(path: Path, places: list[int]) -> np.ndarray:
     return saved["rows"][places]
 
 
-def _read_store(matrix: Any, places: list[int]) -> np.ndarray:
-    """Rows keep their order as a store grows, so they are mostly one run, which needs no copy."""
-    run = range(min(places), max(places) + 1)
-    rows = read_matrix(matrix, slice(run.start, run.stop))
-    return rows if places == list(run) else rows[np.array(places) - run.start]
+def _store_reader(matrix: Any) -> Reader:
+    """Rows that have moved lie across two of the store's bands, so the latest few are kept."""
+
+    @lru_cache(maxsize=_KEPT_BANDS)
+    def band(number: int) -> np.ndarray:
+        return read_matrix(matrix, slice(number * BAND_ROWS, (number + 1) * BAND_ROWS))
+
+    def read(places: list[int]) -> np.ndarray:
+        return np.array([band(place // BAND_ROWS)[place % BAND_ROWS] for place in places])
+
+    return read

@@ -19,7 +19,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.runtime.dashboard import PrivateScheduler, dashboard_token
 from die1va_dask.runtime.events import Notice, emit
 from die1va_dask.runtime.queue_file import read_queue_file
-from die1va_dask.runtime.schedulers import CLUSTER_SETTINGS, EXPECTED_WORKERS
+from die1va_dask.runtime.schedulers import EXPECTED_WORKERS
 
 RETRY_SECONDS = 60.0
 
@@ -48,9 +48,7 @@ def queue_cluster(file: Path, workers: int | None) -> Iterator[Client]:
     refusals = _Refusals()
     with ExitStack() as stack:
         stack.enter_context(_ending_as_interrupt())
-        stack.enter_context(
-            dask.config.set(CLUSTER_SETTINGS | {EXPECTED_WORKERS: most * queue.cores})
-        )
+        stack.enter_context(dask.config.set({EXPECTED_WORKERS: most * queue.cores}))
         security = stack.enter_context(_credentials(queue.credentials_directory))
         options["scheduler_options"]["token"] = stack.enter_context(dashboard_token())
         try:

@@ -22,15 +22,6 @@ EXPECTED_WORKERS = "die1va.expected-workers"
 
 LOOPBACK = "127.0.0.1"
 
-CLUSTER_SETTINGS = {
-    # Tasks start where their matrix is, and only stealing spreads them. They are short.
-    "distributed.scheduler.work-stealing-interval": "100ms",
-    "distributed.scheduler.bandwidth": 10**9,
-    # It would drop a worker's copy of the matrix between two batches.
-    "distributed.scheduler.active-memory-manager.start": False,
-}
-"""Dask's settings for the clusters that we start."""
-
 
 def dask_setup(worker: Any) -> None:
     """Dask runs this in each local worker. Ctrl-C reaches them too, but is for the client."""
@@ -57,7 +48,7 @@ def local_cluster(workers: int) -> Iterator[Any]:
     with (
         # Workers import from their scratch folder, and Dask's own may belong to another user.
         TemporaryDirectory(prefix="die1va-", dir=dask.config.get("temporary-directory")) as scratch,
-        dask.config.set(CLUSTER_SETTINGS | {"temporary-directory": scratch}),
+        dask.config.set({"temporary-directory": scratch}),
         dashboard_token() as token,
         # LocalCluster takes no scheduler class.
         SpecCluster(

@@ -95,7 +95,9 @@ def write_features(
     chunk = (BAND_ROWS, min(width, _CHUNK_COLUMNS))
     empty = FEATURE_STORE.build({"features": np.empty((0, width))}, {})
     write_variables(empty, path, {"features": chunk})
+    # Writing the rare blank chunk is quicker than testing each for blanks.
     matrix = zarr.open_array(path, path="features", mode="r+")
+    matrix = matrix.with_config({"write_empty_chunks": True})
     matrix.resize((rows, width))
 
     def write_band(number: int) -> None:
@@ -109,9 +111,14 @@ def write_features(
         else:
             matrix[band] = read_rows(band)
 
-    bands = [dask.delayed(write_band, name="write")(n) for n in range(matrix.cdata_shape[0])]
+    def write_bands(numbers: np.ndarray) -> None:
+        for number in numbers.tolist():
+            write_band(number)
+
     # On this machine, which alone need see the output. A thread holds a band, so they are few.
-    dask.compute(bands, scheduler="threads", num_workers=_WRITING_THREADS)
+    runs = np.array_split(np.arange(matrix.cdata_shape[0]), _WRITING_THREADS)
+    tasks = [dask.delayed(write_bands, name="write")(run) for run in runs]
+    dask.compute(tasks, scheduler="threads", num_workers=_WRITING_THREADS)
     write_variables(description, path)
     seal(path)
 

@@ -12,8 +12,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from die1va_dask import open_results
 from die1va_dask.estimators.journal import LossJournal
-from die1va_dask.inputs import measuring
 from die1va_dask.inputs.generated import Generated
+from die1va_dask.inputs.sources import qsm_files
 from die1va_dask.runtime.events import Advanced, Planned, listening
 from die1va_dask.runtime.schedulers import use_scheduler
 from tests.runtime.support import assert_same, command, recorded, run, write_workflow
@@ -124,7 +124,7 @@ def test_an_interrupted_extraction_resumes_unless_the_files_changed(tmp_path, mo
     with one_by_one, listening(interrupt), pytest.raises(KeyboardInterrupt):
         run(workflow, folder)
     changed = shutil.copytree(folder, tmp_path / "changed")
-    measured = count_calls(monkeypatch, measuring, "compute_features")
+    measured = count_calls(monkeypatch, qsm_files, "compute_features")
     with use_scheduler(workers=1):
         cube = run(workflow, folder)
         assert len(measured) == 6  # of four tasks with three trees each, two were done

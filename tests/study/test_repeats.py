@@ -124,12 +124,15 @@ def test_repeats_share_an_inner_fold_in_a_study_and_in_a_fit():
     cohort = cohort_of(np.random.default_rng(0).normal(size=(40, 6))[trees])
     assert pairs(trees, Preparation()(cohort.samples, np.arange(80)).units) == (0, 0)
 
+    seen = []
+
     class Watched(DIE1VAClassifier):
         def assemble(self, training, *rest):
-            self.units_ = training.units
+            seen.append(training.units)
             return super().assemble(training, *rest)
 
-    assert pairs(trees, fit_model(cohort, Watched(n_sets=2)).units_) == (0, 0)
+    fit_model(cohort, Watched(n_sets=2))
+    assert pairs(trees, seen[0]) == (0, 0)
 
 
 def test_a_species_of_one_repeated_tree_is_left_out():
