@@ -15,18 +15,20 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import wide_table
 from benchmarks.timing import Figure, at_least, at_most, best_of
 from die1va_dask import DIE1VAClassifier, SequentialSelector, evaluate, open_features
+from die1va_dask.estimators.params import child_seed
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Stages
 from die1va_dask.preparation.folds import deal_folds
 from die1va_dask.preparation.training import Samples
 from die1va_dask.runtime.events import Advanced, Event, listening
 from die1va_dask.runtime.schedulers import local_cluster, use_scheduler
+from die1va_dask.study.names import ALL_ROWS
 from die1va_dask.study.records import vote
 from tests.runtime.support import bytes_to_scheduler, write_random_store
 
 PUBLISHED = {"published": DIE1VAClassifier.published()}
 CLUSTER_TASK_SECONDS = 0.0025
-TASKS_OF_A_WHOLE_FIT = 4  # read, prepare, fit and vote
+TASKS_OF_A_WHOLE_FIT = 2  # prepare and fit
 
 
 def measure() -> Iterator[Figure]:
@@ -66,13 +68,13 @@ def _speed_ups(X: np.ndarray, y: np.ndarray) -> Iterator[Figure]:
 
 
 def _fits(X: np.ndarray, y: np.ndarray, repeats: int, stages: Stages) -> Iterator[Any]:
-    """The study's fits one after another, without any scheduler."""
+    """The study's very fits, with its folds and seeds, one after another, without any scheduler."""
     rows, estimator = np.arange(len(y)), PUBLISHED["published"]
     samples = Samples(X, y, rows, rows * 0 - 1, np.ones(X.shape[1], bool))
     for repeat in range(repeats):
-        folds = deal_folds(y, rows, 10, np.random.default_rng(repeat))
-        for fold in range(11):
-            held, job = folds == fold, Job(tuple("abcde"), repeat * 11 + fold)
+        folds = deal_folds(y, rows, 10, np.random.default_rng(child_seed(0, repeat)))
+        for fold in (*range(10), ALL_ROWS):
+            held, job = folds == fold, Job(tuple("abcde"), child_seed(0, repeat, fold + 1, 0))
             training = stages.add("prepare", estimator.preparation(), samples, rows[~held])
             fit = estimator.fit_stages(training, job, stages)
             yield stages.add("vote", vote, estimator, samples, training, fit, held, job)

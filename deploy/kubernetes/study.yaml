@@ -90,7 +90,6 @@ spec:
             - <<: *container
               name: scheduler
               args: [dask, scheduler, --protocol, "tls://", --dashboard-address, "127.0.0.1:8787"]
-              env:
               ports:
                 - {name: tcp-comm, protocol: TCP, containerPort: 8786}
       worker:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.choices import Rows, Selection, fit_choices
-from die1va_dask.estimators.fitting import fit_now, read_task, with_samples
+from die1va_dask.estimators.fitting import Reader, fit_now, with_samples
 from die1va_dask.estimators.inputs import (
     FLOATS,
     as_frame,
@@ -155,8 +155,8 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
                 refuse_beyond_memory(needed, "this fit", "use fewer trees or features")
             granularity = self.granularity((rows, features, len(classes)), fits=1)
 
-            def attempt(shared: Lazy) -> Fit:
-                training = task("prepare", self.preparation(), read_task(shared), np.arange(rows))
+            def attempt(read: Reader) -> Fit:
+                training = task("prepare", self.preparation(), read(), np.arange(rows))
                 return fit_now(clone(self), training, job, granularity)
 
             fit = with_samples(samples, attempt)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from die1va_dask.estimators.base import StagedEstimator
 
 T = TypeVar("T")
+Reader = Callable[[], Lazy]
+"""Gives the samples with their matrix in memory, or a new task that will."""
 
 _matrices: WeakValueDictionary[str, np.ndarray] = WeakValueDictionary()
 """The matrices that this process holds, so that the folds on one worker share one."""
@@ -34,27 +36,21 @@ class UnseenStore(Exception):
     """A worker cannot read the store, which is no fault of any method."""
 
 
-def with_samples(samples: Samples, attempt: Callable[[Lazy], T]) -> T:
-    """Call `attempt` with what to give `read_task`. It may be called again, after a failure.
+def with_samples(samples: Samples, attempt: Callable[[Reader], T]) -> T:
+    """Call `attempt` with the way for its graphs to get the samples. It may be called again.
 
     A cluster's workers read a store themselves. They are sent the matrix only if they cannot.
     """
     if not isinstance(samples.X, np.ndarray) and active_client():
         try:
-            return with_shared(samples, attempt)
+            return with_shared(samples, lambda shared: attempt(lambda: task("read", _read, shared)))
         except UnseenStore as error:
             emit(Notice(f"A worker cannot read the store, so the matrix is sent to it: {error}"))
-    return with_shared(replace(samples, X=read_matrix(samples.X)), attempt)
-
-
-def read_task(samples: Lazy) -> Lazy:
-    """A task that gives the samples with their matrix in memory."""
-    return task("read", _read, samples)
+    loaded = replace(samples, X=read_matrix(samples.X))
+    return with_shared(loaded, lambda shared: attempt(lambda: shared))
 
 
 def _read(samples: Samples) -> Samples:
-    if isinstance(samples.X, np.ndarray):
-        return samples
     if (matrix := _matrices.get(samples.X.name)) is None:
         try:
             matrix = _matrices[samples.X.name] = read_matrix(samples.X)
@@ -63,13 +59,11 @@ def _read(samples: Samples) -> Samples:
     return replace(samples, X=matrix)
 
 
-def fit_task(
-    estimator: "StagedEstimator", training: Lazy, job: Job, granularity: Granularity
-) -> Lazy:
-    """The last task of a fit's graph. The granularity "candidates" has none: see `RoundStages`."""
+def graph_of(add_stages: Callable[..., Lazy], granularity: Granularity, *args: Any) -> Lazy:
+    """The last task of `add_stages(*args, stages)`. For "candidates", see `RoundStages`."""
     if granularity == "fold":
-        return task("fit", estimator.fit_stages, training, job, Stages())
-    return estimator.fit_stages(training, job, GraphStages())
+        return task("fit", add_stages, *args, Stages())
+    return add_stages(*args, GraphStages())
 
 
 def fit_now(
@@ -77,4 +71,4 @@ def fit_now(
 ) -> Any:
     if granularity == "candidates":
         return estimator.fit_stages(kept(training), job, RoundStages())
-    return compute(fit_task(estimator, training, job, granularity))
+    return compute(graph_of(estimator.fit_stages, granularity, training, job))

@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ _MEASURED = (*Sample._fields, "stamp")
 _PART = re.compile(r"[0-9a-f]{32}\.(npz|draft)")
 _KEPT_BANDS = 4  # two for each thread that writes
 
-Reader = Callable[[list[int]], np.ndarray]
+Reader = Callable[[list[int]], Iterable[np.ndarray]]
 
 
 class Row(NamedTuple):
@@ -100,7 +100,8 @@ class Gathering:
 def read_rows(rows: Sequence[Row], width: int) -> np.ndarray:
     matrix = np.empty((len(rows), width))
     for read, places in grouped(range(len(rows)), lambda place: rows[place].read).items():
-        matrix[places] = read([rows[place].place for place in places])
+        for place, values in zip(places, read([rows[p].place for p in places]), strict=True):
+            matrix[place] = values
     return matrix
 
 
@@ -128,7 +129,7 @@ def _store_reader(matrix: Any) -> Reader:
     def band(number: int) -> np.ndarray:
         return read_matrix(matrix, slice(number * BAND_ROWS, (number + 1) * BAND_ROWS))
 
-    def read(places: list[int]) -> np.ndarray:
-        return np.array([band(place // BAND_ROWS)[place % BAND_ROWS] for place in places])
+    def read(places: list[int]) -> Iterator[np.ndarray]:
+        return (band(place // BAND_ROWS)[place % BAND_ROWS] for place in places)
 
     return read

@@ -5,9 +5,8 @@ from contextlib import nullcontext
 
 import xarray as xr
 
-from die1va_dask.estimators.fitting import UnseenStore, with_samples
+from die1va_dask.estimators.fitting import Reader, UnseenStore, with_samples
 from die1va_dask.estimators.rounds import RoundStages
-from die1va_dask.estimators.stages import Lazy
 from die1va_dask.runtime.computing import (
     active_client,
     compute_each,
@@ -72,17 +71,17 @@ class _Run:
                 emit(Notice(f"{method.name} has a costly member: {risk}."))
                 return
 
-    def compute(self, samples: Lazy) -> None:
+    def compute(self, read: Reader) -> None:
         graphs = (
             graph.records({key.method: self._granularities[key.method] for key in keys})
-            for graph, keys in self._folds(samples, in_rounds=False)
+            for graph, keys in self._folds(read, in_rounds=False)
         )
         compute_each(graphs, self._receive)
-        for graph, keys in self._folds(samples, in_rounds=True):
+        for graph, keys in self._folds(read, in_rounds=True):
             for key in keys:
                 self._fit_in_rounds(graph, key)
 
-    def _folds(self, samples: Lazy, in_rounds: bool) -> Iterator[tuple[FoldGraph, list[FitKey]]]:
+    def _folds(self, read: Reader, in_rounds: bool) -> Iterator[tuple[FoldGraph, list[FitKey]]]:
         """Each fold with the fits that it lacks, of the methods that go in rounds or do not."""
         study = self._study
         places = [p for p, g in enumerate(self._granularities) if (g == "candidates") == in_rounds]
@@ -91,7 +90,7 @@ class _Run:
                 keys = (FitKey(place, repeat, fold) for place in places)
                 if lacking := list(filter(self._progress.needs, keys)):
                     held = self._progress.held_out(repeat, fold)
-                    yield FoldGraph(study, samples, repeat, fold, held), lacking
+                    yield FoldGraph(study, read, repeat, fold, held), lacking
 
     def _receive(self, key: FitKey, outcome: Outcome) -> None:
         if isinstance(outcome.error, UnseenStore):

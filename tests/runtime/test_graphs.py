@@ -55,7 +55,7 @@ def test_dasks_own_diagnostics_show_our_tasks(tmp_path):
     stages = Counter(key_split(each.key) for each in profile.results)
     fits, species = 3, 3
     assert stages["measure"] > 1 and "100% Completed" in bar.getvalue()
-    assert [stages[name] for name in ("read", "prepare", "assemble", "vote")] == [fits] * 4
+    assert [stages[name] for name in ("prepare", "assemble", "vote")] == [fits] * 3
     assert [stages[name] / fits / species for name in ("rank", "seed", "refine")] == [1, 2, 1]
 
 
@@ -69,7 +69,7 @@ def test_a_fit_is_one_graph_whose_tasks_depend_on_the_stage_before():
     with dask.config.set({GRANULARITY: "search"}), Callback(start_state=note_dependencies):
         PUBLISHED.fit(X, Y)
     [edges] = graphs
-    path = ["read", "prepare", "rank", "seed", "refine", "gather", "assemble"]
+    path = ["prepare", "rank", "seed", "refine", "gather", "assemble"]
     assert {(path[step], path[step + 1]) for step in range(len(path) - 1)} <= edges
 
 
