@@ -34,6 +34,7 @@ TASKS_OF_A_WHOLE_FIT = 2  # prepare and fit
 def measure() -> Iterator[Figure]:
     X, y = wide_table(seed=5)
     yield from _speed_ups(X, y)
+    yield _whole_study_on_processes(X, y)
     yield from _traffic()
     yield from _large_study(X[:150, :600], y[:150])
     yield from _projection(X, y)
@@ -65,6 +66,17 @@ def _speed_ups(X: np.ndarray, y: np.ndarray) -> Iterator[Figure]:
     yield at_most(
         "That study on one thread, cube included, over a plain loop", overhead, 10, "% more"
     )
+
+
+def _whole_study_on_processes(X: np.ndarray, y: np.ndarray) -> Figure:
+    """All of workflows/robustness.toml, in which the client's own work weighs less."""
+    seconds = []
+    for workers in (1, 2):
+        with local_cluster(workers):
+            evaluate(X, y, PUBLISHED, folds=2)
+            seconds.append(best_of(lambda: evaluate(X, y, PUBLISHED, folds=10, repeats=10), 1))
+    work = "The whole robustness study (10 x 10 folds): two processes against one"
+    return at_least(work, seconds[0] / seconds[1], 1.8, "times faster")
 
 
 def _fits(X: np.ndarray, y: np.ndarray, repeats: int, stages: Stages) -> Iterator[Any]:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+import zarr
 
 from die1va_dask.inputs.sources.interface import Measured, Sample
-from die1va_dask.runtime.arrays import read_matrix
 from die1va_dask.store.arrays import load_arrays, save_arrays
 from die1va_dask.store.features import BAND_ROWS
 from die1va_dask.store.integrity import Damaged
@@ -50,10 +50,11 @@ class Gathering:
                 self._take(samples, failures, partial(_read_part, path))
 
     def take_store(self, store: xr.Dataset) -> None:
+        """Its checksums must have been verified, since its chunks are read without a check."""
         if "stamp" in store:
             columns = [store[name].values.tolist() for name in _MEASURED]
             samples = [dict(zip(_MEASURED, row, strict=True)) for row in zip(*columns, strict=True)]
-            read = _store_reader(store["features"].data)
+            read = _store_reader(store.encoding["source"])
             self._take(samples, store.attrs["failures"], read, stored=True)
 
     def take_new(self, measured: Measured) -> None:
@@ -122,12 +123,13 @@ def _read_part(path: Path, places: list[int]) -> np.ndarray:
     return saved["rows"][places]
 
 
-def _store_reader(matrix: Any) -> Reader:
+def _store_reader(path: str) -> Reader:
     """Rows that have moved lie across two of the store's bands, so the latest few are kept."""
+    matrix = zarr.open_array(path, path="features", mode="r")
 
     @lru_cache(maxsize=_KEPT_BANDS)
     def band(number: int) -> np.ndarray:
-        return read_matrix(matrix, slice(number * BAND_ROWS, (number + 1) * BAND_ROWS))
+        return np.asarray(matrix[number * BAND_ROWS : (number + 1) * BAND_ROWS])
 
     def read(places: list[int]) -> Iterator[np.ndarray]:
         return (band(place // BAND_ROWS)[place % BAND_ROWS] for place in places)

@@ -18,7 +18,7 @@ def earlier_store(path: Path, origin: str, names: np.ndarray, overwrite: bool) -
     if not path.exists():
         return None
     try:
-        FEATURE_STORE.verify(path)
+        verified = FEATURE_STORE.verify(path)
         earlier = open_features(path)
         if earlier.attrs["origin"] != origin or not np.array_equal(earlier["feature"], names):
             raise InputError(f"{path} holds other features")
@@ -26,7 +26,7 @@ def earlier_store(path: Path, origin: str, names: np.ndarray, overwrite: bool) -
         if overwrite:
             return None
         raise InputError(f"{error}; choose another output, {_OR_OVERWRITE}") from error
-    return earlier
+    return earlier if verified else earlier.drop_vars("stamp", errors="ignore")  # measured anew
 
 
 def files_to_keep(earlier: xr.Dataset, given: list[Path], store: Path) -> list[Path]:

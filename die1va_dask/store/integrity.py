@@ -10,6 +10,7 @@ import re
 import struct
 import zlib
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -27,6 +28,7 @@ CHECKSUMS = "checksums"
 METADATA = "zarr.json"
 ARRAY_FILE = re.compile(r"zarr\.json|c(/\d+)*")
 """What zarr writes in the folder of an array."""
+_READING_THREADS = 4
 
 Checksums = Mapping[str, Sequence[int]]
 
@@ -41,7 +43,10 @@ class Damaged(InputError):
 
 def seal(path: Path) -> None:
     """Record every file of a store that has just been written."""
-    checksums = {key: _checksum(file.read_bytes()) for key, file in _array_files(path)}
+    files = dict(_array_files(path))
+    with ThreadPoolExecutor(_READING_THREADS) as pool:
+        sums = pool.map(lambda file: _checksum(file.read_bytes()), files.values())
+        checksums = dict(zip(files, sums, strict=True))
     zarr.open_group(path, mode="r+").attrs[CHECKSUMS] = checksums
 
 
@@ -68,6 +73,11 @@ class CheckedStore(LocalStore):
                 raise Damaged.at(self.root, f"{key} is missing")
             if (self.root / key).stat().st_size != self._files[key][0]:
                 raise Damaged.at(self.root, f"{key} has not the size that was written")
+
+    def check_contents(self) -> None:
+        """Read every file now."""
+        with ThreadPoolExecutor(_READING_THREADS) as pool:
+            list(pool.map(lambda key: self.read(key) is None, self._files))
 
     def read(self, key: str) -> bytes | None:
         """The checked content of a file, or None if the store never had it."""

@@ -98,12 +98,12 @@ class Schema:
         dataset.encoding["source"] = str(store.root)
         return dataset
 
-    def verify(self, path: Path) -> None:
-        """Check every file that has a checksum now, and not only when it is read."""
+    def verify(self, path: Path) -> bool:
+        """Check every file now, and not only when it is read. False if it has no checksums."""
         checksums = self._root_attributes(path).get(CHECKSUMS)
-        store = CheckedStore(path, checksums)
-        for key in checksums or ():
-            store.read(key)
+        if checksums is not None:
+            CheckedStore(path, checksums).check_contents()
+        return checksums is not None
 
     def save(
         self, dataset: xr.Dataset, path: Path, chunks: Mapping[str, tuple[int, ...]] | None = None
