@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from die1va_dask import open_features, open_results
+from die1va_dask.cli import main
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 from tests import naive
 
@@ -206,3 +207,26 @@ def test_bad_input_gives_one_line_and_leaves_nothing(die1va, args):
 
 def test_explain(die1va):
     assert "Unit: m" in die1va("explain", "TreeHeight").out
+
+
+def test_a_stability_that_cannot_be_computed_is_said_in_words(die1va):
+    write_table()
+    out = die1va("evaluate", "table.csv", "--method", "filter", "--folds", 2, "-o", "run").out
+    assert "(stability unknown)" in out and "nan" not in out  # all four features are always chosen
+
+
+def test_wildcards_reach_the_command_on_windows_too(die1va, monkeypatch):
+    """There typer, and not the shell, would expand them."""
+    asked = {}
+    monkeypatch.setattr(main, "app", lambda **options: asked.update(options) or sys.exit(0))
+    die1va("explain", "Rel_*")
+    assert asked == {"windows_expand_args": False}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes a symbolic link")
+def test_a_path_that_was_skipped_is_named(die1va):
+    write_forest(simulate_forest(2, cylinders=60), "plot")
+    Path("plot/qsms/gone.mat").symlink_to("nowhere.mat")
+    out = die1va("extract", "plot/qsms", "-o", "f.zarr").out
+    assert re.search(r"Left out .*gone\.mat: it is a link", out)
+    assert len(open_features("f.zarr").attrs["failures"]) == 1
