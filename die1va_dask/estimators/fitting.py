@@ -15,7 +15,7 @@ from die1va_dask.estimators.rounds import RoundStages
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import GraphStages, Lazy, Stages
 from die1va_dask.preparation.training import Samples
-from die1va_dask.runtime.arrays import read_matrix
+from die1va_dask.runtime.arrays import is_in_memory, read_matrix
 from die1va_dask.runtime.computing import active_client, compute, kept, with_shared
 from die1va_dask.runtime.events import Notice, emit
 from die1va_dask.runtime.granularity import Granularity
@@ -41,7 +41,7 @@ def with_samples(samples: Samples, attempt: Callable[[Reader], T]) -> T:
 
     A cluster's workers read a store themselves. They are sent the matrix only if they cannot.
     """
-    if not isinstance(samples.X, np.ndarray) and active_client():
+    if active_client() and not is_in_memory(samples.X):
         try:
             return with_shared(samples, lambda shared: attempt(lambda: task("read", _read, shared)))
         except UnseenStore as error:

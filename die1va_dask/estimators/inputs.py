@@ -23,8 +23,8 @@ def store_array(X: Any) -> Any | None:
 
 
 def is_stored(array: Any) -> bool:
-    """Whether a store's `features` array is still on disk."""
-    return array.ndim == 2 and array.chunks is not None
+    """Whether a store's `features` array is still on disk. An empty one has nothing there."""
+    return array.ndim == 2 and array.chunks is not None and array.size > 0
 
 
 def as_frame(X: Any) -> Any:

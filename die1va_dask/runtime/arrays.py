@@ -1,5 +1,6 @@
 """Reading part of a matrix that is either in memory or a Dask array over a store."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,16 +16,41 @@ _BLOCK_ROWS = _BLOCK_COLUMNS = 512  # as in a store's chunks
 
 
 def read_matrix(matrix: Any, rows: Part = EVERYTHING, columns: Part = EVERYTHING) -> np.ndarray:
-    """Read it in this process, whichever scheduler is active: workers may not see the store."""
+    """A store is read in this process, whichever scheduler is active: workers may not see it."""
     if isinstance(matrix, np.ndarray):
         if isinstance(rows, slice) or isinstance(columns, slice):
             return matrix[rows, columns]
         return matrix[np.ix_(rows, columns)]
     part = matrix[:, columns][rows]
+    if client := _holding_client(matrix):
+        return part.compute(scheduler=client)
     values = np.empty(part.shape, part.dtype)  # filled in place, where joining chunks would copy
     if values.size:
         part.store(values, lock=False, scheduler="synchronous" if inside_task() else "threads")
     return values
+
+
+def is_in_memory(matrix: Any) -> bool:
+    """Whether its values are held here or by a cluster, as after `chunk` or `persist`."""
+    if isinstance(matrix, np.ndarray) or _holding_client(matrix):
+        return True
+    return any(isinstance(each, np.ndarray) and each.ndim == 2 for each in _origins(matrix))
+
+
+def _holding_client(matrix: Any) -> Any | None:
+    """The client of the cluster on which it was persisted, if it was."""
+    if "distributed" not in sys.modules:
+        return None
+    future = sys.modules["distributed"].Future
+    return next((each.client for each in _origins(matrix) if isinstance(each, future)), None)
+
+
+def _origins(matrix: Any) -> Iterator[Any]:
+    """What a Dask array's graph starts from: a store, chunks of values, or futures of them."""
+    graph = matrix.__dask_graph__()
+    for name, layer in graph.layers.items():
+        if not graph.dependencies[name] and layer.is_materialized():
+            yield from layer.values()
 
 
 def row_slices(count: int) -> list[slice]:

@@ -1,5 +1,6 @@
 """How the matrix reaches a real cluster's workers. The features are random numbers."""
 
+import dask
 import numpy as np
 import psutil
 import pytest
@@ -48,6 +49,23 @@ def test_a_matrix_in_memory_is_sent_once_for_each_call(store, on_threads, cluste
     assert 1.5 < sum(sent) / loaded["features"].nbytes < 2.2
 
 
+def test_a_store_that_was_persisted_on_the_cluster_serves_as_any_other(store, on_threads, cluster):
+    persisted, model = store.persist(), METHODS["published"]
+    assert_as_on_threads(persisted, on_threads)
+    assert np.array_equal(model.predict_proba(persisted), model.predict_proba(store))
+
+
+@pytest.mark.filterwarnings("error:Sending large graph")
+@pytest.mark.parametrize("persisted", [False, True])
+def test_a_dask_array_over_memory_stays_out_of_the_graph(persisted, store, on_threads, cluster):
+    if persisted:
+        held = store.persist(scheduler="threads")
+    else:
+        held = store.compute(scheduler="threads").chunk(sample=200)
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1MB"}):
+        assert_as_on_threads(held, on_threads)
+
+
 def test_a_store_that_workers_cannot_see_is_sent_to_them(store, on_threads, cluster):
     def hide_stores():
         def read(self, key):
@@ -76,3 +94,10 @@ def test_a_matrix_that_died_with_its_workers_is_sent_again(store, on_threads, cl
         cube = evaluate(loaded, methods=METHODS, folds=2, repeats=4)
     assert any("sent again" in notice.text for notice in notices)
     assert cube["probability"].isel(repeat=[0]).equals(on_threads[0]["probability"])
+
+
+def test_an_empty_part_of_a_store_is_refused_as_an_empty_array_is(store, on_threads):
+    with pytest.raises(ValueError, match="0 sample"):
+        METHODS["published"].predict(store.isel(sample=[]))
+    with pytest.raises(ValueError, match="at least one array"):
+        DIE1VAClassifier().fit(store.isel(feature=[]))
