@@ -24,6 +24,8 @@ class RoundStages(Stages):
     def __init__(self, journal: LossJournal | None = None) -> None:
         self._journal = journal or LossJournal(None)
         self._seconds: dict[str, float] = {}
+        self.task_failed = False
+        """Whether the error that ended the fit came from one of its tasks."""
 
     @property
     def seconds(self) -> float:
@@ -85,6 +87,7 @@ class RoundStages(Stages):
     def _take(self, outcome: Outcome) -> Any:
         relay_events(outcome)
         self._seconds |= {key: trace.seconds for key, trace in outcome.traces.items()}
+        self.task_failed = outcome.error is not None
         return outcome.result()
 
 

@@ -1,14 +1,15 @@
 """Giving graphs to whichever Dask scheduler is active, and taking their results as they come."""
 
+import inspect
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from copy import copy
+from threading import RLock
 from typing import Any, TypeVar
 
 import dask
 from dask.base import get_scheduler
-from dask.callbacks import Callback
+from dask.callbacks import local_callbacks
 from dask.delayed import Delayed
 from dask.local import get_sync
 from dask.system import CPU_COUNT
@@ -25,15 +26,20 @@ T = TypeVar("T")
 # Workers idle at the end of a window, for under a hundredth of it at this size.
 _RESULTS_PER_WORKER_IN_A_WINDOW = 64
 
+_own_cluster = RLock()
+"""Held while a call runs processes of its own. They end with it, so other threads must wait."""
+
 
 @contextmanager
 def scheduling() -> Iterator[None]:
     """What all computing happens within."""
     with one_blas_thread, keeping_warning_filters, ExitStack() as stack:
         # Dask's own pool of processes would start anew, and copy the matrix, for every graph.
-        wants_processes = dask.config.get("scheduler", None) in ("processes", "multiprocessing")
-        if wants_processes and not inside_task():
-            stack.enter_context(local_cluster(worker_count()))
+        if not inside_task():
+            with _own_cluster:
+                if dask.config.get("scheduler", None) in ("processes", "multiprocessing"):
+                    stack.enter_context(_own_cluster)
+                    stack.enter_context(local_cluster(worker_count()))
         yield
 
 
@@ -56,10 +62,14 @@ def worker_count() -> int:
 
 def compute(task: Delayed) -> Any:
     """The value of one task."""
-    outcomes: list[Outcome] = []
-    compute_each([{None: task}], lambda _, outcome: outcomes.append(copy(outcome)))
-    relay_events(outcomes[0])
-    return outcomes[0].result()
+    values = []
+
+    def receive(_: None, outcome: Outcome) -> None:
+        relay_events(outcome)
+        values.append(outcome.result())
+
+    compute_each([{None: task}], receive)
+    return values[0]
 
 
 def relay_events(outcome: Outcome) -> None:
@@ -94,16 +104,37 @@ def compute_each(
 
 def _compute_here(wanted: dict[K, Delayed], receive: Callable[[K, Outcome], None]) -> None:
     names = {task.key: name for name, task in wanted.items()}
+    failures: set[Outcome] = set()
 
-    def hand_over(key: Hashable, outcome: Any, *_: object) -> None:
+    def hand_over(key: Hashable, outcome: Outcome) -> None:
         if key in names:
-            receive(names.pop(key), outcome)
-            outcome.value = outcome.error = None  # Dask holds every outcome until the window ends
+            try:
+                receive(names.pop(key), outcome)
+            finally:  # Dask holds every outcome until the window ends
+                outcome.value = outcome.error = None
 
-    with Callback(posttask=hand_over):
-        outcomes = dask.compute(*wanted.values(), scheduler=get_sync if inside_task() else None)
+    def after_task(key: Hashable, outcome: Outcome, _graph: Any, state: Any, _worker: Any) -> None:
+        hand_over(key, outcome)
+        if outcome.error is not None:
+            failures.add(outcome)
+        # A traceback holds the task's matrix and its outcome, a cycle that would outlive the fold.
+        for passed_on in [each for each in failures if each not in state["cache"].values()]:
+            passed_on.error = None
+            failures.remove(passed_on)
+
+    outcomes = _compute_with_callback(list(wanted.values()), after_task)
     for task, outcome in zip(wanted.values(), outcomes, strict=True):
         hand_over(task.key, outcome)  # on a scheduler that takes no callbacks
+
+
+def _compute_with_callback(tasks: list[Delayed], posttask: Callable[..., None]) -> tuple[Any, ...]:
+    """`with Callback()` is for the whole process, so another thread's graph could take ours."""
+    scheduler = get_sync if inside_task() else get_scheduler(cls=Delayed)
+    if not inspect.getfullargspec(scheduler).varkw:  # a user's own, which takes no options
+        return dask.compute(*tasks, scheduler=scheduler)
+    ours = (None, None, None, posttask, None)  # start, start_state, pretask, posttask, finish
+    with local_callbacks() as users:
+        return dask.compute(*tasks, scheduler=scheduler, callbacks=[*users, ours])
 
 
 def with_shared(value: Any, attempt: Callable[[Any], T]) -> T:

@@ -13,6 +13,8 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from die1va_dask.runtime.nesting import on_cluster_worker
+
 
 class _SharedContext(ContextDecorator):
     """A context that the first thread to come enters, and the last to go leaves."""
@@ -61,7 +63,11 @@ keeping_warning_filters = _SharedContext(_warning_filters)
 one_blas_thread = _SharedContext(_blas_limit)
 
 
-def one_openmp_thread() -> AbstractContextManager[Any]:
-    """For a task on a local thread, since OpenMP's limit is per thread. Workers start with it."""
-    openmp = one_blas_thread.value
-    return ExitStack() if openmp is None else openmp.limit(limits=1)
+@contextmanager
+def one_thread_for_a_task() -> Iterator[None]:
+    """OpenMP's limit is per thread, and a user's pool of processes has none on BLAS either."""
+    if on_cluster_worker() and one_blas_thread.value is None:  # its process starts with both
+        yield
+        return
+    with one_blas_thread, one_blas_thread.value.limit(limits=1):
+        yield

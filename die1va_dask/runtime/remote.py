@@ -104,6 +104,9 @@ def _first_done(client: Client, futures: list[Future]) -> set[Future]:
 
 def _outcome(future: Future) -> Outcome:
     try:
+        # Raising a task's error here would tie it to our frames, and keep their futures alive.
+        if future.status == "error":
+            return Outcome(error=future.exception().with_traceback(future.traceback()))
         return future.result()
     except CancelledError as error:
         raise SchedulerLost from error

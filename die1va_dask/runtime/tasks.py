@@ -1,6 +1,8 @@
 """The nodes of our Dask graphs: named calls that also bring back their time and their events."""
 
+import pickle
 import time
+import traceback
 import uuid
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,7 +13,7 @@ from dask.sizeof import sizeof
 
 from die1va_dask.runtime.events import Event, listening
 from die1va_dask.runtime.nesting import on_cluster_worker
-from die1va_dask.runtime.process import one_openmp_thread
+from die1va_dask.runtime.process import one_thread_for_a_task
 
 
 class Trace(NamedTuple):
@@ -35,6 +37,20 @@ class Outcome:
     def __sizeof__(self) -> int:
         return sizeof(self.value)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) if self.error is None else vars(self) | {"error": _sendable(self.error)}
+
+
+def _sendable(error: Exception) -> Exception:
+    """An error that does not survive pickling would break a user's pool of processes for good."""
+    try:
+        pickle.loads(pickle.dumps(error))
+    except Exception:
+        stand_in = RuntimeError(f"{type(error).__name__}: {error}")
+        stand_in.add_note("".join(traceback.format_exception(error)))
+        return stand_in
+    return error
+
 
 def task(stage: str, function: Callable[..., Any], *args: Any) -> Delayed:
     """`function(*args)` as a task named `stage`. It depends on those `args` that are tasks."""
@@ -48,7 +64,7 @@ def _run(call: Outcome, *inputs: Outcome) -> Outcome:
     events: list[Event] = []
     start = time.perf_counter()
     try:
-        with listening(events.append, alone=True), one_openmp_thread():
+        with listening(events.append, alone=True), one_thread_for_a_task():
             outcome = Outcome(function(*(each.result() for each in inputs)))
     except Exception as error:
         # A cluster fails only the tasks that depend on this one; a local scheduler would drop all.

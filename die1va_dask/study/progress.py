@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from threading import Event, Lock, Thread
 
 import numpy as np
@@ -24,6 +24,7 @@ class Progress:
     def __init__(self, study: Study, folder: RunFolder) -> None:
         self._study, self._folder = study, folder
         self._gathered, self._lock, self._changed = Gathered(study), Lock(), False
+        self._saving = Lock()
         self._errors: dict[str, str] = {}
         self._tracebacks: dict[str, str] = {}
         for place, method in enumerate(study.methods):
@@ -83,7 +84,7 @@ class Progress:
                 ended.set()
                 saver.join()
         except KeyboardInterrupt:
-            self._folder.save_snapshot(self.cube())
+            self._save_snapshot()
             raise
 
     def _save_snapshots(self, ended: Event) -> None:
@@ -91,6 +92,12 @@ class Progress:
         while not ended.wait(pause):
             if self._changed and not self._folder.replaces:
                 start = time.monotonic()
-                with suppress(OSError):  # on Windows a reader can hold the old cube in place
-                    self._folder.save_snapshot(self.cube())
+                self._save_snapshot()
                 pause = max(_SNAPSHOT_SECONDS, (time.monotonic() - start) / _SNAPSHOT_SHARE)
+
+    def _save_snapshot(self) -> None:
+        with self._saving:  # Ctrl-C can end the wait for the thread while it writes
+            try:
+                self._folder.save_snapshot(self.cube())
+            except OSError:  # on Windows a reader can hold the old cube in place
+                self._changed = True

@@ -107,10 +107,13 @@ class _Run:
         stages = RoundStages(self._folder.journal(method, key.repeat, key.fold))
         try:
             record = graph.record_in_rounds(method, stages)
-        except (UnseenStore, OSError):  # a lost scheduler or a full disk is no fault of the method
+        except UnseenStore:
             raise
         except Exception as error:
+            if isinstance(error, OSError) and not stages.task_failed:
+                raise  # a lost scheduler or a full disk is no fault of the method
             self._progress.fail(key, error)
+            error.__traceback__ = None  # its frames hold the fold's matrix
         else:
             record.seconds = stages.seconds
             self._progress.add(key, record)

@@ -1,8 +1,6 @@
 """The work is ordinary Dask graphs, which hold little and start at once however much is to come."""
 
-import gc
 import threading
-import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from io import StringIO
@@ -28,22 +26,6 @@ from tests.runtime.support import run, wait_for
 
 X, Y = waveform(60, 0)
 PUBLISHED = DIE1VAClassifier.published(n_sets=1, n_blocks=2, block_size=5)
-
-
-@pytest.fixture
-def matrices(monkeypatch):
-    """Weak references to every prepared matrix, with no collector of cycles to free them."""
-    references, prepare = [], base.prepare
-
-    def prepare_and_watch(*args):
-        training = prepare(*args)
-        references.append(weakref.ref(training.matrix.values))
-        return training
-
-    monkeypatch.setattr(base, "prepare", prepare_and_watch)
-    gc.disable()
-    yield references
-    gc.enable()
 
 
 def test_dasks_own_diagnostics_show_our_tasks(tmp_path):
@@ -161,3 +143,44 @@ def test_a_study_of_ten_thousand_fits_holds_only_a_few_matrices(matrices):
     with use_scheduler(workers=2), listening(stop), pytest.raises(Enough):
         evaluate(X, Y, ["filter"], folds=9, repeats=1000)
     assert 150 <= len(matrices) <= 154 and max(held) <= 4
+
+
+def test_graphs_in_two_threads_each_get_their_own_results_as_they_come():
+    both_drawn, one_running, other_ended = (
+        threading.Barrier(2),
+        threading.Event(),
+        threading.Event(),
+    )
+
+    def scheduler(graph, keys, **options):
+        if both_drawn.wait(60) == 0:
+            assert one_running.wait(60)
+        return dask.get(graph, keys, **options)
+
+    def received_before_each_task(_):
+        received, seen = [], []
+
+        def look():
+            seen.append(len(received))
+            if not one_running.is_set():
+                one_running.set()
+                other_ended.wait(60)
+
+        graph = {name: task("look", look) for name in "ab"}
+        compute_each([graph], lambda name, _: received.append(name))
+        other_ended.set()
+        return seen
+
+    with dask.config.set(scheduler=scheduler), ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(received_before_each_task, range(2))) == [[0, 1], [0, 1]]
+    assert not Callback.active
+
+
+def test_fits_in_two_threads_can_both_ask_for_processes():
+    def fit(_):
+        return make_method("filter").fit(X, Y).feature_sets_
+
+    with dask.config.set(scheduler="processes", num_workers=1), ThreadPoolExecutor(2) as pool:
+        found = list(pool.map(fit, range(2)))
+        assert dask.config.get("scheduler") == "processes"
+    assert found == [fit(None)] * 2
