@@ -1,0 +1,1 @@
+"""Point clouds: readers, reconstruction and simulated scans."""
