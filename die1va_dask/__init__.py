@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from die1va_dask.analysis.traits import feature_sets as feature_sets
+    from die1va_dask.clouds.reading import read_clouds as read_clouds
     from die1va_dask.errors import InputError as InputError
     from die1va_dask.errors import StudyWarning as StudyWarning
     from die1va_dask.estimators.die1va import DIE1VAClassifier as DIE1VAClassifier
@@ -50,6 +51,7 @@ _HOMES = {
     "make_method": "estimators.registry",
     "open_features": "store.features",
     "open_results": "store.results",
+    "read_clouds": "clouds.reading",
     "read_qsms": "qsm.reading",
     "save_features": "store.features",
     "save_model": "store.model",

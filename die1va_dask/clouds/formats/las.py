@@ -1,0 +1,120 @@
+"""Read LAS and LAZ files."""
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import laspy
+import lazrs
+import numpy as np
+
+from die1va_dask.clouds.formats.chunks import (
+    CHUNK_POINTS,
+    Chunk,
+    Fields,
+    check_count,
+    check_no_lost_block,
+    choose_fields,
+    make_chunk,
+)
+from die1va_dask.clouds.formats.las_units import metres_per_unit
+from die1va_dask.errors import InputError
+
+_BROKEN = (laspy.LaspyException, lazrs.LazrsError, ValueError, struct.error, OverflowError)
+_DAMAGED = "this LAS or LAZ file is damaged or cut short"
+_BOUNDS_SLACK = 1.0  # In the file's unit. Some writers round the header's bounds.
+_EXTENDED_RECORD_HEAD = 60  # Bytes
+# Where the header gives its own size, the points' offset and the number of records between them
+_LAYOUT = struct.Struct("<94xHII")
+_RECORD_HEAD = 54  # Bytes
+
+
+def read_las(file: BinaryIO, tree_field: str | None) -> Iterator[Chunk]:
+    with _refusing_damage():
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        _check_layout(file.read(_LAYOUT.size), size)
+        file.seek(0)
+        # The serial decoder, since Dask owns the cores
+        reader = laspy.open(
+            file, closefd=False, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False
+        )
+        header = reader.header
+        _check_size(header, size)
+        reader.read_evlrs()
+        metres = metres_per_unit(header)
+        fields = choose_fields(list(header.point_format.dimension_names), tree_field)
+        for records in reader.chunk_iterator(CHUNK_POINTS):
+            check_no_lost_block(records.array.tobytes())
+            points = np.column_stack([records.x, records.y, records.z])
+            _check_bounds(points, header)
+            used = np.asarray(records.withheld) == 0  # LAS's word for deleted
+            values = _values(records, fields, header)
+            yield make_chunk(
+                points[used] * metres, {name: each[used] for name, each in values.items()}, fields
+            )
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except BaseException as error:
+        # A panic of the decoder is no Exception, and its class cannot be imported.
+        if isinstance(error, _BROKEN) or type(error).__name__ == "PanicException":
+            raise InputError(_DAMAGED) from None
+        raise
+
+
+def _check_layout(head: bytes, size: int) -> None:
+    """laspy reads as many records as the header says, even far past the end of the file."""
+    header_size, points_offset, records = _LAYOUT.unpack(head)
+    if not header_size + records * _RECORD_HEAD <= points_offset <= size:
+        raise InputError(_DAMAGED)
+
+
+def _check_size(header: laspy.LasHeader, size: int) -> None:
+    """laspy only logs that points are missing, and ignores those past the header's count."""
+    end = size
+    if header.number_of_evlrs:
+        end = header.start_of_first_evlr
+        if end + header.number_of_evlrs * _EXTENDED_RECORD_HEAD > size:
+            raise InputError(_DAMAGED)
+    if not header.are_points_compressed:
+        end = min(end, header.start_of_waveform_data_packet_record or end)
+        held = (end - header.offset_to_point_data) // header.point_format.size
+        check_count(held, header.point_count)
+        if held > header.point_count:
+            raise InputError(
+                f"it holds {held:,} points, but its header says {header.point_count:,}; "
+                "the file is damaged"
+            )
+
+
+def _check_bounds(points: np.ndarray, header: laspy.LasHeader) -> None:
+    """LAZ has no checksum: damaged bytes decode to points that wander off."""
+    if (header.mins >= header.maxs).all():
+        return  # The writer left the bounds out.
+    outside = (points < header.mins - _BOUNDS_SLACK) | (points > header.maxs + _BOUNDS_SLACK)
+    if outside.any():
+        raise InputError(
+            "some points lie outside the bounds in its header; the file is damaged, "
+            "or its header needs repair"
+        )
+
+
+def _values(
+    records: laspy.ScaleAwarePointRecord, fields: Fields, header: laspy.LasHeader
+) -> dict[str, np.ndarray]:
+    """The fields, with NaN for the value that the file declares to mean no data."""
+    values = {name: np.asarray(records[name]) for name in fields.names}
+    for record in header.vlrs.get("ExtraBytesVlr"):
+        for extra in record.extra_bytes_structs:
+            name = extra.format_name()
+            if name in values and extra.no_data is not None:
+                values[name] = np.where(records.array[name] == extra.no_data, np.nan, values[name])
+    return values

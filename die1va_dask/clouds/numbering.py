@@ -1,0 +1,131 @@
+"""Find the field that numbers a plot's trees, and part the points by it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from die1va_dask.clouds.formats.chunks import Chunk
+from die1va_dask.errors import InputError
+
+NO_TREE = -1  # Stands for every mark of no tree except 0, which some tools give to a tree
+_NO_DATA = (2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1, 2**32)  # Types' largest values, also as float32
+_LARGEST_NUMBER = 2**53  # Beyond it, a float is no whole number but a mark for no data.
+_SAMPLE_STEP = 7  # Every so many points tell enough about where a number's points lie.
+_LEAST_MEAN_POINTS = 3  # With fewer to a number, the field numbers points.
+# The share of the horizontal variance that lies between trees. Mixed-up classes have almost none.
+_LEAST_SEPARATION = 0.01
+
+
+class Plot(NamedTuple):
+    """All points of a file, in the chunks in which they were read."""
+
+    chunks: list[np.ndarray]
+    numbers: list[np.ndarray] | None  # For each chunk; None if no field numbers trees
+
+
+def gather(chunks: Iterable[Chunk], tree_field: str | None) -> Plot:
+    points: list[np.ndarray] = []
+    fields: dict[str, list[np.ndarray | None]] = {}
+    for chunk in chunks:
+        if len(chunk.points):
+            points.append(chunk.points)
+            for name, values in chunk.fields.items():
+                fields.setdefault(name, []).append(_whole_numbers(values))
+    if not points:
+        raise InputError("it has no points other than ground and noise")
+    usable = {}
+    for name, parts in fields.items():
+        numbers = [part for part in parts if part is not None]
+        if len(numbers) == len(points) and _numbers_trees(points, numbers):
+            usable[name] = numbers
+    if tree_field is not None and not usable:
+        raise InputError(
+            f"its field {tree_field} does not number trees: "
+            "each needs a whole number above 0, and a place of its own"
+        )
+    if not usable:
+        return Plot(points, None)
+    first, *others = usable.values()
+    if not all(_name_same_trees(first, other) for other in others):
+        raise InputError(
+            f"its fields {' and '.join(usable)} number the trees differently; "
+            "choose one with tree_field"
+        )
+    return Plot(points, first)
+
+
+def _whole_numbers(values: np.ndarray) -> np.ndarray | None:
+    """In the smallest type that holds them, or None if some have fractions."""
+    if values.ndim != 1:
+        return None
+    values = values.astype(np.float64)
+    marks_none = ~(values >= 0) | (values > _LARGEST_NUMBER) | np.isin(values, _NO_DATA)
+    # lidR marks a missing number with the smallest float.
+    marks_none |= (values > 0) & (values <= np.finfo(np.float64).tiny)
+    values[marks_none] = NO_TREE
+    if (values != np.rint(values)).any():
+        return None
+    return values.astype(np.min_scalar_type(-int(max(values.max(), 0)) - 1))
+
+
+def _numbers_trees(chunks: list[np.ndarray], numbers: list[np.ndarray]) -> bool:
+    """Whether the numbers part the points into groups that stand in different places."""
+    names, sizes = count_points(numbers)
+    sizes = sizes[names > 0]
+    if len(sizes) < 2:
+        return len(sizes) == 1
+    if sizes.mean() < _LEAST_MEAN_POINTS:
+        return False
+    step = _SAMPLE_STEP * len(chunks) if len(chunks) > 1 else 1
+    owners = np.concatenate([part[::step] for part in numbers])
+    places = np.concatenate([part[::step, :2] for part in chunks])[owners > 0]
+    _, owners, sizes = np.unique(owners[owners > 0], return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        return True
+    # Ranks, so that a far stray point weighs no more than any other
+    ranks = np.column_stack([np.searchsorted(np.sort(axis), axis) for axis in places.T])
+    ranks = ranks - ranks.mean(axis=0)
+    between = sum((np.bincount(owners, axis) ** 2 / sizes).sum() for axis in ranks.T)
+    by_chance = (len(sizes) - 1) / len(owners)
+    return bool(between >= (_LEAST_SEPARATION + by_chance) * (ranks**2).sum())
+
+
+def _name_same_trees(first: list[np.ndarray], second: list[np.ndarray]) -> bool:
+    """Whether two fields differ only in the numbers that they give the trees."""
+    pairs: set[tuple[int, int]] = set()
+    for one, other in zip(first, second, strict=True):
+        one, other = np.maximum(one, 0), np.maximum(other, 0)
+        _, places, owners = np.unique(one, return_index=True, return_inverse=True)
+        if (other != other[places][owners]).any() or ((one > 0) != (other > 0)).any():
+            return False
+        pairs.update(zip(one[places].tolist(), other[places].tolist(), strict=True))
+    return all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True))
+
+
+def count_points(numbers: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers in use, in order, and how many points have each."""
+    names, sizes = zip(*(np.unique(part, return_counts=True) for part in numbers), strict=True)
+    in_use, places = np.unique(np.concatenate(names), return_inverse=True)
+    return in_use, np.bincount(places, np.concatenate(sizes)).astype(np.int64)
+
+
+def part_by_number(chunks: list[np.ndarray], numbers: list[np.ndarray]) -> dict[int, np.ndarray]:
+    """Each number's points, in the file's order. Empties both lists, to free them as it goes."""
+    names, sizes = count_points(numbers)
+    trees = {
+        int(name): np.empty((size, 3))
+        for name, size in zip(names, sizes, strict=True)
+        if name != NO_TREE
+    }
+    unfilled = {name: len(points) for name, points in trees.items()}
+    while chunks:
+        points, owners = chunks.pop(), numbers.pop()
+        order = np.argsort(owners, kind="stable")
+        present, starts = np.unique(owners[order], return_index=True)
+        for name, rows in zip(present.tolist(), np.split(order, starts[1:]), strict=True):
+            if name != NO_TREE:
+                end = unfilled[name]
+                unfilled[name] -= len(rows)
+                trees[name][unfilled[name] : end] = points[rows]
+    return trees

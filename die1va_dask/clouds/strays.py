@@ -1,0 +1,40 @@
+"""Drop the few points that lie far from a tree, such as birds, dust and false echoes."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from die1va_dask.clouds.voxels import occupied_cells, touching_groups
+
+_CELL = 1.0  # Metres. Points nearer than this are always of one group.
+_BODY_SHARE, _BODY_POINTS = 0.02, 5  # A group that has both is part of the tree, wherever it is.
+_LEAST_GAP = 3.0  # Metres. In real scans, lone hits on twigs lie almost this far out.
+_NEIGHBOURS = 8  # The distance to the last of these is the scan's spacing at a point.
+_SPACINGS_BESIDE = 4
+_SPACINGS_BELOW = 20  # From the air, a few hits on the stem lie far beneath the crown.
+# Points beneath a tree may be its foot, cut off by a shadow: if the underside is as sparse as from
+# the air (in metres), or if they are many. Each gap is a share of the height of the rest.
+_AIRBORNE_SPACING, _AIRBORNE_GAP = 0.25, 1.0
+_FOOT_POINTS, _FOOT_GAP = 10, 0.5
+
+
+def without_strays(points: np.ndarray) -> np.ndarray:
+    """The points less the small groups that are far from the tree, for its spacing there."""
+    cells, owners = occupied_cells(points, _CELL)
+    groups = touching_groups(cells)[owners]
+    sizes = np.bincount(groups)
+    least = min(sizes.max(), max(_BODY_POINTS, _BODY_SHARE * len(points)))
+    in_body = (sizes >= least)[groups]
+    if in_body.all():
+        return points
+    body, loose, loose_groups = points[in_body], points[~in_body], groups[~in_body]
+    search = KDTree(body, balanced_tree=False, compact_nodes=False)  # Quicker to build
+    gaps, nearest = search.query(loose)
+    spacing = search.query(body[nearest], [min(_NEIGHBOURS + 1, len(body))])[0][:, 0]
+    offsets = loose - body[nearest]
+    below = -offsets[:, 2] > np.hypot(offsets[:, 0], offsets[:, 1])
+    allowed = np.maximum(_LEAST_GAP, spacing * np.where(below, _SPACINGS_BELOW, _SPACINGS_BESIDE))
+    airborne, many = spacing > _AIRBORNE_SPACING, sizes[loose_groups] >= _FOOT_POINTS
+    shadow = np.select([below & airborne, below & many], [_AIRBORNE_GAP, _FOOT_GAP])
+    allowed = np.maximum(allowed, shadow * np.ptp(body[:, 2]))
+    kept = in_body | np.isin(groups, loose_groups[gaps <= allowed])
+    return points if kept.all() else points[kept]
