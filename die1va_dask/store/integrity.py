@@ -59,6 +59,7 @@ class CheckedStore(LocalStore):
     def __init__(self, root: Path, checksums: Checksums | None) -> None:
         super().__init__(root, read_only=True)
         self._sealed = checksums is not None
+        self._edition = _checksum((root / METADATA).read_bytes())
         # Listed now in any case: a reader on another machine must not take absence for blanks.
         self._files = checksums or {key: [file.stat().st_size] for key, file in _array_files(root)}
 
@@ -85,15 +86,19 @@ class CheckedStore(LocalStore):
             return (self.root / key).read_bytes()
         if key not in self._files:
             return None
+        if not self._sealed:
+            self._refuse_other_edition()
         try:
             content = (self.root / key).read_bytes()
         except FileNotFoundError:
+            self._refuse_other_edition()
             raise Damaged.at(self.root, f"{key} is missing") from None
         if self._sealed:
             whole = _checksum(content) == list(self._files[key])
         else:
             whole = key.endswith(METADATA) or self._is_whole_chunk(key, content)
         if not whole:
+            self._refuse_other_edition()
             raise Damaged.at(self.root, f"{key} is not as it was written")
         return content
 
@@ -111,6 +116,10 @@ class CheckedStore(LocalStore):
         async for name in super().list_dir(prefix):
             if f"{name}/{METADATA}" in self._files:
                 yield name
+
+    def _refuse_other_edition(self) -> None:
+        if _checksum((self.root / METADATA).read_bytes()) != self._edition:
+            raise InputError(f"{self.root} has changed since it was opened: open it again")
 
     def _metadata(self, name: str) -> dict[str, Any]:
         return json.loads((self.root / name / METADATA).read_bytes())

@@ -113,3 +113,10 @@ def test_no_label_is_lost_within_a_file_of_several_trees(files):
     extract_features("plot.csv", "both.csv", store="plot.zarr")
     with pytest.raises(InputError, match=r"would lose the species of plot\.csv \(b\)"):
         extract_features("plot.csv", "one.csv", store="plot.zarr")
+
+
+def test_a_store_that_grew_while_it_was_open_says_so(files):
+    opened = open_features("f.zarr")
+    measured("qsms")
+    with pytest.raises(InputError, match="has changed since it was opened"):
+        opened.load()
