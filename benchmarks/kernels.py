@@ -43,10 +43,10 @@ def measure() -> Iterator[Figure]:
 
 def _seconds_per_subset(X: np.ndarray, y: np.ndarray) -> float:
     """Time every request of a real fit but the additions of refining."""
-    from die1va_dask.estimators import solving
+    from die1va_dask.estimators import searching
     from die1va_dask.search.trail import Remove, Request, Score
 
-    seconds, candidates, answer = 0.0, 0, solving._Answerer.__call__
+    seconds, candidates, answer = 0.0, 0, searching.Answerer.__call__
 
     def timed(answerer: object, request: Request) -> np.ndarray:
         nonlocal seconds, candidates
@@ -55,6 +55,6 @@ def _seconds_per_subset(X: np.ndarray, y: np.ndarray) -> float:
             seconds, candidates = seconds + time.perf_counter() - start, candidates + len(losses)
         return losses
 
-    with patch.object(solving._Answerer, "__call__", timed):
+    with patch.object(searching.Answerer, "__call__", timed):
         DIE1VAClassifier.published().fit(X, y)
     return seconds / candidates

@@ -34,6 +34,7 @@ TASKS_OF_A_WHOLE_FIT = 2  # prepare and fit
 def measure() -> Iterator[Figure]:
     X, y = wide_table(seed=5)
     yield from _speed_ups(X, y)
+    yield _overhead(X, y)
     yield _whole_study_on_processes(X, y)
     yield from _traffic()
     yield from _large_study(X[:150, :600], y[:150])
@@ -60,12 +61,17 @@ def _speed_ups(X: np.ndarray, y: np.ndarray) -> Iterator[Figure]:
         for work, (_, target) in jobs.items():
             gain = seconds[work, scheduler, 1] / seconds[work, scheduler, 2]
             yield at_least(f"{work}: two {scheduler} against one", gain, target, "times faster")
-    with threadpool_limits(1):
-        loop = best_of(lambda: list(_fits(X, y, 3, Stages())), 2)
-    overhead = 100 * (seconds[next(iter(jobs)), "threads", 1] / loop - 1)
-    yield at_most(
-        "That study on one thread, cube included, over a plain loop", overhead, 10, "% more"
-    )
+
+
+def _overhead(X: np.ndarray, y: np.ndarray) -> Figure:
+    """The two take turns, since a machine's speed drifts by as much as they differ."""
+    study, loop = [], []
+    with use_scheduler("threads", 1), threadpool_limits(1):
+        for _ in range(4):
+            study.append(best_of(lambda: evaluate(X, y, PUBLISHED, folds=10, repeats=3), 1))
+            loop.append(best_of(lambda: list(_fits(X, y, 3, Stages())), 1))
+    work = "That study on one thread, cube included, over a plain loop"
+    return at_most(work, 100 * (np.median(np.divide(study, loop)) - 1), 10, "% more")
 
 
 def _whole_study_on_processes(X: np.ndarray, y: np.ndarray) -> Figure:

@@ -22,8 +22,8 @@ def parents_by_place(columns: Mapping[str, np.ndarray]) -> np.ndarray:
     rows = _rows_of(ids, parent)
     doubtful = np.flatnonzero((rows < 0) | (end[rows] != start).any(axis=1))
     ending_at: dict[tuple[float, ...], list[int]] = {}
-    near = np.isin(end[:, 2], start[doubtful, 2]) & (start != end).any(axis=1)
-    for row in np.flatnonzero(near):
+    level = np.flatnonzero(np.isin(end[:, 2], start[doubtful, 2]))
+    for row in level[(start[level] != end[level]).any(axis=1)]:
         ending_at.setdefault(tuple(end[row]), []).append(int(row))
     found = [ending_at.get(tuple(start[row]), []) for row in doubtful]
     if any(found):  # Otherwise the places say nothing against the ids.
