@@ -5,6 +5,7 @@ import time
 import traceback
 import uuid
 from collections.abc import Callable
+from itertools import count
 from typing import Any, NamedTuple
 
 import dask
@@ -14,6 +15,8 @@ from dask.sizeof import sizeof
 from die1va_dask.runtime.events import Event, listening
 from die1va_dask.runtime.nesting import on_cluster_worker
 from die1va_dask.runtime.process import one_thread_for_a_task
+
+_numbers = count(16**12 - 1, -1)
 
 
 class Trace(NamedTuple):
@@ -54,7 +57,8 @@ def _sendable(error: Exception) -> Exception:
 
 def task(stage: str, function: Callable[..., Any], *args: Any) -> Delayed:
     """`function(*args)` as a task named `stage`. It depends on those `args` that are tasks."""
-    key = f"{stage}-{uuid.uuid4().hex}"
+    # Dask takes the greatest key first, so counting down keeps folds and files in their order.
+    key = f"{stage}-{next(_numbers):012x}{uuid.uuid4().hex[:20]}"
     inputs = [arg if isinstance(arg, Delayed) else Outcome(arg) for arg in args]
     return dask.delayed(_run, name="run")(Outcome((key, function)), *inputs, dask_key_name=key)
 

@@ -82,6 +82,13 @@ def test_a_fit_inside_a_users_task_stays_on_its_thread(monkeypatch):
     assert [dask.delayed(fit)().compute(scheduler="threads")] * 3 == threads
 
 
+def test_graphs_run_in_the_order_in_which_they_come():
+    graphs, done = ({n: task("fit", abs, task("prepare", abs, n))} for n in range(10)), []
+    with use_scheduler(workers=1):
+        compute_each(graphs, lambda name, _: done.append(name))
+    assert done == list(range(10))
+
+
 def test_an_error_fails_only_what_depends_on_it():
     wrong, errors = task("wrong", abs, "one"), {}
     graph = {"after": task("after", abs, wrong), "beside": task("beside", abs, -2)}
