@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import dask
 from dask.delayed import Delayed
 from dask.sizeof import sizeof
-from distributed import Client, Future, wait
+from distributed import Client, Future, futures_of, wait
 
 from die1va_dask.runtime.events import Notice, emit
 from die1va_dask.runtime.tasks import Outcome, task
@@ -42,7 +42,9 @@ def compute_on_cluster(
     def collect_until(left: int) -> None:
         while len(names) > left:
             for future in _first_done(client, list(names)):
-                receive(names.pop(future), _outcome(future))
+                outcome = _outcome(future)
+                future.release()
+                receive(names.pop(future), outcome)
 
     try:
         for graph in graphs:
@@ -58,7 +60,11 @@ def compute_on_cluster(
 def with_shared_on_cluster(client: Client, value: Any, attempt: Callable[[Any], T]) -> T:
     """A small value goes as a task, which outlives any worker. A large one is scattered."""
     if sizeof(value) < _LARGEST_IN_A_GRAPH:
-        return attempt(task("share", _same, value).persist())
+        shared = task("share", _same, value).persist()
+        try:
+            return attempt(shared)
+        finally:  # a wait that timed out leaves frames that hold it until garbage is collected
+            futures_of(shared)[0].release()
     for _ in range(_SENDINGS):
         _first_done(client, [client.submit(_same, None, pure=False)])  # it needs a worker to go to
         future = client.scatter(Outcome(value), hash=False)
@@ -69,6 +75,8 @@ def with_shared_on_cluster(client: Client, value: Any, attempt: Callable[[Any], 
             if future.status == "finished":
                 raise
             emit(Notice("The workers that held the matrix have gone, so it is sent again."))
+        finally:
+            future.release()
     raise SchedulerLost
 
 

@@ -1,5 +1,6 @@
 """The same results wherever tasks run, and however the work is cut."""
 
+import gc
 import os
 import signal
 import threading
@@ -83,6 +84,8 @@ def test_an_external_scheduler_gives_the_same_cube(
     with by_address(cluster, granularity=granularity):
         with get_task_stream(cluster) as stream:
             assert_same(run(workflow, tmp_path), expected)
+        if granularity == "candidates":
+            gc.collect()  # a fit in rounds leaves its matrix to Dask's counting of references
         wait_for(lambda: not cluster.cluster.scheduler.tasks)
     stages = {task["key"].partition("-")[0] for task in stream.data}
     assert ("fit" in stages) == (granularity == "fold")
