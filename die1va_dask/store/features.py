@@ -3,7 +3,6 @@
 import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -95,19 +94,18 @@ def write_features(
     chunk = (BAND_ROWS, min(width, _CHUNK_COLUMNS))
     empty = FEATURE_STORE.build({"features": np.empty((0, width))}, {})
     write_variables(empty, path, {"features": chunk})
-    # Writing the rare blank chunk is quicker than testing each for blanks.
     matrix = zarr.open_array(path, path="features", mode="r+")
+    # Quicker than testing each chunk for blanks, and a band that is copied later has them all.
     matrix = matrix.with_config({"write_empty_chunks": True})
     matrix.resize((rows, width))
 
     def write_band(number: int) -> None:
         band, chunks = slice(number * BAND_ROWS, (number + 1) * BAND_ROWS), f"features/c/{number}"
         whole = unmoved is not None and unmoved[band].sum() == BAND_ROWS
-        if earlier and whole and (earlier / chunks).is_dir():
+        if earlier and whole:
             (path / chunks).mkdir(parents=True)
             for column in range(matrix.cdata_shape[1]):
-                with suppress(FileNotFoundError):  # a chunk without any value is not written
-                    shutil.copyfile(earlier / chunks / str(column), path / chunks / str(column))
+                shutil.copyfile(earlier / chunks / str(column), path / chunks / str(column))
         else:
             matrix[band] = read_rows(band)
 

@@ -34,6 +34,7 @@ from die1va_dask.study.names import (
     ALL_ROWS,
     EVENTS_NAME,
     FEATURES_NAME,
+    FITS_NAME,
     REPORT_NAME,
     SETTINGS_NAME,
     TABLES_NAME,
@@ -43,7 +44,6 @@ from die1va_dask.study.names import (
 from die1va_dask.study.records import FitRecord
 from die1va_dask.study.study import Method, Study
 
-_FITS = "fits"
 _FITS_OF_A_METHOD = re.compile(r"[0-9a-f]{16}")
 _FIT_FILE = re.compile(r"\d+_(\d+|all)\.(npz|journal|draft)")
 _NEXT_FEATURES = ".next-features.zarr"
@@ -71,7 +71,7 @@ class RunFolder:
         The features behind existing results stay as long as those do.
         """
         inputs = options.input_paths(paths)
-        for name in (CUBE_NAME, _FITS, TABLES_NAME, REPORT_NAME, SETTINGS_NAME, EVENTS_NAME):
+        for name in (CUBE_NAME, FITS_NAME, TABLES_NAME, REPORT_NAME, SETTINGS_NAME, EVENTS_NAME):
             refuse_inputs_within(self.path / name, inputs)
         current, waiting = self.path / FEATURES_NAME, self.path / _NEXT_FEATURES
         store = waiting if self._has_results() else current
@@ -102,7 +102,7 @@ class RunFolder:
         pending = self._earlier | {"next": outline}
         self._save_outline(pending if self.replaces else outline | {"scored": scored})
         for name in outline["fits"]:
-            (self.path / _FITS / name).mkdir(parents=True, exist_ok=True)
+            (self.path / FITS_NAME / name).mkdir(parents=True, exist_ok=True)
 
     def save_snapshot(self, cube: xr.Dataset) -> None:
         """Show the results so far, unless they would displace whole ones."""
@@ -150,13 +150,13 @@ class RunFolder:
         self._file(method, repeat, fold, ".journal").unlink(missing_ok=True)
 
     def _fits_of(self, method: Method) -> Path:
-        return self.path / _FITS / self._study.fits_digest(method)
+        return self.path / FITS_NAME / self._study.fits_digest(method)
 
     def _file(self, method: Method, repeat: int, fold: int, suffix: str) -> Path:
         return self._fits_of(method) / f"{repeat}_{'all' if fold == ALL_ROWS else fold}{suffix}"
 
     def _fit_folders(self) -> list[Path]:
-        found = self.path.glob(f"{_FITS}/*/")
+        found = self.path.glob(f"{FITS_NAME}/*/")
         return [folder for folder in found if _FITS_OF_A_METHOD.fullmatch(folder.name)]
 
     def _worked(self) -> set[str]:

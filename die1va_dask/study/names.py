@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from die1va_dask.inputs.finding import RUN_MARK
+from die1va_dask.store.results import CUBE_NAME
 
 ALL_ROWS = -1
 """The number of the fit on all trees, which gives the apparent accuracy."""
@@ -13,6 +14,7 @@ SIZE_ONLY = "size-only"
 
 EVENTS_NAME = "events.jsonl"
 FEATURES_NAME = "features.zarr"
+FITS_NAME = "fits"
 REPORT_NAME = "report.html"
 SETTINGS_NAME = "run.json"
 TABLES_NAME = "tables"
@@ -20,7 +22,7 @@ TABLES_NAME = "tables"
 
 def is_run(path: Path) -> bool:
     """A `run.json` alone could be any program's."""
-    parts = (SETTINGS_NAME, "fits", "results.zarr")
+    parts = (SETTINGS_NAME, FITS_NAME, CUBE_NAME)
     return (path / RUN_MARK).exists() or all((path / part).exists() for part in parts)
 
 
