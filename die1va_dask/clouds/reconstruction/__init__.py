@@ -1,24 +1,31 @@
-"""From a tree's points to a cylinder model."""
+"""From a tree's points to a cylinder model.
+
+The stem is tracked by fitting sections (`seeding`, `tracking`, `stem`). The rest is traced along
+the cheapest ways from it (`paths`, `pieces`), and becomes branching nodes (`skeleton`,
+`branching`) with radii (`limbs`, `wood`). That is done twice, with `revising` in between.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from die1va_dask.clouds.faults import why_fragment
 from die1va_dask.clouds.pose import posed
 from die1va_dask.clouds.reconstruction.branching import find_branches
 from die1va_dask.clouds.reconstruction.cylinders import join_nodes
 from die1va_dask.clouds.reconstruction.limbs import measure_limbs
-from die1va_dask.clouds.reconstruction.radii import assign_radii
+from die1va_dask.clouds.reconstruction.pieces import Crown, trace_crown
+from die1va_dask.clouds.reconstruction.posture import check_stands_up
+from die1va_dask.clouds.reconstruction.revising import revise_pieces
+from die1va_dask.clouds.reconstruction.scale import Scale, scale_for
+from die1va_dask.clouds.reconstruction.seeding import track_stem
 from die1va_dask.clouds.reconstruction.skeleton import build_skeleton
-from die1va_dask.clouds.reconstruction.stem import find_stem
-from die1va_dask.clouds.thinning import thin
-from die1va_dask.qsm.model import QSM
-
-_FINE = 1 / 64
-_VOXEL = 3 * _FINE
-_STEP = 16 * _FINE
-_NOISE = 0.012
+from die1va_dask.clouds.reconstruction.stem import Stem, guessed_stem, seen_stem
+from die1va_dask.clouds.reconstruction.wood import Wood, give_thickness
+from die1va_dask.clouds.thinning import Voxels, thin
+from die1va_dask.errors import InputError
+from die1va_dask.qsm.model import LARGEST_NUMBER, QSM
 
 
 class Reconstruction(NamedTuple):
@@ -29,17 +36,38 @@ class Reconstruction(NamedTuple):
 
 def reconstruct(points: ArrayLike) -> Reconstruction:
     """The cylinder model of one tree, from n × 3 points in metres with z up."""
-    points, pose = posed(np.asarray(points))
-    height = points[:, 2].max()
-    scale = 1.0 if height > 6 else 0.5 if height > 2 else 0.25
-    fine = thin(points, scale * _FINE).centroids
-    voxels = thin(fine, scale * _VOXEL)
-    stem = find_stem(fine, scale * _STEP, scale * _NOISE)
-    skeleton = build_skeleton(voxels.centroids, stem, scale * _VOXEL, scale * _STEP)
-    tree = find_branches(skeleton, stem, scale * _STEP)
-    limbs = measure_limbs(fine, tree.owners[voxels.owners], tree, scale * _NOISE)
-    radii, measured = assign_radii(tree, stem, limbs.radii, height / 150)
-    centres = np.where(measured[:, None], limbs.centres, tree.positions)
-    qsm = join_nodes(tree, centres, radii, pose)
+    given = _checked(points)
+    in_frame, pose = posed(given)
+    scale = scale_for(in_frame[:, 2].max())
+    fine = thin(in_frame, scale.fine).centroids
+    track = track_stem(fine, scale)
+    check_stands_up(given, track, scale.step)
+    stem = guessed_stem(fine, scale.step) if track is None else seen_stem(fine, track, scale.step)
+
+    voxels = thin(fine, scale.voxel)
+    crown = trace_crown(voxels.centroids, stem, scale)
+    draft = _model_wood(fine, voxels, stem, crown, scale)
+    wood = _model_wood(fine, voxels, stem, revise_pieces(crown, draft, scale.step), scale)
+
+    qsm = join_nodes(wood, pose)
     volumes = qsm.radius**2 * qsm.length
-    return Reconstruction(qsm, float(volumes[measured[1:]].sum() / volumes.sum()))
+    return Reconstruction(qsm, float(volumes[wood.measured[1:]].sum() / volumes.sum()))
+
+
+def _checked(given: ArrayLike) -> np.ndarray:
+    points = np.asarray(given, dtype=np.float64)
+    if points.ndim != 2 or points.shape[1] != 3:
+        raise InputError(f"points must be rows of x, y and z, not of shape {points.shape}")
+    if not -LARGEST_NUMBER < points.min(initial=0) <= points.max(initial=0) < LARGEST_NUMBER:
+        raise InputError("some points have a missing or non-finite coordinate")
+    if cause := why_fragment(points):
+        raise InputError(f"the cloud cannot be modelled, since {cause}")
+    return points
+
+
+def _model_wood(fine: np.ndarray, voxels: Voxels, stem: Stem, crown: Crown, scale: Scale) -> Wood:
+    tree = find_branches(build_skeleton(crown, stem.centres), stem, scale.step)
+    node_of_voxel = np.full(len(voxels.keys), -1)
+    node_of_voxel[crown.rows] = tree.owners
+    limbs = measure_limbs(fine, node_of_voxel[voxels.owners], tree, scale.noise)
+    return give_thickness(tree, stem, limbs)

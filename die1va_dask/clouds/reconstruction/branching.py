@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from die1va_dask.clouds.reconstruction.pieces import distance
 from die1va_dask.clouds.reconstruction.skeleton import Skeleton
 from die1va_dask.clouds.reconstruction.stem import Stem
-from die1va_dask.compiled import inlined, kernel
+from die1va_dask.compiled import kernel
 
 _SHORTEST_TWIG = 1.0  # Steps beyond the bark. Anything shorter is a bump, a leaf or noise.
 _LEAST_VOXELS = 3  # Of a twig
 _GROUND = 2.5  # Steps above the lowest point. What leaves the stem and stays lower is ground.
+_UPRIGHTNESS = 4  # The power with which the stem prefers a way that goes straight up
 
 
 class Branching(NamedTuple):
@@ -23,7 +25,7 @@ class Branching(NamedTuple):
     load: np.ndarray
     """The length of all the wood that a node carries, its own included."""
     owners: np.ndarray
-    """The node of each voxel, or -1."""
+    """The node of each voxel of the crown, or -1 if it was pruned."""
 
 
 class _Carried(NamedTuple):
@@ -32,39 +34,38 @@ class _Carried(NamedTuple):
     load: np.ndarray
     voxels: np.ndarray
     top: np.ndarray
+    """The height of the highest tip."""
     reach: np.ndarray
     """The longest way from its parent to a tip."""
 
 
 def find_branches(skeleton: Skeleton, stem: Stem, step: float) -> Branching:
-    carried = _carried(skeleton, np.ones(len(skeleton.parent), bool))
-    successor = _successors(skeleton.parent, carried.load * (carried.voxels > 0), stem.seen)
-    kept = _wood(skeleton, carried, successor, stem, step)
+    everything = _carried(skeleton, np.ones(len(skeleton.parent), bool))
+    successor = _successors(skeleton, everything, stem.seen)
+    kept = _wood(skeleton, everything, successor, stem, step)
 
-    load = _carried(skeleton, kept).load[kept]
-    renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
-    parent = renumbered[skeleton.parent[kept]]
-    successor = _successors(parent, load, stem.seen)
-    positions = np.where((successor < 0)[:, None], skeleton.tips[kept], skeleton.positions[kept])
-    return Branching(positions, parent, successor, load, renumbered[skeleton.owners])
-
-
-@inlined
-def distance(one: np.ndarray, other: np.ndarray) -> float:
-    return np.sqrt((one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2)
+    renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)  # -1 stays -1.
+    successor = renumbered[successor[kept]]
+    return Branching(
+        positions=np.where((successor < 0)[:, None], skeleton.tips[kept], skeleton.positions[kept]),
+        parent=renumbered[skeleton.parent[kept]],
+        successor=successor,
+        load=_carried(skeleton, kept).load[kept],
+        owners=renumbered[skeleton.owners],
+    )
 
 
 @kernel
 def _carried(skeleton: Skeleton, kept: np.ndarray) -> _Carried:
     count = len(kept)
-    load, reach = np.zeros(count), np.zeros(count)
-    voxels, top = skeleton.sizes.copy(), np.zeros(count)
+    load, reach, top = np.zeros(count), np.zeros(count), np.zeros(count)
+    voxels = skeleton.sizes.copy()
     for node in range(count - 1, 0, -1):
-        if not kept[node] or (voxels[node] == 0 and skeleton.parent[node] < 0):
+        if not kept[node]:
             continue
         parent = skeleton.parent[node]
         end = skeleton.tips[node] if load[node] == 0 else skeleton.positions[node]
-        length = distance(end, skeleton.positions[parent])
+        length = distance(end, skeleton.positions[parent]) + 1e-9
         load[node] += length
         reach[node] += length
         if skeleton.sizes[node]:
@@ -77,15 +78,27 @@ def _carried(skeleton: Skeleton, kept: np.ndarray) -> _Carried:
 
 
 @kernel
-def _successors(parent: np.ndarray, load: np.ndarray, seen: int) -> np.ndarray:
-    """The stem goes on as far as it was seen. Elsewhere the child with the most load does."""
-    successor = np.full(len(parent), -1)
-    for node in range(1, len(parent)):
-        rival = successor[parent[node]]
-        if node < seen or (
-            load[node] > 0 and (rival < 0 or rival >= seen and load[node] > load[rival])
-        ):
-            successor[parent[node]] = node
+def _successors(skeleton: Skeleton, carried: _Carried, seen: int) -> np.ndarray:
+    """The child with the most load. The stem goes on as it was seen, and then upwards."""
+    count = len(skeleton.parent)
+    successor, best = np.full(count, -1), np.zeros(count)
+    for node in range(1, count):
+        parent = skeleton.parent[node]
+        if carried.voxels[node] and carried.load[node] > best[parent]:
+            successor[parent], best[parent] = node, carried.load[node]
+
+    for node in range(seen - 1):
+        successor[node] = node + 1
+    tip = seen - 1
+    while successor[tip] >= 0:
+        most = 0.0
+        for node in range(tip + 1, count):
+            if skeleton.parent[node] == tip:
+                rise = max(carried.top[node] - skeleton.positions[tip, 2], 0.0)
+                merit = carried.load[node] * (rise / carried.reach[node]) ** _UPRIGHTNESS
+                if merit > most:
+                    successor[tip], most = node, merit
+        tip = successor[tip]
     return successor
 
 
@@ -104,5 +117,5 @@ def _wood(
         is_ground = bark > 0 and carried.top[node] < _GROUND * step
         holds_the_top = carried.top[node] == carried.top[0]
         goes_on = successor[parent] == node
-        kept[node] = kept[parent] and (goes_on or holds_the_top or is_twig) and not is_ground
+        kept[node] = kept[parent] and (goes_on or holds_the_top or (is_twig and not is_ground))
     return kept

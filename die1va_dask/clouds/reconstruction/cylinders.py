@@ -3,15 +3,16 @@
 import numpy as np
 
 from die1va_dask.clouds.pose import Pose
-from die1va_dask.clouds.reconstruction.branching import Branching
+from die1va_dask.clouds.reconstruction.wood import Wood
 from die1va_dask.qsm.model import QSM
 from die1va_dask.qsm.topology import root_of, sum_to_root
 
 FORMAT = "die1va"
 
 
-def join_nodes(tree: Branching, centres: np.ndarray, radii: np.ndarray, pose: Pose) -> QSM:
+def join_nodes(wood: Wood, pose: Pose) -> QSM:
     """Cylinder i ends at node i + 1."""
+    tree, centres, radii, _ = wood
     nodes = np.arange(1, len(centres))
     parents = tree.parent[1:]
     continues = tree.successor[parents] == nodes

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from die1va_dask.clouds.reconstruction.branching import Branching, distance
+from die1va_dask.clouds.reconstruction.branching import Branching
+from die1va_dask.clouds.reconstruction.pieces import distance
 from die1va_dask.clouds.reconstruction.sections import (
     Limits,
     Section,
@@ -17,6 +18,8 @@ from die1va_dask.compiled import inlined, kernel
 _LEAST_POINTS, _MOST_POINTS = 10, 60
 _LEAST_ARC, _LEAST_SHARE = 0.35, 0.7
 _TRIALS = 8
+_LEAST_TO_BOUND = 4  # Points
+_ROOM = 2.0  # Wood seen from one side is up to this many times as thick as its points spread.
 
 
 class Limbs(NamedTuple):
@@ -24,6 +27,8 @@ class Limbs(NamedTuple):
     """The nodes' positions, on the wood's own axis where it was measured."""
     radii: np.ndarray
     """0 where it was not."""
+    bounds: np.ndarray
+    """The most radius that a node's points leave room for, or 0 if they are too few to tell."""
 
 
 def measure_limbs(points: np.ndarray, nodes: np.ndarray, tree: Branching, noise: float) -> Limbs:
@@ -46,9 +51,10 @@ def _measure(
     points: np.ndarray, rows: np.ndarray, first: np.ndarray, tree: Branching, noise: float
 ) -> Limbs:
     centres, radii = tree.positions.copy(), np.zeros(len(tree.parent))
+    bounds = np.zeros(len(radii))
     for node in range(len(radii)):
         own = rows[first[node] : first[node + 1]]
-        if len(own) < _LEAST_POINTS or tree.successor[node] < 0:
+        if len(own) < _LEAST_TO_BOUND or tree.successor[node] < 0:
             continue
         frame = frame_along(_direction(tree, node))
         local = np.empty((3, min(len(own), _MOST_POINTS)))
@@ -58,6 +64,9 @@ def _measure(
             for axis in range(3):
                 local[axis, place] = along(frame, axis, point, tree.positions[node])
             spread += np.sqrt(local[0, place] ** 2 + local[1, place] ** 2) / local.shape[1]
+        bounds[node] = _ROOM * spread + noise / 2
+        if len(own) < _LEAST_POINTS:
+            continue
 
         tolerance = min(0.4 * spread, noise / 2 + 0.1 * spread)
         limits = Limits(1.5 * spread, 0.3 * spread, 1.8 * spread, tolerance)
@@ -70,7 +79,7 @@ def _measure(
             radii[node] = section.radius
             for axis in range(3):
                 centres[node, axis] += section.x * frame[0, axis] + section.y * frame[1, axis]
-    return Limbs(centres, radii)
+    return Limbs(centres, radii, bounds)
 
 
 @inlined

@@ -14,7 +14,7 @@ from die1va_dask.clouds.reconstruction.sections import (
 )
 from die1va_dask.compiled import inlined, kernel
 
-MOST_POINTS = 200  # In one fit. More would only cost time.
+_MOST_POINTS = 200  # In one fit. More would only cost time.
 _TRIALS = 24
 _MEMORY = 6  # Sections from which the next is predicted
 _THICKEST_SLAB = 4  # Slices. Where points are few, one fit takes those of several.
@@ -45,13 +45,13 @@ class Track(NamedTuple):
     """0 where none was found."""
 
 
-@inlined
+@kernel
 def tolerance_at(radius: float, noise: float) -> float:
     """Thick stems are farther from round."""
     return min(noise + 0.06 * radius, 0.5 * radius)
 
 
-@inlined
+@kernel
 def is_wood(support: Support) -> bool:
     near = support.on + 2 * support.inside + support.beside
     return (
@@ -74,7 +74,7 @@ def points_near(
         count += (
             along(frame, 0, point, centre) ** 2 + along(frame, 1, point, centre) ** 2 < reach**2
         )
-    kept = min(count, MOST_POINTS)
+    kept = min(count, _MOST_POINTS)
     local = np.empty((3, kept))
     for place in range(kept):
         point = slices.points[rows[place * count // kept]]
