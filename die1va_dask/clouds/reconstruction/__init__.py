@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from die1va_dask.clouds.faults import why_fragment
-from die1va_dask.clouds.pose import posed
 from die1va_dask.clouds.reconstruction.branching import find_branches
 from die1va_dask.clouds.reconstruction.cylinders import join_nodes
+from die1va_dask.clouds.reconstruction.ground import without_ground
 from die1va_dask.clouds.reconstruction.limbs import measure_limbs
 from die1va_dask.clouds.reconstruction.pieces import Crown, trace_crown
 from die1va_dask.clouds.reconstruction.posture import check_stands_up
 from die1va_dask.clouds.reconstruction.revising import revise_pieces
-from die1va_dask.clouds.reconstruction.scale import Scale, scale_for
-from die1va_dask.clouds.reconstruction.seeding import track_stem
+from die1va_dask.clouds.reconstruction.scale import Scale
+from die1va_dask.clouds.reconstruction.seeding import sight_stem
 from die1va_dask.clouds.reconstruction.skeleton import build_skeleton
 from die1va_dask.clouds.reconstruction.stem import Stem, guessed_stem, seen_stem
 from die1va_dask.clouds.reconstruction.wood import Wood, give_thickness
@@ -37,11 +37,11 @@ class Reconstruction(NamedTuple):
 def reconstruct(points: ArrayLike) -> Reconstruction:
     """The cylinder model of one tree, from n × 3 points in metres with z up."""
     given = _checked(points)
-    in_frame, pose = posed(given)
-    scale = scale_for(in_frame[:, 2].max())
-    fine = thin(in_frame, scale.fine).centroids
-    track = track_stem(fine, scale)
-    check_stands_up(given, track, scale.step)
+    sighting = sight_stem(given)
+    check_stands_up(given, sighting)
+    if (standing := without_ground(sighting)) is not None:
+        sighting = sight_stem(standing)
+    fine, pose, scale, track = sighting
     stem = guessed_stem(fine, scale.step) if track is None else seen_stem(fine, track, scale.step)
 
     voxels = thin(fine, scale.voxel)

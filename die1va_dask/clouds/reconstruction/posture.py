@@ -2,53 +2,47 @@
 
 import numpy as np
 
-from die1va_dask.clouds.pose import posed
-from die1va_dask.clouds.reconstruction.scale import scale_for
-from die1va_dask.clouds.reconstruction.seeding import is_clear, track_stem
+from die1va_dask.clouds.reconstruction.seeding import Sighting, is_clear, sight_stem, wood_in
 from die1va_dask.clouds.reconstruction.tracking import Track
-from die1va_dask.clouds.thinning import thin
 from die1va_dask.errors import InputError
 
 _OTHER_WAYS_UP = (("y", 1), ("x", 1), ("z", -1), ("y", -1), ("x", -1))
-_FOOT = 0.1  # A stem shows within this share of the tree's length from its end.
-_BETTER = 4.0  # Another way up must show this many times the wood,
-_UNBROKEN = 0.9  # and a section in this share of the slices of its lower half.
+_FOOT = 0.15  # A stem shows within this share of the tree's length from its end.
 _INVERTED_TAPER = 1.5  # Radius near the upper end over that near the lower
+_UNBROKEN = 0.9  # Another way up must show a section in this share of its lower slices,
+_BETTER = 4.0  # and this many times the wood.
 
 
-def check_stands_up(points: np.ndarray, track: Track | None, step: float) -> None:
-    """`points` are in the cloud's own axes, and `track` is what was found of a stem along z."""
-    if _is_a_stem(track):
+def check_stands_up(cloud: np.ndarray, upright: Sighting) -> None:
+    """`upright` is what was found with z up. Other ways are tried only if that is no stem."""
+    if upright.track is not None and _is_a_stem(upright.track):
         return
     for name, sign in _OTHER_WAYS_UP:
-        up = "xyz".index(name)
-        turned = posed(np.roll(points, 2 - up, axis=1) * (1, 1, sign))[0]
-        scale = scale_for(turned[:, 2].max())
-        other = track_stem(thin(turned, scale.fine).centroids, scale)
-        if other is None or not _is_a_stem(other) or not _starts_unbroken(other):
+        turned = sight_stem(np.roll(cloud, 2 - "xyz".index(name), axis=1) * (1, 1, sign))
+        if turned.track is None or not (_is_a_stem(turned.track) and _is_unbroken(turned.track)):
             continue
-        if name == "z" or _wood(other, scale.step) > _BETTER * _wood(track, step):
-            posture = "is upside down" if name == "z" else "lies on its side"
+        if name == "z":  # The same stem shows either way, so its volume tells nothing.
+            raise InputError("the tree is upside down; turn it so that z is up")
+        if _volume(turned) > _BETTER * _volume(upright):
             towards = "-" * (sign < 0) + name
             raise InputError(
-                f"the tree {posture}: it grows along {towards}; turn it so that z is up"
+                f"the tree lies on its side: it grows along {towards}; turn it so that z is up"
             )
 
 
-def _is_a_stem(track: Track | None) -> bool:
+def _is_a_stem(track: Track) -> bool:
     """Whether it is long, starts near the bottom, and does not thicken upwards."""
-    if track is None or not is_clear(track):
-        return False
     found = np.flatnonzero(track.radii)
     lower, _, upper = map(np.median, np.array_split(track.radii[found], 3))
-    return bool(found[0] <= _FOOT * len(track.radii) + 2 and upper < _INVERTED_TAPER * lower)
+    starts_low = found[0] <= _FOOT * len(track.radii)
+    return bool(is_clear(track) and starts_low and upper < _INVERTED_TAPER * lower)
 
 
-def _starts_unbroken(track: Track) -> bool:
+def _is_unbroken(track: Track) -> bool:
     found = np.flatnonzero(track.radii)
-    lowest = found[: len(found) // 2]
-    return len(lowest) >= _UNBROKEN * (np.ptp(lowest) + 1)
+    lower = found[: len(found) // 2]
+    return bool(len(lower) >= _UNBROKEN * (np.ptp(lower) + 1))
 
 
-def _wood(track: Track | None, step: float) -> float:
-    return 0.0 if track is None else float(step * np.sum(track.radii**2))
+def _volume(sighting: Sighting) -> float:
+    return 0.0 if sighting.track is None else sighting.scale.step * wood_in(sighting.track)

@@ -1,8 +1,12 @@
 """Find a stem in a cloud: a first section low down, and the track that follows from it."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
-from die1va_dask.clouds.reconstruction.scale import Scale
+from die1va_dask.clouds.pose import Pose, posed
+from die1va_dask.clouds.reconstruction.scale import Scale, scale_for
 from die1va_dask.clouds.reconstruction.sections import Limits, Section, fit_section
 from die1va_dask.clouds.reconstruction.tracking import (
     Slices,
@@ -16,38 +20,79 @@ from die1va_dask.clouds.thinning import thin
 
 _SEED_SLICES = (5, 9, 3, 14, 20, 28, 38)  # Where to look, from about breast height
 _SEED_RADII = (0.02, 0.05, 0.12, 0.3, 0.7, 1.6)  # Metres: each is tried from half to twice.
+_MOST_STEMS = 4  # Tried at one height, for a tree that has several
+_RIVAL_DENSITY = 0.5  # Of the densest column, for another to be tried
 _TRIALS = 60
 _NOISIEST = 4.0  # Times the usual noise, as from hand-held and drone scanners
 _MEDIANS = 3.0  # Normal noise keeps 95% of the points within this many median misses.
-_LEAST_SECTIONS = 4
-_ENOUGH_SECTIONS = 0.2  # Of all slices. With fewer, another seed may do better.
+_CLEAR = 0.2  # A track with a section in this share of all slices is the stem beyond doubt.
+# A shorter one needs this many sections, in this share of its slices. Foliage mimics a few.
+_LEAST_SECTIONS, _LEAST_COVER = 6, 0.6
 
 
-def track_stem(points: np.ndarray, scale: Scale) -> Track | None:
-    """`points` are posed and thinned to the fine voxels. None if no stem shows."""
+class Sighting(NamedTuple):
+    points: np.ndarray
+    """Posed, thinned to the fine voxels, and sorted by the height of those."""
+    pose: Pose
+    scale: Scale
+    track: Track | None
+    """Of the stem with the most wood, if any shows."""
+
+
+def sight_stem(cloud: np.ndarray) -> Sighting:
+    in_frame, pose = posed(cloud)
+    scale = scale_for(in_frame[:, 2].max())
+    points = thin(in_frame, scale.fine).centroids
+    return Sighting(points, pose, scale, _best_track(points, scale))
+
+
+def _best_track(points: np.ndarray, scale: Scale) -> Track | None:
     numbers = (points[:, 2] / scale.step).astype(np.int64)
     count = numbers[-1] + 1
-    first = np.searchsorted(numbers, np.arange(count + 1))
-    best, most = None, _LEAST_SECTIONS - 1
-    slices = Slices(points, first, scale.step, scale.noise)
+    slices = Slices(points, np.searchsorted(numbers, np.arange(count + 1)), scale.step, scale.noise)
+    tracks: list[Track] = []
     for seed in (each for each in _SEED_SLICES if each < count - 1):
-        track = _track_from(slices, seed)
-        if track is not None and (sections := np.count_nonzero(track.radii)) > most:
-            best, most = track, sections
-        if is_clear(best):
+        tracks += filter(_is_credible, _tracks_from(slices, seed))
+        if any(map(is_clear, tracks)):
             break
-    return best
+    return max(tracks, key=lambda track: (is_clear(track), wood_in(track)), default=None)
 
 
-def is_clear(track: Track | None) -> bool:
-    """Whether a track is long enough to be the stem beyond doubt."""
-    return track is not None and bool(np.mean(track.radii > 0) >= _ENOUGH_SECTIONS)
+def is_clear(track: Track) -> bool:
+    return bool(np.mean(track.radii > 0) >= _CLEAR)
 
 
-def _track_from(slices: Slices, seed: int) -> Track | None:
-    bark = _densest_column(slices, seed)
-    if bark is None:
-        return None
+def wood_in(track: Track) -> float:
+    """The volume of its sections, over π and the slices' thickness."""
+    return float(np.sum(track.radii**2))
+
+
+def _is_credible(track: Track) -> bool:
+    found = np.flatnonzero(track.radii)
+    is_unbroken = len(found) >= _LEAST_COVER * (np.ptp(found) + 1)
+    return len(found) >= _LEAST_SECTIONS and (is_unbroken or is_clear(track))
+
+
+def _tracks_from(slices: Slices, seed: int) -> Iterator[Track]:
+    """Seen from above, upright bark piles up more than anything else, so dense columns are tried."""
+    band = slices.points[slices.first[seed - 1] : slices.first[seed + 2]]
+    if not len(band):
+        return
+    columns = thin(band * (1, 1, 0), slices.thickness / 2)
+    places = columns.centroids + np.array([0, 0, (seed + 0.5) * slices.thickness])
+    density = np.where(columns.counts >= _RIVAL_DENSITY * columns.counts.max(), columns.counts, 0)
+    for _ in range(_MOST_STEMS):
+        if not density.any():
+            return
+        bark = places[density.argmax()]
+        track = _track_from(slices, seed, bark)
+        centre, radius = (bark, 0.0) if track is None else (track.centres[seed], track.radii[seed])
+        density[np.linalg.norm(places - centre, axis=1) < 1.2 * radius + slices.thickness / 2] = 0
+        if track is not None:
+            yield track
+
+
+def _track_from(slices: Slices, seed: int, bark: np.ndarray) -> Track | None:
     noisy = slices._replace(noise=_NOISIEST * slices.noise)
     section = _section_at(noisy, seed, bark) or _section_at(slices, seed, bark)
     if section is None:
@@ -63,16 +108,6 @@ def _track_from(slices: Slices, seed: int) -> Track | None:
     for step in (1, -1):
         follow(slices, track, seed, step, slope)
     return track
-
-
-def _densest_column(slices: Slices, seed: int) -> np.ndarray | None:
-    """A place on the bark: seen from above, an upright surface piles up more than anything else."""
-    band = slices.points[slices.first[seed - 1] : slices.first[seed + 2]]
-    if len(band) < _LEAST_SECTIONS:
-        return None
-    columns = thin(band * (1, 1, 0), slices.thickness / 2)
-    east, north, _ = columns.centroids[columns.counts.argmax()]
-    return np.array([east, north, (seed + 0.5) * slices.thickness])
 
 
 def _noise_around(section: Section, slices: Slices, seed: int, bark: np.ndarray) -> float:
@@ -95,6 +130,7 @@ def _section_at(slices: Slices, seed: int, bark: np.ndarray) -> Section | None:
             continue
         section, support = fit_section(local, Section(0.0, 0.0, radius, 0.0, 0.0), limits, _TRIALS)
         merit = support.arc * support.on
-        if is_wood(support) and merit > most:
+        reaches_bark = np.hypot(section.x, section.y) < section.radius + slices.thickness / 2
+        if is_wood(support) and reaches_bark and merit > most:
             best, most = section, merit
     return best

@@ -19,6 +19,8 @@ _TRIALS = 24
 _MEMORY = 6  # Sections from which the next is predicted
 _THICKEST_SLAB = 4  # Slices. Where points are few, one fit takes those of several.
 _LONGEST_GAP = 12  # Slices without a section, after which the stem is lost
+_SHADOW = 0.4  # What a slice counts towards that if it has no points there at all
+_FOUND, _EMPTY, _OTHER = range(3)  # What a slice shows where the stem should be
 _CONFIRMATIONS = 3  # Sections that must follow a gap, since foliage can mimic one or two
 _LEAST_POINTS, _LEAST_ARC, _LEAST_PURITY = 8, 0.25, 0.65
 _SHRINKAGE, _GROWTH_UP, _GROWTH_DOWN = 0.55, 1.15, 1.4  # Of the radius, against the last ones
@@ -92,10 +94,13 @@ def follow(slices: Slices, track: Track, start: int, step: int, slope: np.ndarra
     found = np.empty(len(track.radii), np.int64)  # The slices with a section, in order
     found[0], count, confirmed = start, 1, 1
     unbroken = _CONFIRMATIONS
-    current = start + step
-    while 0 <= current < len(track.radii) and abs(current - found[count - 1]) <= _LONGEST_GAP:
+    current, gap = start + step, 0.0
+    while 0 <= current < len(track.radii) and gap < _LONGEST_GAP:
         recent = found[max(0, count - _MEMORY) : count]
-        if _find_section(slices, track, recent, current, slope):
+        outcome = _find_section(slices, track, recent, current, slope)
+        gap += _SHADOW if outcome == _EMPTY else 1.0
+        if outcome == _FOUND:
+            gap = 0.0
             after_gap = abs(current - found[count - 1]) > _THICKEST_SLAB
             unbroken = 1 if after_gap else unbroken + 1
             found[count] = current
@@ -110,7 +115,7 @@ def follow(slices: Slices, track: Track, start: int, step: int, slope: np.ndarra
 @kernel
 def _find_section(
     slices: Slices, track: Track, recent: np.ndarray, current: int, first_slope: np.ndarray
-) -> bool:
+) -> int:
     last = recent[-1]
     slope = _slope(track.centres, recent, first_slope)
     frame = frame_along(slope / np.sqrt(slope[0] ** 2 + slope[1] ** 2 + 1))
@@ -129,16 +134,16 @@ def _find_section(
         low, high = current, min(last - 1, current + _THICKEST_SLAB - 1)
     local = points_near(slices, low, high, centre, frame, radius + shift + 3 * tolerance)
     if local.shape[1] < _LEAST_POINTS:
-        return False
+        return _EMPTY
     section, support = fit_section(local, Section(0.0, 0.0, radius, 0.0, 0.0), limits, _TRIALS)
     if not is_wood(support):
-        return False
+        return _OTHER
     centre += section.x * frame[0] + section.y * frame[1]
     centre += slope * ((current + 0.5) * slices.thickness - centre[2])
     for axis in range(3):
         track.centres[current, axis] = centre[axis]
     track.radii[current] = section.radius
-    return True
+    return _FOUND
 
 
 @inlined

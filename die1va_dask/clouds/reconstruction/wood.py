@@ -15,6 +15,9 @@ from die1va_dask.compiled import kernel
 
 # Radius follows load to this power. Pipes that never end would give 0.5; but scans miss twigs.
 _EXPONENT = 0.4
+# Among foliage the skeleton is longer than the wood, so a branch that shows no round wood at all,
+# and whose points leave room for more than this many metres of radius, thins out faster.
+_FUZZY, _FUZZY_EXPONENT = 0.1, 0.55
 _THINNEST = 0.002  # Metres
 _CREDIBLE = 3.0  # A fit this many times thicker or thinner than expected is of something else.
 _SWELLING = 1.15  # The most that a node may be thicker than its parent
@@ -32,19 +35,21 @@ class Wood(NamedTuple):
 def give_thickness(tree: Branching, stem: Stem, limbs: Limbs) -> Wood:
     radii, measured = np.zeros(len(tree.parent)), np.zeros(len(tree.parent), bool)
     radii[: stem.seen], measured[: stem.seen] = stem.radii[: stem.seen], stem.measured[: stem.seen]
-    _pass_outwards(tree, limbs.radii, stem.seen, radii, measured)
+    _pass_outwards(tree, limbs, stem.seen, radii, measured)
     _keep_within(tree, limbs.bounds, stem.seen, radii, measured)
     return Wood(tree, np.where(measured[:, None], limbs.centres, tree.positions), radii, measured)
 
 
 @kernel
 def _pass_outwards(
-    tree: Branching, fitted: np.ndarray, seen: int, radii: np.ndarray, measured: np.ndarray
+    tree: Branching, limbs: Limbs, seen: int, radii: np.ndarray, measured: np.ndarray
 ) -> None:
+    fitted = limbs.radii
     next_fit, steps_to_it = _fits_ahead(tree.successor, fitted)
     for node in range(seen, len(radii)):
         parent, ahead = tree.parent[node], next_fit[node]
-        radius = radii[parent] * (tree.load[node] / tree.load[parent]) ** _EXPONENT
+        exponent = _FUZZY_EXPONENT if ahead < 0 and limbs.bounds[node] > _FUZZY else _EXPONENT
+        radius = radii[parent] * (tree.load[node] / tree.load[parent]) ** exponent
         if ahead >= 0:
             # Close in on the next fit of the branch, step by step.
             from_fit = fitted[ahead] * (tree.load[node] / tree.load[ahead]) ** _EXPONENT
