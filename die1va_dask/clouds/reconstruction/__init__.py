@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from die1va_dask.clouds.faults import why_fragment
 from die1va_dask.clouds.reconstruction.branching import find_branches
-from die1va_dask.clouds.reconstruction.cylinders import join_nodes
+from die1va_dask.clouds.reconstruction.cylinders import cut_into_cylinders, link_nodes
 from die1va_dask.clouds.reconstruction.ground import without_ground
 from die1va_dask.clouds.reconstruction.limbs import measure_limbs
 from die1va_dask.clouds.reconstruction.pieces import Crown, trace_crown
@@ -49,9 +49,8 @@ def reconstruct(points: ArrayLike) -> Reconstruction:
     draft = _model_wood(fine, voxels, stem, crown, scale)
     wood = _model_wood(fine, voxels, stem, revise_pieces(crown, draft, scale.step), scale)
 
-    qsm = join_nodes(wood, pose)
-    volumes = qsm.radius**2 * qsm.length
-    return Reconstruction(qsm, float(volumes[wood.measured[1:]].sum() / volumes.sum()))
+    links = link_nodes(wood)
+    return Reconstruction(cut_into_cylinders(links, scale.step, pose), links.measured_share())
 
 
 def _checked(given: ArrayLike) -> np.ndarray:

@@ -15,11 +15,14 @@ from die1va_dask.compiled import kernel
 
 # Radius follows load to this power. Pipes that never end would give 0.5; but scans miss twigs.
 _EXPONENT = 0.4
-# Among foliage the skeleton is longer than the wood, so a branch that shows no round wood at all,
-# and whose points leave room for more than this many metres of radius, thins out faster.
-_FUZZY, _FUZZY_EXPONENT = 0.1, 0.55
+# Among foliage the skeleton is longer than the wood. So a branch that shows no round wood at all
+# thins out faster, where it leaves the stem and where its points spread over this many metres.
+_FOLIAGE_EXPONENT, _FUZZY = 0.52, 0.1
 _THINNEST = 0.002  # Metres
 _CREDIBLE = 3.0  # A fit this many times thicker or thinner than expected is of something else.
+_FORK_DOUBT = (
+    0.2  # Across a fork, a parent's radius tells this much of what it does along a branch.
+)
 _SWELLING = 1.15  # The most that a node may be thicker than its parent
 
 
@@ -44,18 +47,20 @@ def give_thickness(tree: Branching, stem: Stem, limbs: Limbs) -> Wood:
 def _pass_outwards(
     tree: Branching, limbs: Limbs, seen: int, radii: np.ndarray, measured: np.ndarray
 ) -> None:
-    fitted = limbs.radii
+    fitted, on_stem = limbs.radii, np.ones(len(radii), np.bool_)
     next_fit, steps_to_it = _fits_ahead(tree.successor, fitted)
     for node in range(seen, len(radii)):
         parent, ahead = tree.parent[node], next_fit[node]
-        exponent = _FUZZY_EXPONENT if ahead < 0 and limbs.bounds[node] > _FUZZY else _EXPONENT
+        starts_branch = tree.successor[parent] != node
+        on_stem[node] = on_stem[parent] and not starts_branch
+        may_be_foliage = limbs.bounds[node] > _FUZZY or (on_stem[parent] and starts_branch)
+        exponent = _FOLIAGE_EXPONENT if ahead < 0 and may_be_foliage else _EXPONENT
         radius = radii[parent] * (tree.load[node] / tree.load[parent]) ** exponent
         if ahead >= 0:
             # Close in on the next fit of the branch, step by step.
             from_fit = fitted[ahead] * (tree.load[node] / tree.load[ahead]) ** _EXPONENT
             if radius / _CREDIBLE < from_fit < radius * _CREDIBLE:
-                starts_branch = tree.successor[parent] != node
-                share = 1 / (1 + steps_to_it[node] * (0.2 if starts_branch else 1.0))
+                share = 1 / (1 + steps_to_it[node] * (_FORK_DOUBT if starts_branch else 1.0))
                 radius += share * (from_fit - radius)
                 measured[node] = ahead == node
         radii[node] = max(min(radius, _SWELLING * radii[parent]), _THINNEST)
