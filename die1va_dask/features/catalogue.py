@@ -1,4 +1,7 @@
-"""The 13,567 features of Hartikainen (2020): their names, meanings and values."""
+"""The features' names, meanings and values.
+
+A cylinder model has the 13,567 of Hartikainen (2020). A point cloud has shape features as well.
+"""
 
 import difflib
 from collections.abc import Iterable
@@ -7,14 +10,16 @@ from importlib import import_module
 from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from die1va_dask.errors import InputError
-from die1va_dask.features.family import Family, Need
+from die1va_dask.features.family import Family, Need, ShapeFamily
 from die1va_dask.features.vocabulary import Description
 from die1va_dask.qsm.measures.tables import Tables, derive_tables
 from die1va_dask.qsm.model import QSM
 
-CATALOGUE_VERSION = 1
+QSM_VERSION = 1
+CATALOGUE_VERSION = 2  # The latest, which added the shape features
 SIZE_FEATURES = ("TreeHeight", "DBHcyl", "TotalVolume", "CrownAreaConv")
 
 # The modules of this package that declare a `Family`, in catalogue order.
@@ -28,6 +33,8 @@ FAMILY_MODULES = (
     "azimuth",
     "paths",
 )
+# The modules of `cloud` that declare a `ShapeFamily`, in catalogue order.
+SHAPE_MODULES = ("outline", "stem", "bark", "stubs", "texture")
 
 
 @cache
@@ -52,11 +59,38 @@ def feature_families() -> tuple[str, ...]:
     return tuple(each.family for each in _by_name().values())
 
 
+@cache
+def _shape_sections() -> dict[ShapeFamily, tuple[Description, ...]]:
+    modules = (import_module(f"{__package__}.cloud.{name}") for name in SHAPE_MODULES)
+    return {cast(ShapeFamily, module): tuple(module.descriptions()) for module in modules}
+
+
+@cache
+def _shapes_by_name() -> dict[str, Description]:
+    return {each.name: each for section in _shape_sections().values() for each in section}
+
+
+@cache
+def shape_feature_names() -> tuple[str, ...]:
+    return tuple(_shapes_by_name())
+
+
+@cache
+def shape_feature_families() -> tuple[str, ...]:
+    """The family of each shape feature."""
+    return tuple(each.family for each in _shapes_by_name().values())
+
+
+def version_needed(names: Iterable[str]) -> int:
+    """The first catalogue with all these features. Any will do for names that are in none."""
+    return QSM_VERSION if _shapes_by_name().keys().isdisjoint(names) else CATALOGUE_VERSION
+
+
 def describe(name: str) -> Description:
     """What a feature measures, in plain words."""
-    if name in _by_name():
-        return _by_name()[name]
-    folded = {known.lower(): known for known in feature_names()}
+    if found := _by_name().get(name) or _shapes_by_name().get(name):
+        return found
+    folded = {known.lower(): known for known in feature_names() + shape_feature_names()}
     near = [folded[each] for each in difflib.get_close_matches(name.lower(), folded)]
     near = near or [known for each, known in folded.items() if name.lower() in each][:3]
     advice = f"; did you mean {' or '.join(near)}?" if near else ""
@@ -111,3 +145,23 @@ def _selection(families: frozenset[str] | None) -> dict[Family, np.ndarray]:
         module: np.array([families is None or each.family in families for each in section])
         for module, section in _sections().items()
     }
+
+
+def compute_shape_features(points: ArrayLike, families: Iterable[str] | None = None) -> np.ndarray:
+    """Every shape feature of one tree, from n × 3 points in metres with z up.
+
+    Those undefined, or outside `families`, are NaN. Other families than the shapes' are ignored.
+    """
+    from die1va_dask.features.cloud.survey import Survey  # Cylinder models never need its kernels.
+
+    wanted = frozenset(shape_feature_families() if families is None else families)
+    survey = Survey(points)
+    sections = []
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for module, section in _shape_sections().items():
+            chosen = np.array([each.family in wanted for each in section])
+            measured = module.values(survey).ravel() if chosen.any() else 0
+            sections.append(np.where(chosen, measured, np.nan))
+    values = np.concatenate(sections)
+    values[np.isinf(values)] = np.nan
+    return values

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from enum import Flag, auto
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from die1va_dask.features.vocabulary import Description
 from die1va_dask.qsm.measures.tables import Tables
+
+if TYPE_CHECKING:
+    from die1va_dask.features.cloud.survey import Survey
 
 
 class Need(Flag):
@@ -27,3 +30,11 @@ class Family(Protocol):
 
     def values(self, tables: Tables) -> np.ndarray:
         """The features of one tree. Flattened, they are in the order of `descriptions`."""
+
+
+class ShapeFamily(Protocol):
+    """The same for a point cloud. A `Survey` works out what is needed when it is first asked."""
+
+    def descriptions(self) -> Iterator[Description]: ...
+
+    def values(self, survey: "Survey") -> np.ndarray: ...

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.features.catalogue import CATALOGUE_VERSION
+from die1va_dask.features.catalogue import version_needed
 from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.store.encoding import Encoder, decode
 from die1va_dask.store.features import refuse_newer_catalogue
@@ -58,7 +58,8 @@ def save_model(model: "StagedClassifier", path: Path | str, *, overwrite: bool =
     estimator = writer.encode(model)
     arrays = {name: np.concatenate(parts) for name, parts in writer.pools.items()}
     structure = json.dumps({"estimator": estimator, "fitted": fitted, "digest": _digest(arrays)})
-    attrs = {"catalogue_version": CATALOGUE_VERSION, "species": list(map(str, model.classes_))}
+    version = version_needed(getattr(model, "feature_names_in_", ()))
+    attrs = {"catalogue_version": version, "species": list(map(str, model.classes_))}
     with replacing(path, MODEL) as draft:
         MODEL.save(MODEL.build({"structure": [structure], **arrays}, attrs), draft)
 

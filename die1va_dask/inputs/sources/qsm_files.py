@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from die1va_dask.features.catalogue import (
-    CATALOGUE_VERSION,
+    QSM_VERSION,
     compute_features,
     feature_families,
     feature_names,
@@ -22,6 +22,7 @@ from die1va_dask.inputs.sources.interface import (
 from die1va_dask.qsm.model import QSM, NotAModel, check_metres
 from die1va_dask.qsm.posture import check_upright
 from die1va_dask.qsm.reading import read_qsms
+from die1va_dask.tables.text import counted, listing
 
 
 class QSMFiles(MeasuredSource):
@@ -32,8 +33,20 @@ class QSMFiles(MeasuredSource):
         """Only its content tells a QSM, so any files are tried, and the others passed over."""
         return True
 
+    def files(self, given: Given) -> list[Path]:
+        clouds = set(given.kinds.clouds)
+        return [file for file in given.found.files if file not in clouds]
+
+    def notes(self, given: Given) -> list[str]:
+        if not (clouds := [file.name for file in given.kinds.clouds]):
+            return []
+        return [
+            f"Used the QSMs, and passed over {counted(len(clouds), 'point cloud')} among them: "
+            f"{listing(clouds)}. To use clouds, give them alone, as with 'FOLDER/*.laz'"
+        ]
+
     def attributes(self) -> Mapping[str, Any]:
-        return {"catalogue_version": CATALOGUE_VERSION}
+        return {"catalogue_version": QSM_VERSION}
 
     def features(self) -> Mapping[str, str]:
         return dict(zip(feature_names(), feature_families(), strict=True))
