@@ -5,11 +5,36 @@ from typing import NamedTuple
 
 import numpy as np
 
+from die1va_dask.clouds.faults import why_fragment
+from die1va_dask.clouds.strays import without_strays
+from die1va_dask.errors import InputError
+
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
     name: str
     points: np.ndarray  # n × 3, float64, in metres; z is up
+
+
+@dataclass(frozen=True, eq=False)
+class FoundTree:
+    """A tree's points as they lie in its file's chunks, not yet joined or judged."""
+
+    number: str  # Empty for the only tree of a file
+    pieces: list[np.ndarray]
+    may_have_strays: bool = True
+    flaw: str = ""  # Why it is no tree, if that is known already
+
+    def points(self) -> np.ndarray:
+        """Without strays. Raises InputError, with the cause, for a fragment."""
+        if self.flaw:
+            raise InputError(self.flaw)
+        points = np.concatenate(self.pieces)
+        if self.may_have_strays:
+            points = without_strays(points)
+        if cause := why_fragment(points):
+            raise InputError(cause)
+        return points
 
 
 class Fragment(NamedTuple):

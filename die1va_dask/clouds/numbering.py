@@ -50,7 +50,7 @@ def gather(chunks: Iterable[Chunk], tree_field: str | None) -> Plot:
     if not all(_name_same_trees(first, other) for other in others):
         raise InputError(
             f"its fields {' and '.join(usable)} number the trees differently; "
-            "choose one with tree_field"
+            "choose one with --tree-field"
         )
     return Plot(points, first)
 
@@ -71,7 +71,7 @@ def _whole_numbers(values: np.ndarray) -> np.ndarray | None:
 
 def _numbers_trees(chunks: list[np.ndarray], numbers: list[np.ndarray]) -> bool:
     """Whether the numbers part the points into groups that stand in different places."""
-    names, sizes = count_points(numbers)
+    names, sizes = _count_points(numbers)
     sizes = sizes[names > 0]
     if len(sizes) < 2:
         return len(sizes) == 1
@@ -103,29 +103,25 @@ def _name_same_trees(first: list[np.ndarray], second: list[np.ndarray]) -> bool:
     return all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True))
 
 
-def count_points(numbers: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _count_points(numbers: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The numbers in use, in order, and how many points have each."""
     names, sizes = zip(*(np.unique(part, return_counts=True) for part in numbers), strict=True)
     in_use, places = np.unique(np.concatenate(names), return_inverse=True)
     return in_use, np.bincount(places, np.concatenate(sizes)).astype(np.int64)
 
 
-def part_by_number(chunks: list[np.ndarray], numbers: list[np.ndarray]) -> dict[int, np.ndarray]:
-    """Each number's points, in the file's order. Empties both lists, to free them as it goes."""
-    names, sizes = count_points(numbers)
-    trees = {
-        int(name): np.empty((size, 3))
-        for name, size in zip(names, sizes, strict=True)
-        if name != NO_TREE
-    }
-    unfilled = {name: len(points) for name, points in trees.items()}
-    while chunks:
-        points, owners = chunks.pop(), numbers.pop()
+def part_by_number(
+    chunks: list[np.ndarray], numbers: list[np.ndarray]
+) -> dict[int, list[np.ndarray]]:
+    """Each number's points, in the file's order, as slices of the chunks.
+
+    Each chunk is sorted in place, so that a plot is never held twice.
+    """
+    trees: dict[int, list[np.ndarray]] = {}
+    for points, owners in zip(chunks, numbers, strict=True):
         order = np.argsort(owners, kind="stable")
+        points[:] = points.take(order, axis=0)
         present, starts = np.unique(owners[order], return_index=True)
-        for name, rows in zip(present.tolist(), np.split(order, starts[1:]), strict=True):
-            if name != NO_TREE:
-                end = unfilled[name]
-                unfilled[name] -= len(rows)
-                trees[name][unfilled[name] : end] = points[rows]
-    return trees
+        for number, piece in zip(present.tolist(), np.split(points, starts[1:]), strict=True):
+            trees.setdefault(number, []).append(piece)
+    return dict(sorted(trees.items()))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from die1va_dask.clouds.voxels import occupied_cells, touching_groups
+from die1va_dask.clouds.voxels import moved, occupied_cells, touching_groups
 
 MOST_POINTS = 2_000_000  # A sample of so many shows every stem of a small plot.
 
@@ -25,12 +25,12 @@ _WIDEST_SHAPE = 2.0  # Width over height, for a crown wider than that
 
 def sign_of_plot(points: np.ndarray) -> str | None:
     """What shows that these points are more than one tree, in words."""
-    points = points - points.min(axis=0)
+    points = moved(points, np.array([-axis.min() for axis in points.T]))
     if (area := _ground_area(points)) > _MOST_GROUND:
         return f"{area:,.0f} m² of unclassified ground"
     if (stems := count_stems(points)) > 1:
         return f"at least {stems} separate stems"
-    width, height = points[:, :2].max(), points[:, 2].max()
+    width, height = max(points[:, 0].max(), points[:, 1].max()), points[:, 2].max()
     if width > _WIDEST_CROWN and (stems == 0 or width > _WIDEST_SHAPE * height):
         return f"a width of {width:,.0f} m"
     return None
@@ -38,7 +38,10 @@ def sign_of_plot(points: np.ndarray) -> str | None:
 
 def _ground_area(points: np.ndarray) -> float:
     """The area of a thin sheet of points that has next to nothing beneath it."""
-    cells, owners = occupied_cells(points[:, :2], _GROUND_CELL)
+    flattened = points.copy()
+    flattened[:, 2] = 0
+    places, _, owners = occupied_cells(flattened, _GROUND_CELL)
+    cells = places[:, :2]
     if len(cells) * _GROUND_CELL**2 <= _MOST_GROUND:
         return 0
     floors = np.full(len(cells), np.inf)
@@ -62,12 +65,11 @@ def count_stems(points: np.ndarray) -> int:
     """
     heights = points[:, 2] - points[:, 2].min()
     top = heights.max()
-    lower = points[(heights > _LITTER) & (heights < max(_CUTS) * top)]
+    lower = points.compress((heights > _LITTER) & (heights < max(_CUTS) * top), axis=0)
     if not len(lower):
         return 0
-    cells, owners = occupied_cells(lower, _STEM_CELL)
+    cells, sizes, _ = occupied_cells(lower, _STEM_CELL)
     cells -= cells.min(axis=0)
-    sizes = np.bincount(owners)
     length = max(_LEAST_STEM, _LEAST_STEM_SHARE * top)
     cuts = (cells[:, 2] * _STEM_CELL <= share * top for share in _CUTS)
     return max(_count_rooted(*_upright_parts(cells[cut], sizes[cut], length)) for cut in cuts)
@@ -78,9 +80,9 @@ def _upright_parts(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The foot, in metres, and the points per metre of each part that is long enough."""
     groups = touching_groups(cells)
-    order = np.lexsort((cells[:, 2], groups))
     feet, weights = [], []
-    for part in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+    for group in np.flatnonzero(np.bincount(groups) * _STEM_CELL >= least_length):
+        part = np.flatnonzero(groups == group)
         levels = cells[part, 2] - cells[part[0], 2]
         if (levels[-1] + 1) * _STEM_CELL >= least_length:
             feet.append(cells[part[levels == 0]].mean(axis=0) * _STEM_CELL)

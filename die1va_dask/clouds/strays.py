@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from die1va_dask.clouds.voxels import occupied_cells, touching_groups
+from die1va_dask.clouds.voxels import Cells, occupied_cells, touching_groups
 
 _CELL = 1.0  # Metres. Points nearer than this are always of one group.
 _BODY_SHARE, _BODY_POINTS = 0.02, 5  # A group that has both is part of the tree, wherever it is.
@@ -19,14 +19,16 @@ _FOOT_POINTS, _FOOT_GAP = 10, 0.5
 
 def without_strays(points: np.ndarray) -> np.ndarray:
     """The points less the small groups that are far from the tree, for its spacing there."""
-    cells, owners = occupied_cells(points, _CELL)
-    groups = touching_groups(cells)[owners]
-    sizes = np.bincount(groups)
-    least = min(sizes.max(), max(_BODY_POINTS, _BODY_SHARE * len(points)))
-    in_body = (sizes >= least)[groups]
-    if in_body.all():
+    cells = occupied_cells(points, _CELL)
+    groups = touching_groups(cells.places)
+    sizes = np.bincount(groups, cells.sizes)
+    is_body = sizes >= min(sizes.max(), max(_BODY_POINTS, _BODY_SHARE * len(points)))
+    if is_body.all() or _all_are_near(points, cells, groups, is_body):
         return points
-    body, loose, loose_groups = points[in_body], points[~in_body], groups[~in_body]
+    groups = groups[cells.owners]
+    in_body = is_body[groups]
+    body, loose = points.compress(in_body, axis=0), points.compress(~in_body, axis=0)
+    loose_groups = groups[~in_body]
     search = KDTree(body, balanced_tree=False, compact_nodes=False)  # Quicker to build
     gaps, nearest = search.query(loose)
     spacing = search.query(body[nearest], [min(_NEIGHBOURS + 1, len(body))])[0][:, 0]
@@ -37,4 +39,15 @@ def without_strays(points: np.ndarray) -> np.ndarray:
     shadow = np.select([below & airborne, below & many], [_AIRBORNE_GAP, _FOOT_GAP])
     allowed = np.maximum(allowed, shadow * np.ptp(body[:, 2]))
     kept = in_body | np.isin(groups, loose_groups[gaps <= allowed])
-    return points if kept.all() else points[kept]
+    return points if kept.all() else points.compress(kept, axis=0)
+
+
+def _all_are_near(
+    points: np.ndarray, cells: Cells, groups: np.ndarray, is_body: np.ndarray
+) -> bool:
+    """Whether one point from each cell shows that no group is far, which spares a full search."""
+    rows = np.empty(len(groups), np.int64)
+    rows[cells.owners] = np.arange(len(points))
+    in_body = is_body[groups]
+    gaps, _ = KDTree(points[rows[in_body]]).query(points[rows[~in_body]])
+    return set(groups[~in_body][gaps <= _LEAST_GAP]) == set(groups[~in_body])

@@ -12,6 +12,7 @@ CHUNK_POINTS = 500_000  # A few tens of MB, whatever the format
 _GROUND_AND_NOISE = (2, 7, 18)  # The LAS classes for ground, low noise and high noise
 _FARTHEST = 1e9  # Metres. No map reaches this far.
 _LOST_BLOCK = bytes(1024)  # An interrupted copy leaves zeros; real records have no such run.
+_GLIMPSES = 16  # Evenly spaced bytes within the length of such a block
 _TREE_NUMBER = re.compile(r"tree(id|no$|nr|num|label|index|$)|idtree|instance|^itc")
 _ABOUT_A_TREE = re.compile(
     "score|conf|prob|class|semantic|species|type|height|count|size|leaf|branch"
@@ -21,6 +22,13 @@ _ABOUT_A_TREE = re.compile(
 class Chunk(NamedTuple):
     points: np.ndarray
     fields: dict[str, np.ndarray]  # Those that may number the trees
+
+
+class Outline(NamedTuple):
+    """What the start of a file says."""
+
+    fields: list[str]
+    points: int  # 0 if it does not say
 
 
 class Fields(NamedTuple):
@@ -37,7 +45,7 @@ class Fields(NamedTuple):
 def choose_fields(names: Sequence[str], tree_field: str | None) -> Fields:
     classes = next((name for name in names if _plain(name) == "classification"), None)
     if tree_field is None:
-        trees = [name for name in names if _may_number_trees(_plain(name))]
+        trees = [name for name in names if may_number_trees(name)]
     elif tree_field in names:
         trees = [tree_field]
     else:
@@ -54,20 +62,23 @@ def _plain(name: str) -> str:
     return re.sub(r"^(scalar_)+|[\W_]", "", name.lower())
 
 
-def _may_number_trees(name: str) -> bool:
-    return bool(_TREE_NUMBER.search(name)) and not _ABOUT_A_TREE.search(name)
+def may_number_trees(name: str) -> bool:
+    plain = _plain(name)
+    return bool(_TREE_NUMBER.search(plain)) and not _ABOUT_A_TREE.search(plain)
 
 
 def make_chunk(points: np.ndarray, values: Mapping[str, np.ndarray], fields: Fields) -> Chunk:
     """Without ground, noise, and the rays that met nothing, which have no coordinates at all."""
     kept = np.ones(len(points), dtype=bool)
-    if not (np.abs(points) < _FARTHEST).all():
+    if not -_FARTHEST < points.min(initial=0) <= points.max(initial=0) < _FARTHEST:
         kept = ~np.isnan(points).all(axis=1)
         if not (np.abs(points[kept]) < _FARTHEST).all():
             raise InputError("a coordinate is missing or impossible; the file is damaged or cut")
     if fields.classes:
         kept &= ~np.isin(values[fields.classes], _GROUND_AND_NOISE)
-    return Chunk(points[kept], {name: values[name][kept] for name in fields.trees})
+    if not kept.all():
+        points = points.compress(kept, axis=0)
+    return Chunk(points, {name: values[name][kept] for name in fields.trees})
 
 
 def check_count(found: int, declared: int) -> None:
@@ -76,5 +87,7 @@ def check_count(found: int, declared: int) -> None:
 
 
 def check_no_lost_block(records: bytes) -> None:
-    if _LOST_BLOCK in records:
+    # Searching all the bytes is slow, and few files have zeros even at all the glimpses.
+    glimpses = records[:: len(_LOST_BLOCK) // _GLIMPSES]
+    if bytes(_GLIMPSES) in glimpses and _LOST_BLOCK in records:
         raise InputError("some of its points are overwritten with zeros; the file is damaged")

@@ -14,6 +14,7 @@ from die1va_dask.clouds.formats.chunks import (
     CHUNK_POINTS,
     Chunk,
     Fields,
+    Outline,
     check_count,
     check_no_lost_block,
     choose_fields,
@@ -33,28 +34,36 @@ _RECORD_HEAD = 54  # Bytes
 
 def read_las(file: BinaryIO, tree_field: str | None) -> Iterator[Chunk]:
     with _refusing_damage():
-        size = file.seek(0, os.SEEK_END)
-        file.seek(0)
-        _check_layout(file.read(_LAYOUT.size), size)
-        file.seek(0)
-        # The serial decoder, since Dask owns the cores
-        reader = laspy.open(
-            file, closefd=False, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False
-        )
+        reader = _open(file)
         header = reader.header
-        _check_size(header, size)
         reader.read_evlrs()
         metres = metres_per_unit(header)
         fields = choose_fields(list(header.point_format.dimension_names), tree_field)
         for records in reader.chunk_iterator(CHUNK_POINTS):
             check_no_lost_block(records.array.tobytes())
-            points = np.column_stack([records.x, records.y, records.z])
-            _check_bounds(points, header)
-            used = np.asarray(records.withheld) == 0  # LAS's word for deleted
+            points = _coordinates(records, header, metres)
             values = _values(records, fields, header)
-            yield make_chunk(
-                points[used] * metres, {name: each[used] for name, each in values.items()}, fields
-            )
+            used = np.asarray(records.withheld) == 0  # LAS's word for deleted
+            if not used.all():
+                points, values = points[used], {name: each[used] for name, each in values.items()}
+            yield make_chunk(points, values, fields)
+
+
+def outline_las(file: BinaryIO) -> Outline:
+    with _refusing_damage():
+        header = _open(file).header
+        return Outline(list(header.point_format.dimension_names), header.point_count)
+
+
+def _open(file: BinaryIO) -> laspy.LasReader:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    _check_layout(file.read(_LAYOUT.size), size)
+    file.seek(0)
+    # The serial decoder, since Dask owns the cores
+    reader = laspy.open(file, closefd=False, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False)
+    _check_size(reader.header, size)
+    return reader
 
 
 @contextmanager
@@ -95,16 +104,22 @@ def _check_size(header: laspy.LasHeader, size: int) -> None:
             )
 
 
-def _check_bounds(points: np.ndarray, header: laspy.LasHeader) -> None:
-    """LAZ has no checksum: damaged bytes decode to points that wander off."""
-    if (header.mins >= header.maxs).all():
-        return  # The writer left the bounds out.
-    outside = (points < header.mins - _BOUNDS_SLACK) | (points > header.maxs + _BOUNDS_SLACK)
-    if outside.any():
-        raise InputError(
-            "some points lie outside the bounds in its header; the file is damaged, "
-            "or its header needs repair"
-        )
+def _coordinates(
+    records: laspy.ScaleAwarePointRecord, header: laspy.LasHeader, metres: np.ndarray
+) -> np.ndarray:
+    """LAZ has no checksum: damaged bytes decode to points that wander out of bounds."""
+    has_bounds = (header.mins < header.maxs).any()  # Some writers leave them out.
+    lows, highs = header.mins - _BOUNDS_SLACK, header.maxs + _BOUNDS_SLACK
+    points = np.empty((len(records), 3))
+    for axis, name in enumerate("xyz"):
+        values = np.asarray(records[name])
+        if has_bounds and (values.min() < lows[axis] or values.max() > highs[axis]):
+            raise InputError(
+                "some points lie outside the bounds in its header; the file is damaged, "
+                "or its header needs repair"
+            )
+        np.multiply(values, metres[axis], out=points[:, axis])
+    return points
 
 
 def _values(

@@ -14,6 +14,7 @@ import numpy as np
 from die1va_dask.clouds.formats.chunks import (
     CHUNK_POINTS,
     Chunk,
+    Outline,
     check_count,
     check_no_lost_block,
     choose_fields,
@@ -55,6 +56,11 @@ def read_ply(file: BinaryIO, tree_field: str | None) -> Iterator[Chunk]:
         found += len(points)
         yield make_chunk(points, block, fields)
     check_count(found, header.vertices)
+
+
+def outline_ply(file: BinaryIO) -> Outline:
+    header = _read_header(file)
+    return Outline(list(header.record.names or ()), header.vertices)
 
 
 def _read_header(file: BinaryIO) -> _Header:

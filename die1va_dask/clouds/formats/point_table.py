@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from die1va_dask.clouds.formats.chunks import may_number_trees
 from die1va_dask.errors import InputError
 from die1va_dask.qsm.formats.text.recognising import find_cylinder_table
 from die1va_dask.qsm.model import NotAModel
@@ -26,6 +27,7 @@ _AXES = [
     for names in ("x|easting|east", "y|northing|north", "z|elevation|elev")
 ]
 _NOT_OF_A_POINT = re.compile("dbh|radius|parent")  # A list of trees, or a skeleton
+_SPECIES = re.compile("species|taxon", re.IGNORECASE)
 _MOST_UNNAMED_COLUMNS = 16  # Coordinates, colour, normals and a few more; wider is a feature table
 _COMMENT_MARKS = ("#", "//")
 _COUNT = re.compile(r'[\s"]*(\d+)[\s",;]*')
@@ -57,11 +59,22 @@ def find_point_table(lines: list[str]) -> PointTable:
         axes = [start, start + 1, start + 2]
         return PointTable(layout, names, axes, [1.0] * len(_AXES), first_line, declared)
     names = _column_names(layout)
-    if _NOT_OF_A_POINT.search(" ".join(names).lower()) or _has_varied_words(layout.rows):
+    if _lists_trees(names, layout.rows):
         raise InputError("its rows describe trees or their parts, not points")
     found = [_columns_of(axis, names) for axis in _AXES]
     axes, metres = [each[0][0] for each in found], [each[0][1] for each in found]
     return PointTable(layout, names, axes, metres, first_line, declared)
+
+
+def _lists_trees(names: list[str], rows: list[list[str]]) -> bool:
+    """A plot's points may carry a species code, but then they share their tree numbers."""
+    if _NOT_OF_A_POINT.search(" ".join(names).lower()) or _has_varied_words(rows):
+        return True
+    columns = dict(zip(names, zip(*rows, strict=False), strict=False))
+    variety = {name: len(set(cells)) for name, cells in columns.items()}
+    shares_numbers = any(may_number_trees(name) and variety[name] < len(rows) for name in columns)
+    varies_in_species = any(_SPECIES.search(name) and variety[name] > 1 for name in columns)
+    return varies_in_species and not shares_numbers
 
 
 def _holds_cylinders(lines: list[str]) -> bool:

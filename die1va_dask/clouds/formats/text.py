@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from die1va_dask.clouds.formats.chunks import Chunk, check_count, choose_fields, make_chunk
+from die1va_dask.clouds.formats.chunks import Chunk, Outline, check_count, choose_fields, make_chunk
 from die1va_dask.clouds.formats.point_table import PointTable, find_point_table
 from die1va_dask.clouds.formats.rows import read_rows
 from die1va_dask.tables.decoding import read_head
@@ -31,6 +31,11 @@ def read_text(file: BinaryIO, tree_field: str | None) -> Iterator[Chunk]:
             found += len(points)
             yield make_chunk(points, block, fields)
     check_count(found, table.declared)
+
+
+def outline_text(file: BinaryIO) -> Outline:
+    table = find_point_table(read_head(file).lines)
+    return Outline(table.names, table.declared)
 
 
 def _numeric_names(table: PointTable) -> list[str]:
