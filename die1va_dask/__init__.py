@@ -1,4 +1,4 @@
-"""Tree species from quantitative structure models, with DIE1VA feature selection on Dask.
+"""Tree species from laser scans and cylinder models, with DIE1VA feature selection on Dask.
 
 Names are imported on first use, so that the command starts at once.
 """
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from die1va_dask.analysis.traits import feature_sets as feature_sets
     from die1va_dask.clouds.reading import read_clouds as read_clouds
+    from die1va_dask.clouds.reconstruction import reconstruct as reconstruct
     from die1va_dask.errors import InputError as InputError
     from die1va_dask.errors import StudyWarning as StudyWarning
     from die1va_dask.estimators.die1va import DIE1VAClassifier as DIE1VAClassifier
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from die1va_dask.estimators.stepwise import (
         StepwiseDiscriminantSelector as StepwiseDiscriminantSelector,
     )
+    from die1va_dask.features.catalogue import compute_shape_features as compute_shape_features
     from die1va_dask.inputs.extraction import extract_features as extract_features
     from die1va_dask.qsm.model import QSM as QSM
     from die1va_dask.qsm.reading import read_qsms as read_qsms
@@ -44,6 +46,7 @@ _HOMES = {
     "SequentialSelector": "estimators.sequential",
     "StepwiseDiscriminantSelector": "estimators.stepwise",
     "StudyWarning": "errors",
+    "compute_shape_features": "features.catalogue",
     "evaluate": "study.evaluate",
     "extract_features": "inputs.extraction",
     "feature_sets": "analysis.traits",
@@ -53,6 +56,7 @@ _HOMES = {
     "open_results": "store.results",
     "read_clouds": "clouds.reading",
     "read_qsms": "qsm.reading",
+    "reconstruct": "clouds.reconstruction",
     "save_features": "store.features",
     "save_model": "store.model",
 }

@@ -141,22 +141,42 @@ def resolution_tracks_species(
     lengths: np.ndarray, labels: np.ndarray, classes: np.ndarray
 ) -> Iterator[Finding]:
     """`lengths` are those of the trees' typical cylinders, and `classes` name the labels."""
-    resolution = pd.Series(lengths).where(lengths > 0)
-    if resolution.notna().any():
-        medians = resolution.groupby(labels).median()
-        logs = np.log(resolution)
-        spread = (logs - np.log(medians)[labels].to_numpy()).abs().median()
-        # Beyond the spread within species, and beyond what a few trees' median can stray.
-        bar = spread * (2 + 4 / np.sqrt(np.bincount(labels).min()))
-        if np.ptp(np.log(medians)) > max(bar, np.log(1.25)):
-            fine, coarse = classes[medians.idxmin()], classes[medians.idxmax()]
-            yield Finding(
-                "resolution",
-                float(medians.max() / medians.min()),
-                f"Resolution tracks species: the median cylinder is {medians.min():.2f} m long in "
-                f"{fine} and {medians.max():.2f} m in {coarse}. If they were reconstructed with "
-                "different settings, the features may tell those apart, not the trees.",
-            )
+    if (medians := _medians_apart(lengths, labels)) is not None:
+        fine, coarse = classes[medians.idxmin()], classes[medians.idxmax()]
+        yield Finding(
+            "resolution",
+            float(medians.max() / medians.min()),
+            f"Resolution tracks species: the median cylinder is {medians.min():.2f} m long in "
+            f"{fine} and {medians.max():.2f} m in {coarse}. If they were reconstructed with "
+            "different settings, the features may tell those apart, not the trees.",
+        )
+
+
+def density_tracks_species(
+    spacings: np.ndarray, labels: np.ndarray, classes: np.ndarray
+) -> Iterator[Finding]:
+    """`spacings` are the typical distances between each tree's points."""
+    if (medians := _medians_apart(spacings, labels)) is not None:
+        dense, sparse = classes[medians.idxmin()], classes[medians.idxmax()]
+        yield Finding(
+            "density",
+            float(medians.max() / medians.min()),
+            f"Scan density tracks species: points lie {medians.min():.2g} m apart in {dense} and "
+            f"{medians.max():.2g} m in {sparse}. If they were scanned or thinned "
+            "differently, the features may tell the scans apart, not the trees.",
+        )
+
+
+def _medians_apart(lengths: np.ndarray, labels: np.ndarray) -> pd.Series | None:
+    """Each species' median, if they differ clearly."""
+    known = pd.Series(lengths).where(lengths > 0)
+    if not known.notna().any():
+        return None
+    medians = known.groupby(labels).median()
+    spread = (np.log(known) - np.log(medians)[labels].to_numpy()).abs().median()
+    # Beyond the spread within species, and beyond what a few trees' median can stray.
+    bar = spread * (2 + 4 / np.sqrt(np.bincount(labels).min()))
+    return medians if np.ptp(np.log(medians)) > max(bar, np.log(1.25)) else None
 
 
 def giveaways(

@@ -10,9 +10,11 @@ import typer
 
 from die1va_dask.cli.options import (
     BY,
+    CLOUDS,
     COHORT,
     COMPUTING,
     EXCLUDE,
+    FAMILIES,
     LABELS,
     TABLES,
     Data,
@@ -27,7 +29,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.registry import METHODS
 
 app = typer.Typer(
-    help="Tell tree species from quantitative structure models (QSMs).",
+    help="Tell tree species from laser scans and quantitative structure models (QSMs).",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -62,28 +64,42 @@ def demo(
     overwrite: Overwrite = False,
     **settings: Any,
 ) -> None:
-    """Simulate a forest and run the whole job on it."""
+    """Simulate scans of a forest, and run the whole job on them."""
     from die1va_dask.cli import studies
 
     studies.demo(out, overwrite, settings)
 
 
 @app.command()
-@taking(LABELS, COMPUTING)
+@taking(CLOUDS, COMPUTING)
+def reconstruct(
+    clouds: Annotated[list[Path], typer.Argument(help="Point cloud files, folders and globs.")],
+    out: Annotated[Path, output("The folder to write or add to. The same command resumes it.")],
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Write a QSM of each scanned tree, and a table of their sizes."""
+    from die1va_dask.cli import reconstructing
+
+    reconstructing.reconstruct(clouds, out, overwrite, settings)
+
+
+@app.command()
+@taking(LABELS, CLOUDS, FAMILIES, COMPUTING)
 def extract(
-    paths: Annotated[list[Path], typer.Argument(help="QSM files, folders and globs.")],
+    paths: Annotated[list[Path], typer.Argument(help="Files, folders and globs of scans or QSMs.")],
     out: Annotated[Path, output("The feature store to write or add to, or a table.")],
     overwrite: Overwrite = False,
     **settings: Any,
 ) -> None:
-    """Compute the 13,567 features of each QSM."""
+    """Compute the features of each point cloud or QSM."""
     from die1va_dask.cli import features
 
     features.extract(paths, out, overwrite, settings)
 
 
 @app.command()
-@taking(LABELS, TABLES, EXCLUDE, COHORT, BY, COMPUTING)
+@taking(LABELS, CLOUDS, FAMILIES, TABLES, EXCLUDE, COHORT, BY, COMPUTING)
 def evaluate(
     data: Data,
     out: Annotated[Path, output("The folder for the run. The same command resumes it.")],
@@ -109,7 +125,7 @@ def evaluate(
 
 
 @app.command()
-@taking(COMPUTING)
+@taking(CLOUDS, COMPUTING)
 def run(
     workflow: Annotated[Path, typer.Argument(help="A workflow file (TOML).")],
     out: Annotated[
@@ -130,11 +146,12 @@ def run(
     """Run the study that a workflow file describes."""
     from die1va_dask.cli import studies
 
-    studies.run(workflow, {"data": data, "labels": labels}, out, dry_run, overwrite, settings)
+    overrides = {"data": data, "labels": labels, "tree_field": settings["tree_field"]}
+    studies.run(workflow, overrides, out, dry_run, overwrite, settings)
 
 
 @app.command()
-@taking(LABELS, TABLES, EXCLUDE, COHORT, COMPUTING)
+@taking(LABELS, CLOUDS, FAMILIES, TABLES, EXCLUDE, COHORT, COMPUTING)
 def fit(
     data: Data,
     out: Annotated[Path, output("The model to write.")],
@@ -151,7 +168,7 @@ def fit(
 
 
 @app.command()
-@taking(LABELS, TABLES, EXCLUDE, BY, COMPUTING)
+@taking(LABELS, CLOUDS, TABLES, EXCLUDE, BY, COMPUTING)
 def predict(
     model: Annotated[Path, typer.Argument(help="A model from `die1va fit`.")],
     data: Data,

@@ -10,7 +10,7 @@ import typer
 
 Data = Annotated[
     list[Path],
-    typer.Argument(help="A feature store, a table, or QSM files, folders and globs."),
+    typer.Argument(help="A feature store, a table, or files, folders and globs of scans or QSMs."),
 ]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace an earlier output of die1va.")
@@ -63,6 +63,12 @@ LABELS = _group(
     sheet=(_Text, None, "NAME", "The sheet of a workbook."),
     encoding=(_Text, None, "NAME", "The encoding of a table that is not Unicode, such as cp1250."),
 )
+CLOUDS = _group(
+    tree_field=(_Text, None, "NAME", "The field that numbers the trees in a plot's point cloud."),
+)
+FAMILIES = _group(
+    families=(_Texts, None, "NAME,NAME", "Only these families of features. A name may hold *."),
+)
 TABLES = _group(
     ignore=(_Texts, None, "COL,COL", "Columns that are not features."),
     use=(_Texts, None, "COL,COL", "Features that would pass for ids, plots or coordinates."),
@@ -102,7 +108,7 @@ def taking(*groups: Group) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(command)
         def run(**values: Any) -> Any:
-            for name in ("ignore", "use"):
+            for name in ("ignore", "use", "families"):
                 if values.get(name):
                     values[name] = ",".join(values[name])
             return command(**values)

@@ -56,7 +56,7 @@ def predict(
     write_table(predictions.table, out)
     say("\n".join(_prediction_lines(predictions, model.provenance)))
     if model.provenance["formats"] and not any(dataset["format"].values):
-        say("Only QSMs, not a table, can be checked for an unlike resolution, format or height.")
+        say("Only QSMs and scans, not a table, can be checked for being unlike the training trees.")
     if any(predictions.labels):
         say("\n".join(_score_lines(predictions, columns)))
     say(f"\nWrote {len(predictions.table):,} trees to {out}")
@@ -72,6 +72,9 @@ def _prediction_lines(predictions: Predictions, provenance: dict[str, Any]) -> I
     for way, count in rows["outside_training"].str.split("; ").explode().value_counts().items():
         if way == "format":
             known = f"not {' or '.join(provenance['formats'])}"
+        elif way == "point_spacing":
+            low, high = provenance["ranges"][way]
+            known = f"sparser or denser scans than {low:.2g} to {high:.2g} m between points"
         elif way:
             known = "outside {:.3g} to {:.3g}".format(*provenance["ranges"][way])
         else:

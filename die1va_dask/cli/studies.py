@@ -23,9 +23,11 @@ from die1va_dask.study.workflow_run import load_workflow_data, plan_study, run_w
 
 
 def demo(out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
-    say("These trees are simulated: the figures show the program at work, not a real forest.")
+    say("These scans are simulated: the figures show the program at work, not a real forest.")
     methods = [MethodChoice(name, name) for name in ("die1va", "die1va-published")]
-    _run(Workflow.of(Generated(generate="forest"), {}, methods), out, overwrite, settings)
+    _run(
+        Workflow.of(Generated(generate="scans", samples=150), {}, methods), out, overwrite, settings
+    )
 
 
 def evaluate(

@@ -46,7 +46,9 @@ def progress_display() -> Iterator[Listener]:
 
     def show(event: Event) -> None:
         _say_news(event)
-        if isinstance(event, Planned):
+        if isinstance(event, Planned) and event.stage in tasks:  # the trees of the next plots
+            bars.reset(tasks[event.stage], total=event.total, completed=event.done)
+        elif isinstance(event, Planned):
             tasks[event.stage] = bars.add_task(event.stage, total=event.total, completed=event.done)
         elif isinstance(event, Advanced):
             bars.advance(tasks[event.stage], event.count)

@@ -137,7 +137,8 @@ def provenance(X: Any, size_features: Sequence[str] = ()) -> dict[str, Any]:
         return {"formats": [], "ranges": {}}
     labelled = array["species"].values != ""
     labelled |= not labelled.any()
-    measures = {name: array[name].values[labelled] for name in ("resolution", "height")}
+    known = [name for name in ("resolution", "height", "point_spacing") if name in array.coords]
+    measures = {name: array[name].values[labelled] for name in known}
     for name in size_features:
         measures[name] = read_matrix(array.sel(feature=[name]).data)[labelled, 0]
     return {

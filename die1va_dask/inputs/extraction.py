@@ -2,35 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
-from dask.base import tokenize
 
 from die1va_dask.errors import InputError
-from die1va_dask.inputs.finding import Found
-from die1va_dask.inputs.gathering import Gathering, Row, read_rows, remove_parts
+from die1va_dask.inputs.gathering import Gathering, Row, read_rows, remove_parts, stamps_of
 from die1va_dask.inputs.growing import earlier_store, files_to_keep, refuse_losses
 from die1va_dask.inputs.labels.joining import identify_models
 from die1va_dask.inputs.labels.naming import compile_pattern
+from die1va_dask.inputs.measuring import Measuring
 from die1va_dask.inputs.options import InputOptions, Paths, as_paths
-from die1va_dask.inputs.sources.interface import Given, MeasuredSource, WantedFeatures
+from die1va_dask.inputs.sources.interface import Given, MeasuredSource, Sample, WantedFeatures
 from die1va_dask.inputs.sources.registry import measured_source_of
-from die1va_dask.runtime.computing import compute_each, scheduling, worker_count
-from die1va_dask.runtime.events import Advanced, Planned, emit
-from die1va_dask.runtime.tasks import Outcome, task
 from die1va_dask.store.features import (
     BAND_ROWS,
     FEATURE_STORE,
+    OF_CLOUDS,
     open_features,
     write_features,
 )
 from die1va_dask.store.outputs import claim_store, hidden_folder, replacing
 from die1va_dask.tables.text import counted, listing
-
-_MOST_FILES_PER_TASK = 8
 
 
 def extract_features(
@@ -40,20 +35,23 @@ def extract_features(
     store: Path | str | None = None,
     overwrite: bool = False,
     features: Sequence[str] | None = None,
+    families: Sequence[str] = (),
     label: str | None = None,
     id: str | None = None,
     group: str | None = None,
     id_pattern: str | None = None,
+    tree_field: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> xr.Dataset:
-    """The features of every QSM in files, folders or glob patterns, as in the feature store.
+    """The features of every QSM or point cloud in files, folders or globs, as in the feature store.
 
     `labels` is a table of species, whose columns `label`, `id` and `group` name. With `store`,
     rows are written there as they are computed, and memory does not grow with the forest.
     A store that is there already grows: only new and changed files are computed. With `overwrite`
-    it may also lose trees and labels. `features` limits the work to those names. A broken file is
-    listed in `attrs["failures"]`.
+    it may also lose trees and labels. `features` or `families` limits the work to those.
+    `tree_field` names the field that numbers a plot's trees, if its name does not show it.
+    A broken file or a fragment is listed in `attrs["failures"]`.
     """
     options = InputOptions(
         labels=None if labels is None else Path(labels),
@@ -61,6 +59,8 @@ def extract_features(
         id=id,
         group=group,
         id_pattern=id_pattern,
+        tree_field=tree_field,
+        families=(families,) if isinstance(families, str) else tuple(families),
         sheet=sheet,
         encoding=encoding,
     )
@@ -76,7 +76,8 @@ def extract(
     features: Sequence[str] | None = None,
 ) -> xr.Dataset:
     """As `extract_features`, with the options gathered."""
-    given, wanted = Given(as_paths(paths)), WantedFeatures(features)
+    given = Given(as_paths(paths), options.tree_field)
+    wanted = WantedFeatures(features, families=options.families)
     source = measured_source_of(given)
     return extract_from(source, given, options, wanted, store=store, overwrite=overwrite)
 
@@ -100,9 +101,10 @@ def extract_from(
     if options.id_pattern is not None:
         compile_pattern(options.id_pattern)
     labels = options.read_labels()
+    source = source.configured(options, {})
     files = [file.absolute() for file in source.files(given)]
     names, families = np.array(list(source.features().items()), object).T
-    columns = wanted.among(names, f"the catalogue of {source.noun} features")
+    columns = wanted.among(names, families, f"the catalogue of {source.noun} features")
     names, families = names[columns], families[columns]
     earlier, id_pattern = None, options.id_pattern
     if store is not None:
@@ -113,14 +115,17 @@ def extract_from(
         if earlier is not None and not overwrite:
             files = sorted(files + files_to_keep(earlier, files, store))
             id_pattern = id_pattern or earlier.attrs["id_pattern"] or None
+            source = source.configured(options, earlier.attrs)
 
     with _saving_parts(store) as parts:
-        gathering = Gathering(_stamps(files, names), parts)
+        gathering = Gathering(stamps_of(files, names.tolist(), *source.settings().values()), parts)
         if earlier is not None:
             gathering.take_store(earlier)
-        _measure(source, gathering, len(files), columns)
+        measure = partial(source.measure, columns=columns)
+        measuring = Measuring("extract", measure, source.memory_share, gathering)
+        measuring.run(gathering.unknown_files(), len(files))
         rows = gathering.pop_rows()
-        models = _describe(source, rows, gathering, given.found, names, families, id_pattern)
+        models = _describe(source, rows, gathering, given, names, families, id_pattern)
         description = identify_models(models, labels, id_pattern)
         if store is None:
             return description.assign(_in_memory(rows, len(names)).data_vars)
@@ -153,35 +158,6 @@ def _saving_parts(store: Path | None) -> Iterator[Path | None]:
         remove_parts(folder)
 
 
-def _stamps(files: list[Path], names: np.ndarray) -> dict[str, str]:
-    """For each file, a text that changes with the file and with what is computed from it."""
-    work = tokenize(version("die1va-dask"), names.tolist())[:8]
-    statuses = {str(file): file.stat() for file in files}
-    # A copy can keep the size and modification time of what it replaces, but not the change time.
-    return {
-        source: f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {work}"
-        for source, status in statuses.items()
-    }
-
-
-def _measure(
-    source: MeasuredSource, gathering: Gathering, total: int, columns: np.ndarray | slice
-) -> None:
-    if not (files := gathering.unknown_files()):
-        return
-    emit(Planned("extract", total, total - len(files)))
-
-    def receive(chunk: tuple[Path, ...], outcome: Outcome) -> None:
-        gathering.take_new(outcome.result())
-        emit(Advanced("extract", len(chunk)))
-
-    with scheduling():
-        size = min(_MOST_FILES_PER_TASK, max(1, len(files) // (4 * worker_count())))
-        chunks = (tuple(files[start : start + size]) for start in range(0, len(files), size))
-        graphs = ({chunk: task("measure", source.measure, chunk, columns)} for chunk in chunks)
-        compute_each(graphs, receive)
-
-
 def _in_memory(rows: list[Row], width: int) -> xr.Dataset:
     """Empties `rows` as it goes, so that the features are never held twice."""
     matrix = np.empty((len(rows), width))
@@ -195,30 +171,38 @@ def _describe(
     source: MeasuredSource,
     rows: list[Row],
     gathering: Gathering,
-    found: Found,
+    given: Given,
     names: np.ndarray,
     families: np.ndarray,
     id_pattern: str | None,
 ) -> xr.Dataset:
     """All that is known before files are joined to labels, other than the features' values."""
-    skipped = [{"source": str(p.absolute()), "cause": why} for p, why in found.skipped.items()]
+    unread = given.found.skipped
+    skipped = [{"source": str(path.absolute()), "cause": why} for path, why in unread.items()]
     failures, passed_over = (
         sorted(problems, key=lambda problem: Path(problem["source"]))
         for problems in (gathering.failures + skipped, gathering.passed_over)
     )
     if not rows:
-        problems = failures + passed_over
+        if not (problems := failures + passed_over):
+            raise InputError(f"{given.paths[0]} holds no {source.noun}")
         first = f"{problems[0]['source']}: {problems[0]['cause']}"
         if len(problems) == 1:
             raise InputError(first)
         raise InputError(
             f"no usable {source.noun}, and tables are read one at a time; for example, {first}"
         )
-    notes = []
+    notes = source.notes(given)
     if others := [Path(problem["source"]).name for problem in passed_over]:
         files = counted(len(others), "file")
         notes.append(f"Passed over {files} with no {source.noun}: {listing(others)}")
-    arrays = {key: [row.sample[key] for row in rows] for key in rows[0].sample}
+    arrays = {key: [row.sample[key] for row in rows] for key in Sample._fields}
+    arrays["stamp"] = [row.sample["stamp"] for row in rows]
+    arrays = {
+        name: values
+        for name, values in arrays.items()
+        if name not in OF_CLOUDS or not np.isnan(values).all()
+    }
     attrs = {
         "origin": source.origin,
         **source.attributes(),

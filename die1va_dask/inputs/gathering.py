@@ -3,16 +3,19 @@
 import json
 import re
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 import zarr
+from dask.base import tokenize
 
-from die1va_dask.inputs.sources.interface import Measured, Sample
+from die1va_dask.inputs.sources.interface import Measured, Piece, Sample
 from die1va_dask.store.arrays import load_arrays, save_arrays
 from die1va_dask.store.features import BAND_ROWS
 from die1va_dask.store.integrity import Damaged
@@ -44,34 +47,57 @@ class Gathering:
         self._rows: dict[str, list[Row]] = {}
         self.failures: list[dict[str, str]] = []
         self.passed_over: list[dict[str, str]] = []
-        for path in _part_files(parts):
-            if saved := load_arrays(path, ("samples", "failures", "rows")):
-                samples, failures = json.loads(saved["samples"]), json.loads(saved["failures"])
-                self._take(samples, failures, partial(_read_part, path))
+        # Of plots that are not finished: each one's rows by `model`
+        self._pieces: dict[str, dict[int, Row]] = defaultdict(dict)
+        self._take_parts()
+
+    def _take_parts(self) -> None:
+        """A plot has a part for each tree, and a last one that says how many there are."""
+        finished = []
+        for path in _part_files(self._parts):
+            if saved := load_arrays(path, ("contents", "rows")):
+                contents = json.loads(str(saved["contents"]))
+                rows = _rows_of(contents["samples"], partial(_read_part, path))
+                if "finished" in contents:
+                    finished.append(contents)
+                elif contents["whole"]:
+                    self._take(rows, contents["failures"])
+                else:
+                    self._hold(rows)
+        for contents in finished:
+            source = contents["finished"]
+            rows = self._rows_of_plot(source)
+            if len(rows) == contents["trees"] and contents["stamp"] == self._stamps.get(source):
+                self._take(rows, contents["failures"])
 
     def take_store(self, store: xr.Dataset) -> None:
         """Its checksums must have been verified, since its chunks are read without a check."""
         if "stamp" in store:
-            columns = [store[name].values.tolist() for name in _MEASURED]
-            samples = [dict(zip(_MEASURED, row, strict=True)) for row in zip(*columns, strict=True)]
+            columns = {name: store[name].values.tolist() for name in _MEASURED if name in store}
+            samples = [
+                Sample._field_defaults | dict(zip(columns, row, strict=True))
+                for row in zip(*columns.values(), strict=True)
+            ]
             read = _store_reader(store.encoding["source"])
-            self._take(samples, store.attrs["failures"], read, stored=True)
+            self._take(_rows_of(samples, read, stored=True), store.attrs["failures"])
 
     def take_new(self, measured: Measured) -> None:
-        samples = [
-            each._asdict() | {"stamp": self._stamps[each.source]} for each in measured.samples
-        ]
-        rows = np.array(measured.rows)
-        read: Reader = rows.__getitem__
-        if self._parts and samples:
-            path = self._parts / f"{uuid.uuid4().hex}.npz"
-            texts = {"samples": samples, "failures": measured.failures}
-            arrays = {name: json.dumps(text, default=float) for name, text in texts.items()}
-            save_arrays(path, arrays | {"rows": rows})
-            read = partial(_read_part, path)
-        self._take(samples, [], read)
+        self._take(self._saved_rows(measured, whole=True), [])
         self.failures += measured.failures
         self.passed_over += measured.passed_over
+
+    def has_piece(self, piece: Piece) -> bool:
+        return piece.model in self._pieces[piece.source]
+
+    def take_piece(self, measured: Measured) -> None:
+        self._hold(self._saved_rows(measured, whole=False))
+
+    def finish(self, source: str, failures: list[dict[str, str]]) -> None:
+        rows = self._rows_of_plot(source)
+        mark = {"finished": source, "stamp": self._stamps[source], "trees": len(rows)}
+        self._save(mark | {"samples": [], "failures": failures}, np.empty(0))
+        self._take(rows, [])
+        self.failures += failures
 
     def unknown_files(self) -> list[Path]:
         """Those that gave no row before are among them, since they may be readable by now."""
@@ -79,23 +105,59 @@ class Gathering:
 
     def pop_rows(self) -> list[Row]:
         """In the order of the files, however and whenever they were measured."""
+        self._pieces.clear()
         return [row for source in self._stamps for row in self._rows.pop(source, ())]
 
-    def _take(
-        self,
-        samples: list[dict[str, Any]],
-        failures: list[dict[str, str]],
-        read: Reader,
-        stored: bool = False,
-    ) -> None:
-        rows = (Row(sample, read, place, stored) for place, sample in enumerate(samples))
+    def _saved_rows(self, measured: Measured, whole: bool) -> list[Row]:
+        samples = [
+            each._asdict() | {"stamp": self._stamps[each.source]} for each in measured.samples
+        ]
+        rows = np.array(measured.rows)
+        contents = {"samples": samples, "failures": measured.failures, "whole": whole}
+        path = self._save(contents, rows) if samples else None
+        return _rows_of(samples, partial(_read_part, path) if path else rows.__getitem__)
+
+    def _save(self, contents: dict[str, Any], rows: np.ndarray) -> Path | None:
+        if self._parts is None:
+            return None
+        path = self._parts / f"{uuid.uuid4().hex}.npz"
+        save_arrays(path, {"contents": json.dumps(contents, default=float), "rows": rows})
+        return path
+
+    def _is_current(self, row: Row) -> bool:
+        return self._stamps.get(row.sample["source"]) == row.sample["stamp"]
+
+    def _hold(self, rows: list[Row]) -> None:
+        for row in filter(self._is_current, rows):
+            self._pieces[row.sample["source"]][row.sample["model"]] = row
+
+    def _rows_of_plot(self, source: str) -> list[Row]:
+        pieces = self._pieces[source]
+        return [pieces[model] for model in sorted(pieces)]
+
+    def _take(self, rows: list[Row], failures: list[dict[str, str]]) -> None:
         current = {
             source: own
             for source, own in grouped(rows, lambda row: row.sample["source"]).items()
-            if source not in self._rows and self._stamps.get(source) == own[0].sample["stamp"]
+            if source not in self._rows and self._is_current(own[0])
         }
         self._rows |= current
         self.failures += [failure for failure in failures if failure["source"] in current]
+
+
+def _rows_of(samples: list[dict[str, Any]], read: Reader, stored: bool = False) -> list[Row]:
+    return [Row(sample, read, place, stored) for place, sample in enumerate(samples)]
+
+
+def stamps_of(files: Sequence[Path], *settings: object) -> dict[str, str]:
+    """For each file, a text that changes with the file and with what is computed from it."""
+    work = tokenize(version("die1va-dask"), *settings)[:8]
+    statuses = {str(file): file.stat() for file in files}
+    # A copy can keep the size and modification time of what it replaces, but not the change time.
+    return {
+        source: f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {work}"
+        for source, status in statuses.items()
+    }
 
 
 def read_rows(rows: Sequence[Row], width: int) -> np.ndarray:

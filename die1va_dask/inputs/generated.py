@@ -14,7 +14,7 @@ from die1va_dask.store.outputs import replacing
 class Generated(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    generate: Literal["forest", "waveform", "digits"]
+    generate: Literal["forest", "scans", "waveform", "digits"]
     samples: Annotated[int, Field(ge=10, le=100_000)] | None = None
     species: Annotated[int, Field(ge=2, le=100)] = 5
     cylinders: Annotated[int, Field(ge=50, le=100_000)] = 1000
@@ -28,14 +28,18 @@ class Generated(BaseModel):
                 self._write(draft)
         if self.generate == "forest":
             return [folder / "qsms"], InputOptions(labels=folder / "labels.csv")
+        if self.generate == "scans":
+            return [folder / "clouds"], InputOptions(labels=folder / "labels.csv")
         return [folder / f"{self.generate}.parquet"], InputOptions(id="tree_id")
 
     def _write(self, folder: Path) -> None:
-        if self.generate == "forest":
+        if self.generate in ("forest", "scans"):
+            from die1va_dask.clouds.scanning.forest import write_scans
             from die1va_dask.qsm.simulation import simulate_forest, write_forest
 
             size = {"n_species": self.species, "cylinders": self.cylinders}
-            write_forest(simulate_forest(self.samples or 200, **size, seed=self.seed), folder)
+            write = write_forest if self.generate == "forest" else write_scans
+            write(simulate_forest(self.samples or 200, **size, seed=self.seed), folder)
             return
         if self.generate == "waveform":
             X, y = waveform(self.samples or 5000, self.seed)

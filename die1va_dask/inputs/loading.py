@@ -28,7 +28,8 @@ def load_data(
     store there, and with the unchanged rows of the store `reuse`.
     With `features`, the result has those, in that order, and then any that `also` names.
     """
-    given, wanted = Given(as_paths(paths)), WantedFeatures(features, also)
+    given = Given(as_paths(paths), options.tree_field)
+    wanted = WantedFeatures(features, also, options.families)
     source = source_of(given)
     if not isinstance(source, MeasuredSource):
         dataset = source.read(given, options, wanted, need_labels)

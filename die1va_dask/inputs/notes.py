@@ -2,9 +2,26 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import xarray as xr
 
 from die1va_dask.runtime.events import Notice, emit
+from die1va_dask.tables.text import counted, listing
+
+DOUBTFUL_FIT = 0.5
+"""Below this, most of a model's volume was inferred and not measured."""
+
+
+def volume_doubts(trees: np.ndarray, fits: np.ndarray) -> str:
+    """A sentence that names the trees with the worst fits first, or none if all fit well."""
+    doubtful = [trees[row] for row in np.argsort(fits, kind="stable") if fits[row] < DOUBTFUL_FIT]
+    if not doubtful:
+        return ""
+    names = dict.fromkeys(doubtful)
+    return (
+        f"Doubt the volumes of {counted(len(names), 'tree')}, whose points show the thickness of "
+        f"under {DOUBTFUL_FIT:.0%} of their wood (see fit): {listing(names)}"
+    )
 
 
 def announce(
@@ -22,3 +39,7 @@ def announce(
     for failure in dataset.attrs.get("failures", ()):
         source, cause = failure["source"], failure["cause"]
         tell(f"Left out {source}: {cause.removeprefix(f'{source}: ')}")
+    if "fit" in dataset and (
+        text := volume_doubts(dataset["tree_id"].values, dataset["fit"].values)
+    ):
+        tell(text)

@@ -22,18 +22,25 @@ class InputOptions(BaseModel):
     id: str | None = None
     group: str | None = None
     id_pattern: str | None = None
+    tree_field: str | None = None
+    families: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     use: tuple[str, ...] = ()
     ratios: bool = False
     sheet: str | None = None
     encoding: str | None = None
 
-    @field_validator("ignore", "use", mode="before")
+    @field_validator("ignore", "use", "families", mode="before")
     @classmethod
     def _split_at_commas(cls, value: object) -> object:
         if isinstance(value, str):
             return [name.strip() for name in value.split(",") if name.strip()]
         return value
+
+    @field_validator("tree_field", mode="before")
+    @classmethod
+    def _column_number_as_text(cls, value: object) -> object:
+        return str(value) if type(value) is int else value
 
     @field_validator("encoding")
     @classmethod
@@ -63,11 +70,14 @@ class InputOptions(BaseModel):
                 raise InputError(f"--{name.replace('_', '-')} {reason}")
 
     def refuse_file_options(self) -> None:
-        self.refuse(["id_pattern"], "applies to the names of QSM files, not to a table")
+        self.refuse(["id_pattern"], "applies to the names of files, not to a table")
+
+    def refuse_cloud_options(self) -> None:
+        self.refuse(["tree_field"], "applies to point cloud files, and these data are none")
 
     def refuse_table_options(self) -> None:
         self.refuse(
-            ("ignore", "use", "ratios"), "applies to tables, not to QSMs or a feature store"
+            ("ignore", "use", "ratios"), "applies to tables, not to scans, QSMs or a feature store"
         )
         if self.labels is None:
             self.refuse(

@@ -1,1 +1,1 @@
-"""Naming trees with a saved model."""
+"""What users take away for their trees: names from a saved model, and QSMs from scans."""

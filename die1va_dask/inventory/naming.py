@@ -14,13 +14,15 @@ from die1va_dask.analysis.metrics import Estimate, Scores, estimate, pool, score
 from die1va_dask.estimators.inputs import tree_codes
 from die1va_dask.preparation.scaling import many_undefined
 from die1va_dask.runtime.arrays import read_matrix, row_slices
+from die1va_dask.store.features import OF_CLOUDS
 from die1va_dask.store.model import Fitted
 
 FIRST_COLUMNS = ("tree_id", "species", "probability")
 
-_MEASURES = ("resolution", "height")
+_MEASURES = ("resolution", "height", "point_spacing")
 _MOST_THREADS = 4  # each holds a block of rows, so more would let memory grow with the forest
 _LEEWAY = 0.05
+_SPACING_LEEWAY = 0.25  # Scans differ in density from tree to tree, and the features allow for it.
 _MEASUREMENT = re.compile(r"(-?(0|[1-9]\d{0,10})(\.\d+)?(e-\d+)?)?")
 
 
@@ -129,6 +131,9 @@ def predict_trees(
     if any(dataset["format"].values):
         table["format"] = dataset["format"].values[first]
         table["resolution"] = _mean(dataset["resolution"].values, trees).round(4)
+    for name in OF_CLOUDS:
+        if name in dataset:
+            table[name] = _mean(dataset[name].values, trees).round(4)
     for name, cells in zip(dataset["field"].values, dataset["fields"].values[first].T, strict=True):
         table[f"field_{name}" if name in table else name] = _as_numbers(cells)
     return Predictions(pd.DataFrame(table), classes, probabilities, labels, first)
@@ -154,11 +159,13 @@ def _outside(
 ) -> list[str]:
     """For each tree, the ways in which it is unlike every training tree."""
     provenance, flags = model.provenance, {}
-    measures = {name: dataset[name].values for name in _MEASURES}
+    measures = {name: dataset[name].values for name in _MEASURES if name in dataset}
     measures.update(zip(_size_features(model), sizes.T, strict=True))
     for name, (low, high) in provenance["ranges"].items():
-        means = _mean(measures[name], trees)
-        flags[name] = (means < low - _LEEWAY * abs(low)) | (means > high + _LEEWAY * abs(high))
+        if name in measures:
+            means = _mean(measures[name], trees)
+            leeway = _SPACING_LEEWAY if name == "point_spacing" else _LEEWAY
+            flags[name] = (means < low - leeway * abs(low)) | (means > high + leeway * abs(high))
     if provenance["formats"]:
         flags["format"] = ~np.isin(dataset["format"].values[first], ["", *provenance["formats"]])
     return ["; ".join(name for name in flags if flags[name][tree]) for tree in range(len(first))]

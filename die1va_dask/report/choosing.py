@@ -38,5 +38,9 @@ def one_method(cube: xr.Dataset, method: str | None, *, selecting: bool = False)
 
 
 def has_qsm_features(cube: xr.Dataset) -> bool:
-    """Whether its features were computed from cylinder models, which can then be drawn."""
+    """Whether its features were computed from cylinder models."""
     return not set(cube["family"].values).isdisjoint(feature_families())
+
+
+def has_drawable_trees(cube: xr.Dataset) -> bool:
+    return cube.attrs["origin"] == "cloud" or has_qsm_features(cube)

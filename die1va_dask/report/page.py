@@ -1,7 +1,6 @@
 """The report as one HTML page: its figures, and what its template needs beside them."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -13,16 +12,17 @@ from bokeh.embed import components
 from bokeh.resources import Resources
 from markupsafe import Markup
 
-from die1va_dask.errors import InputError
+from die1va_dask.inputs.notes import volume_doubts
 from die1va_dask.report import figures, prose
 from die1va_dask.report.choosing import (
-    has_qsm_features,
+    has_drawable_trees,
     one_method,
     scored_methods,
     selecting_methods,
 )
 from die1va_dask.report.figures.features import PANELS
 from die1va_dask.report.figures.methods import MOST_ROWS, shown_methods
+from die1va_dask.report.figures.trees import tree_figures
 from die1va_dask.report.templating import TEMPLATES
 from die1va_dask.report.wording import dropped_sentences, trees_noun
 from die1va_dask.study.names import shown
@@ -37,7 +37,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
     context: dict[str, Any] = {}
     if scored:
         misnamed = tables["trees"].query("times_misnamed > 0")
-        drawn = dict(_tree_figures(cube, misnamed))
+        drawn = dict(tree_figures(cube, misnamed["tree_id"].head(_DRAWN_TREES)))
         plots |= _accuracy_figures(cube) | {f"tree {tree}": plot for tree, plot in drawn.items()}
         calibration = tables["calibration"]
         context |= {
@@ -66,7 +66,8 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
             "methods": prose.methods_paragraph(cube),
             "references": prose.references(cube),
         },
-        has_qsm_features=has_qsm_features(cube),
+        has_drawable_trees=has_drawable_trees(cube),
+        doubts=volume_doubts(cube["tree_id"].values, cube["fit"].values) if "fit" in cube else "",
         scored=scored,
         selecting=selecting,
         chosen=chosen,
@@ -104,13 +105,6 @@ def _accuracy_figures(cube: xr.Dataset) -> dict[str, Any]:
         plots[f"accuracy {parameter}"] = figures.sweep_figure(cube, parameter, "accuracy")
         plots[f"seconds {parameter}"] = figures.sweep_figure(cube, parameter, "seconds")
     return plots
-
-
-def _tree_figures(cube: xr.Dataset, misnamed: pd.DataFrame) -> Iterator[tuple[str, Any]]:
-    """Those whose files are still at hand."""
-    for tree in misnamed["tree_id"].head(_DRAWN_TREES):
-        with suppress(InputError):
-            yield tree, figures.tree_figure(cube, tree)
 
 
 def _chosen(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> Iterator[dict[str, Any]]:

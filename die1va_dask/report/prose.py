@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from die1va_dask.features.catalogue import shape_feature_families
 from die1va_dask.inputs.contents import from_columns
 from die1va_dask.report.choosing import grid_of, has_qsm_features, one_method, scored_methods
 from die1va_dask.report.tables import confusion_table
@@ -58,7 +59,9 @@ def references(cube: xr.Dataset) -> list[str]:
 def _data(cube: xr.Dataset) -> Iterator[str]:
     trees, samples = cube.attrs["trees"], cube.sizes["sample"]
     noun = trees_noun(cube.attrs["simulated"])
-    if has_qsm_features(cube):
+    if cube.attrs["origin"] == "cloud":
+        origin = f"computed from laser scans: {', and '.join(_cloud_feature_kinds(cube))}"
+    elif has_qsm_features(cube):
         origin = (
             "computed from quantitative structure models, after the catalogue of Hartikainen (2020)"
         )
@@ -75,6 +78,13 @@ def _data(cube: xr.Dataset) -> Iterator[str]:
             f"The trees had {samples:,} models in all; a tree's models always shared a fold, and "
             "their probabilities were averaged, so that each tree counted once."
         )
+
+
+def _cloud_feature_kinds(cube: xr.Dataset) -> Iterator[str]:
+    if has_qsm_features(cube):
+        yield "the catalogue of Hartikainen (2020) on reconstructed cylinder models"
+    if not set(cube["family"].values).isdisjoint(shape_feature_families()):
+        yield "measures of the shape of the point clouds"
 
 
 def _classifiers(cube: xr.Dataset) -> Iterator[str]:

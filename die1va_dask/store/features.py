@@ -1,4 +1,4 @@
-"""The feature store: one row of features per QSM or table row."""
+"""The feature store: one row of features per QSM, scanned tree or table row."""
 
 import re
 import shutil
@@ -25,6 +25,11 @@ BAND_ROWS = 512
 _CHUNK_COLUMNS = 512
 _WRITING_THREADS = 2
 
+# Only trees from point clouds have these.
+FIT = Variable("fit", _SAMPLE, "float", "share of the volume that was measured", True, False)
+POINT_SPACING = Variable("point_spacing", _SAMPLE, "float", "to the nearest point, m", True, False)
+OF_CLOUDS = (FIT.name, POINT_SPACING.name)
+
 FEATURE_STORE = Schema(
     "feature store",
     1,
@@ -35,7 +40,7 @@ FEATURE_STORE = Schema(
         Variable("tree_id", _SAMPLE, "text", "the tree; its models share it", True),
         Variable("species", _SAMPLE, "text", "the label; empty if unlabelled", True),
         Variable("group", _SAMPLE, "text", "trees that share an outer fold; empty if none", True),
-        Variable("source", _SAMPLE, "text", "the QSM's file, or the table's file and row", True),
+        Variable("source", _SAMPLE, "text", "the tree's file, or the table's file and row", True),
         Variable("model", _SAMPLE, "int", "index of the QSM within its file", True),
         Variable("name_in_file", _SAMPLE, "text", "the tree's name in a file of several", True),
         Variable("format", _SAMPLE, "text", "the QSM's file format; empty for tables", True),
@@ -43,6 +48,8 @@ FEATURE_STORE = Schema(
         Variable("height", _SAMPLE, "float", "height of the model, m", True),
         Variable("x", _SAMPLE, "float", "position of the stem's base, m", True),
         Variable("y", _SAMPLE, "float", "position of the stem's base, m", True),
+        FIT,
+        POINT_SPACING,
         Variable("stamp", _SAMPLE, "text", "tells whether the file has changed since", True, False),
         Variable("fields", ("sample", "field"), "text", "the other columns of the user's tables"),
         Variable("field", ("field",), "text", "name of the column", True),
@@ -50,6 +57,7 @@ FEATURE_STORE = Schema(
     lambda attrs: [
         *("features", "feature", "family", "tree_id", "source", "field"),
         *(("format", "resolution", "height", "x", "y") if attrs["origin"] == "qsm" else ()),
+        *(("format", "height", "x", "y") if attrs["origin"] == "cloud" else ()),
         *("species" for note in attrs["notes"] if re.match(r"[1-9].* matched an id in", note)),
     ],
 )
@@ -131,5 +139,11 @@ def positions_of(features: Sequence[str], names: np.ndarray, holder: object) -> 
     """Where each of `features` is among `names`, all of which `holder` must have."""
     positions = {name: position for position, name in enumerate(names)}
     if lacking := [feature for feature in features if feature not in positions]:
-        raise InputError(f"{holder} lacks {counted(len(lacking), 'feature')}: {listing(lacking)}")
+        problem = f"{holder} lacks {counted(len(lacking), 'feature')}: {listing(lacking)}"
+        if set(catalogue.shape_feature_names()).issuperset(lacking):
+            raise InputError(
+                "this model needs point clouds, since it reads the shape of the points, and "
+                f"{problem}. Give the clouds or a store of them, or fit a model on QSMs"
+            )
+        raise InputError(problem)
     return np.array([positions[feature] for feature in features], int)

@@ -4,6 +4,7 @@ An output is written as a hidden draft beside its place, and takes that place on
 """
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,7 @@ from die1va_dask.store.schema import Schema, stored_kind
 _LOCK, _OLD, _SPENT = ".die1va-lock", ".die1va-old", ".die1va-spent"
 _FILE_SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods", ".parquet", ".json"}
 _FILE_SUFFIXES |= {".html", ".mat", ".nc", ".h5", ".zip", ".pkl", ".pickle", ".joblib"}
+_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")  # what file managers leave
 _RETRY_SECONDS = (0.05, 0.2, 0.75, 2.0)
 
 
@@ -57,6 +59,10 @@ def claim_output(
         raise InputError(f"{path} exists and is not a {kind} from die1va: choose another output")
     if not overwrite:
         raise InputError(f"{path} exists: choose another output, or replace it with --overwrite")
+
+
+def holds_anything(folder: Path) -> bool:
+    return not all(_LITTER.fullmatch(entry.name) for entry in folder.iterdir())
 
 
 def refuse_file_suffix(path: Path | str, kind: str) -> None:
@@ -126,7 +132,7 @@ def replacing(path: Path | str, schema: Schema | None = None) -> Iterator[Path]:
 
 def keep_copy(path: Path) -> Path:
     """Save, beside it, a file that is about to be replaced."""
-    return Path(shutil.copy2(path, _free_name(path)))
+    return Path(shutil.copy2(path, free_name(path)))
 
 
 @contextmanager
@@ -181,7 +187,7 @@ def _clear(folder: Path, target: Path, schema: Schema | None) -> None:
         _patiently(old.rename, target)
     elif old.exists():
         for stranger in list(schema.strangers(old)) if schema else ():
-            home = _free_name(target / stranger.relative_to(old))
+            home = free_name(target / stranger.relative_to(old))
             home.parent.mkdir(parents=True, exist_ok=True)
             _patiently(stranger.rename, home)
         old.rename(folder / _SPENT)  # half removed, it must not pass for an old store
@@ -192,7 +198,7 @@ def _clear(folder: Path, target: Path, schema: Schema | None) -> None:
         new.unlink(missing_ok=True)
 
 
-def _free_name(path: Path) -> Path:
+def free_name(path: Path) -> Path:
     while os.path.lexists(path):
         path = path.with_stem(f"{path.stem} (earlier)")
     return path

@@ -8,6 +8,7 @@ from typing import Any
 
 import xarray as xr
 
+from die1va_dask.store.features import FIT, POINT_SPACING
 from die1va_dask.store.schema import Schema, Variable
 
 CUBE_NAME = "results.zarr"
@@ -63,9 +64,11 @@ RESULTS_CUBE = Schema(
             tree_id="the tree; its models share it",
             true_species="the label",
             group="trees that share an outer fold; empty if none",
-            source="the QSM's file, or the table's file and row",
+            source="the tree's file, or the table's file and row",
         ),
         *_declare("sample", "int", True, model="index of the QSM within its file"),
+        FIT,
+        POINT_SPACING,
         *_declare("feature", "text", True, feature_family="family of the feature"),
         *_declare("repeat sample", "int", fold="the outer fold that held the sample out"),
         *_declare("method", "text", status="complete, partial or failed", error="why it failed"),

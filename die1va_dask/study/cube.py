@@ -13,6 +13,7 @@ from die1va_dask.analysis.checks import Finding
 from die1va_dask.analysis.metrics import Scores, estimate, known_mean, pool, score
 from die1va_dask.analysis.traits import Behaviour, features_to_show, selection_arrays, voter_arrays
 from die1va_dask.preparation.training import DROP_REASONS
+from die1va_dask.store.features import OF_CLOUDS
 from die1va_dask.store.results import RESULTS_CUBE
 from die1va_dask.study.columns import text_column
 from die1va_dask.study.findings import data_findings, size_findings
@@ -87,6 +88,7 @@ class Gathered:
             **dict.fromkeys(("method", "other"), names),
             **dict.fromkeys(("species", "predicted"), cohort.classes),
             **{key: data[key].values for key in ("sample", "tree_id", "group", "source", "model")},
+            **{key: data[key].values for key in OF_CLOUDS if key in data},
             "true_species": data["species"].values,
             "feature": data["feature"].values,
             "feature_family": data["family"].values,
@@ -181,6 +183,7 @@ class Gathered:
             "versions": {package: version(package) for package in _PACKAGES},
             "input_digest": study.data_digest,
             "origin": source["origin"],
+            "tree_field": source.get("tree_field", ""),
             "simulated": all("simulated" in name.casefold() for name in cohort.classes),
             "notes": list(source.get("notes", [])),
             "failures": list(source.get("failures", [])),

@@ -15,7 +15,7 @@ from dask.base import is_dask_collection
 from die1va_dask.errors import InputError, StudyWarning
 from die1va_dask.estimators.inputs import store_array
 from die1va_dask.inputs.columns.identifiers import identifier_columns
-from die1va_dask.store.features import FEATURE_STORE, field_arrays
+from die1va_dask.store.features import FEATURE_STORE, OF_CLOUDS, field_arrays
 from die1va_dask.study.cohort import Cohort, select_cohort
 from die1va_dask.study.columns import match_name, text_column
 from die1va_dask.study.folder import locked_folder
@@ -137,12 +137,12 @@ def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
     }
     if array is not None:
         holder = X if isinstance(X, xr.Dataset) else array.coords
-        arrays |= {name: holder[name].values for name in arrays if name in holder}
+        arrays |= {name: holder[name].values for name in (*arrays, *OF_CLOUDS) if name in holder}
     for name, given in (("species", y), ("tree_id", tree_ids), ("group", groups)):
         if given is not None:
             arrays[name] = _texts(given, rows, name)
     arrays["tree_id"] = [tree or f"row {row}" for row, tree in enumerate(arrays["tree_id"])]
-    origin = "qsm" if any(arrays["format"]) else "table"
+    origin = "cloud" if "point_spacing" in arrays else "qsm" if any(arrays["format"]) else "table"
     attrs = {"origin": origin, **(X.attrs if isinstance(X, xr.Dataset) else {})}
     dataset = FEATURE_STORE.build({"features": values, **arrays}, attrs)
     if not any(arrays["species"]):

@@ -24,6 +24,7 @@ def data_findings(cohort: Cohort) -> list[Finding]:
         *_place_findings(cohort),
         *checks.format_tracks_species(data["format"].values[first], labels),
         *checks.resolution_tracks_species(data["resolution"].values[first], labels, cohort.classes),
+        *_density_findings(cohort),
         *_column_findings(cohort),
     ]
 
@@ -42,6 +43,13 @@ def size_findings(cube: xr.Dataset) -> list[Finding]:
     return list(
         checks.size_alone(size["mean_accuracy"].item(), over_chance, complete[0], over_size)
     )
+
+
+def _density_findings(cohort: Cohort) -> Iterator[Finding]:
+    if "point_spacing" in cohort.dataset:
+        first = cohort.first_models
+        spacings, labels = cohort.dataset["point_spacing"].values, cohort.samples.labels
+        yield from checks.density_tracks_species(spacings[first], labels[first], cohort.classes)
 
 
 def _place_findings(cohort: Cohort) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ from die1va_dask.store.arrays import load_arrays, save_arrays
 from die1va_dask.store.features import FEATURE_STORE
 from die1va_dask.store.outputs import (
     Replacement,
+    holds_anything,
     locked,
     refuse_file_suffix,
     refuse_inputs_within,
@@ -47,7 +48,6 @@ from die1va_dask.study.study import Method, Study
 _FITS_OF_A_METHOD = re.compile(r"[0-9a-f]{16}")
 _FIT_FILE = re.compile(r"\d+_(\d+|all)\.(npz|journal|draft)")
 _NEXT_FEATURES = ".next-features.zarr"
-_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")  # what file managers leave
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Outline = dict[str, Any]
@@ -66,7 +66,7 @@ class RunFolder:
         self._new_features: Path | None = None
 
     def load(self, paths: list[Path], options: InputOptions) -> xr.Dataset:
-        """The data. Features of QSMs are kept here, and serve again while their files are the same.
+        """The data. Computed features are kept here, and serve while their files are the same.
 
         The features behind existing results stay as long as those do.
         """
@@ -227,7 +227,7 @@ def _outline(study: Study) -> Outline:
 def locked_folder(path: Path) -> Iterator[RunFolder]:
     """A new or empty folder, or an earlier run's. A command that is refused leaves it as it was."""
     refuse_file_suffix(path, "run")
-    if path.exists() and not is_run(path) and (path.is_file() or _holds_anything(path)):
+    if path.exists() and not is_run(path) and (path.is_file() or holds_anything(path)):
         raise InputError(f"{path} exists and is not a run from die1va: choose another output")
     folder, new, log = RunFolder(path), not path.exists(), path / EVENTS_NAME
     refused = False
@@ -255,10 +255,6 @@ def locked_folder(path: Path) -> Iterator[RunFolder]:
     finally:
         if new and refused:
             shutil.rmtree(path, ignore_errors=True)
-
-
-def _holds_anything(folder: Path) -> bool:
-    return not all(_LITTER.fullmatch(entry.name) for entry in folder.iterdir())
 
 
 def _restore(log: Path, status: os.stat_result | None) -> None:

@@ -72,7 +72,7 @@ def _data(value: Any, folder: Path) -> list[Path] | Generated:
         return parse(Generated, value)
     paths = value if isinstance(value, list) else [value]
     if not paths or not all(isinstance(path, str) for path in paths):
-        raise InputError("data must name a store, a table or QSMs, as a path or a list of paths")
+        raise InputError("data must name a store, a table, scans or QSMs, as a path or a list")
     return [folder / Path(path).expanduser() for path in paths]
 
 

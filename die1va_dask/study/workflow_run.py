@@ -9,6 +9,7 @@ from dask.base import tokenize
 from die1va_dask.inputs.generated import Generated
 from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.notes import announce
+from die1va_dask.inputs.options import InputOptions
 from die1va_dask.study.cohort import select_cohort
 from die1va_dask.study.folder import Reporter, RunFolder
 from die1va_dask.study.running import run_study
@@ -32,7 +33,7 @@ def run_workflow(
         place = folder.path / f"generated-{tokenize(workflow.data.model_dump())[:8]}"
         if not place.exists():
             folder.provisional.append(place)
-        paths, options = workflow.data.write(place)
+        paths, options = _generated(workflow, workflow.data, place)
     else:
         paths, options = workflow.data, workflow.inputs
     announce(dataset := folder.load(paths, options), findings_follow=True)
@@ -47,4 +48,9 @@ def load_workflow_data(workflow: Workflow) -> xr.Dataset:
     if not isinstance(workflow.data, Generated):
         return load_data(workflow.data, workflow.inputs)
     with TemporaryDirectory() as scratch:
-        return load_data(*workflow.data.write(Path(scratch, "data")))
+        return load_data(*_generated(workflow, workflow.data, Path(scratch, "data")))
+
+
+def _generated(workflow: Workflow, data: Generated, place: Path) -> tuple[list[Path], InputOptions]:
+    paths, options = data.write(place)
+    return paths, options.model_copy(update={"families": workflow.inputs.families})

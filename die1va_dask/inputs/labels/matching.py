@@ -15,6 +15,7 @@ from die1va_dask.inputs.labels.naming import (
     Key,
     Name,
     key_of,
+    names_with_file,
     tree_numbers,
     without_tool_prefix,
 )
@@ -181,6 +182,9 @@ def _by_letters(name: Name, ids: Ids) -> Match | None:
     for whole in (name.file, name.file.rpartition("/")[2], name.file.rpartition(".")[0]):
         if has_letters(whole) and not name.inner and (found := ids.find(whole)):
             return Match(found, "", 0, 0)
+    for whole in names_with_file(name):
+        if found := ids.find(whole):
+            return Match(found, "", 0, 0)
     matches = _longest(m for m in _matches(name.full, ids) if has_letters(m.id))
     if len({match.id for match in matches}) > 1:
         raise _ambiguous(f"{name.file} holds the ids {listing(match.id for match in matches)}")
@@ -189,7 +193,7 @@ def _by_letters(name: Name, ids: Ids) -> Match | None:
 
 def _by_digits(names: list[Name], ids: Ids, plots: Plots) -> list[Match | None]:
     """Names of one scheme keep the tree's number in one place, counted among their numbers."""
-    numbers = [tree_numbers(name.own) for name in names]
+    numbers = list(map(_numbers_in, names))
     candidates = [_by_place(name, own, ids) for name, own in zip(names, numbers, strict=True)]
     settled = _place_after_plot(candidates, plots)
     if settled is not None:
@@ -217,6 +221,12 @@ def _by_digits(names: list[Name], ids: Ids, plots: Plots) -> list[Match | None]:
     if len(seen) > 1 and any(chosen):
         raise _ambiguous(f"ids match at different places in the names ({listing(seen.values())})")
     return chosen
+
+
+def _numbers_in(name: Name) -> list[re.Match[str]]:
+    """A tree in a file of several has its own name, so the file's numbers are not its."""
+    start = name.own.rfind("/") + 1 if name.inner else 0
+    return tree_numbers(" " * start + name.own[start:])
 
 
 def _by_place(name: Name, numbers: list[re.Match[str]], ids: Ids) -> dict[int, Match]:

@@ -18,7 +18,9 @@ _OTHER_WORDS = {*PLOT_WORDS, *MODEL_WORDS}
 ATOM = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+")  # a number, or a run of letters
 
 _TREE_WORD = rf"(?<![a-z])({'|'.join(sorted(TREE_WORDS))})"
-_EXTENSIONS = re.compile(r"(\.(mat|txt|csv|tsv|dat|gz|la[sz]|ply|xyz|asc|pcd))+$", re.IGNORECASE)
+_EXTENSIONS = re.compile(
+    r"(\.(mat|txt|csv|tsv|dat|gz|la[sz]|ply|xyz|asc|pts|pcd))+$", re.IGNORECASE
+)
 _TOOL_PREFIX = re.compile(r"^((cyl_data|cylinders?|(opt|new)?qsms?)([_ -]+|$))+", re.IGNORECASE)
 _TREEQSM_SUFFIX = re.compile(r"(.+)(_t\d+)_m\d+")
 # From the first of several decimals, or from a decimal below one: -0.2-0.22-4 or _D0.1_DA0.2.
@@ -45,7 +47,7 @@ class Name:
 
 def name_trees(entries: Sequence[tuple[str, str]]) -> list[Name]:
     """A Name for each distinct (path, name within the file or "")."""
-    files = _relative_paths([path for path, _ in entries])
+    files = relative_paths([path for path, _ in entries])
     places, stems = [], []
     for file, (_, inner) in zip(files, entries, strict=True):
         place, _, stem = _EXTENSIONS.sub("", file).rpartition("/")
@@ -71,8 +73,16 @@ def name_trees(entries: Sequence[tuple[str, str]]) -> list[Name]:
         own = _joined(folder, short) or fulls[row] or file
         path, inner = entries[row]
         folders = file.split("/")[:-1] or _portable(path).split("/")[-2:-1]
+        if inner:  # A file of several trees is to them what a folder is to files.
+            folders = [*folders, _as_plot(places[row].rpartition("/")[2])]
         names.append(Name(file, inner, _joined(folder, fulls[row]), own, tuple(folders)))
     return names
+
+
+def names_with_file(name: Name) -> list[str]:
+    """What a tree in a file of several may be called elsewhere: plot_17 or plot_tree17."""
+    stem = _EXTENSIONS.sub("", name.file).rpartition("/")[2]
+    return [f"{stem}_{name.inner}", f"{stem}_tree{name.inner}"] if name.inner else []
 
 
 def key_of(text: str) -> Key:
@@ -113,7 +123,8 @@ def id_by_pattern(pattern: re.Pattern[str], path: str, inner: str) -> str:
     return "_".join(filter(None, match.groups())) if pattern.groups else match[0]
 
 
-def _relative_paths(paths: Sequence[str]) -> list[str]:
+def relative_paths(paths: Sequence[str]) -> list[str]:
+    """From the folder that all share, with forward slashes."""
     parts = [_portable(path).split("/") for path in paths]
     levels = zip(*(own[:-1] for own in parts), strict=False)
     shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
@@ -123,6 +134,11 @@ def _relative_paths(paths: Sequence[str]) -> list[str]:
 def _portable(path: str) -> str:
     """Stores move between systems, and macOS spells accents in its own way."""
     return unicodedata.normalize("NFC", path.replace("\\", "/"))
+
+
+def _as_plot(name: str) -> str:
+    """A bare number or letter, as in 31.laz, can only be the plot's. A year is longer."""
+    return f"plot {name}" if re.fullmatch(r"\d{1,3}|[A-Za-z]", name) else name
 
 
 def _joined(folder: str, name: str) -> str:

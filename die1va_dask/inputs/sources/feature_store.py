@@ -23,8 +23,10 @@ class FeatureStore(ReadSource):
         if len(given.paths) > 1:
             raise InputError(f"{path} is a store, and cannot be given with other data")
         options.refuse_table_options()
+        options.refuse_cloud_options()
         dataset = open_features(path)
-        dataset = dataset.isel(feature=wanted.among(dataset["feature"].values, path))
+        names, families = dataset["feature"].values, dataset["family"].values
+        dataset = dataset.isel(feature=wanted.among(names, families, path))
         labels = options.read_labels()
         if labels is None:
             options.refuse(["id_pattern"], "changes the ids in a store only together with --labels")

@@ -10,6 +10,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.inputs.columns.feature_table import read_feature_table
 from die1va_dask.inputs.columns.repeated_ids import refuse_ids_across_places, refuse_repeated_ids
 from die1va_dask.inputs.contents import column_names
+from die1va_dask.inputs.kinds import is_table_with_positions
 from die1va_dask.inputs.labels.joining import label_rows
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.inputs.sources.interface import Given, ReadSource, WantedFeatures
@@ -22,12 +23,18 @@ from die1va_dask.tables.table import NotATable
 class FeatureTable(ReadSource):
     def recognises(self, given: Given) -> bool:
         files = given.found.files
-        return len(files) == 1 and _why_not_qsm(files[0]) is not None
+        if len(files) != 1:
+            return False
+        if given.kinds.clouds:
+            return given.tree_field is None and is_table_with_positions(files[0])
+        return _why_not_qsm(files[0]) is not None
 
     def read(
         self, given: Given, options: InputOptions, wanted: WantedFeatures, need_labels: bool
     ) -> xr.Dataset:
         [path] = given.found.files
+        options.refuse_cloud_options()
+        options.refuse(["families"], "applies to computed features: for a table, see --ignore")
         try:
             dataset = _read(path, options, wanted.required, need_labels)
         except NotATable as error:

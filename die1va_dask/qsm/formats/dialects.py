@@ -70,6 +70,7 @@ DIALECTS = (
         _ARCHI_EXTRAS | _same("added") | {"extension": "extension_ID"},
         repeats_names=True,  # The unmodified radius is `radius_cyl` too.
     ),
+    Dialect("die1va", _AXES | {"id": "cylinder", "parent": "parent_cylinder"}, _PLAIN_EXTRAS),
 )
 
 # TreeQSM's tables without a header, by their number of columns.

@@ -6,6 +6,7 @@ import xarray as xr
 
 from die1va_dask.analysis.metrics import known_mean, pool, share
 from die1va_dask.report.choosing import one_method
+from die1va_dask.store.features import OF_CLOUDS
 
 _BINS = 10
 
@@ -30,6 +31,7 @@ def trees_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
             "probability_of_species": mean[trees, labels],
             "source": cube["source"].values[first].tolist(),
             "model": cube["model"].values[first],
+            **{name: cube[name].values[first] for name in OF_CLOUDS if name in cube},
         }
     )
     order = np.lexsort((mean[trees, labels], -share(wrong.sum(axis=0), held.sum(axis=0))))

@@ -1,0 +1,1 @@
+"""Reconstructing point clouds into a folder of QSM files."""
