@@ -37,8 +37,8 @@ class Crown(NamedTuple):
 
 def trace_crown(centroids: np.ndarray, stem: Stem, scale: Scale) -> Crown:
     entries, gaps = _nearest_levels(centroids, stem, scale.step)
-    radii = stem.radii[entries] * stem.measured.any()
-    rows = np.flatnonzero((radii == 0) | (gaps > _BARK * radii + scale.voxel))
+    is_bark = (entries < stem.seen - 1) & (gaps <= _BARK * stem.radii[entries] + scale.voxel)
+    rows = np.flatnonzero(~is_bark)
     entries, gaps, centroids = entries[rows], gaps[rows], centroids[rows]
 
     neighbours = nearest_neighbours(centroids, NEIGHBOURS)

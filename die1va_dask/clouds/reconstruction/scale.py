@@ -1,4 +1,4 @@
-"""The lengths at which a tree is modelled. They depend on its height alone, never on the scan."""
+"""The lengths at which a tree is modelled. They depend on its height, not on the scan's density."""
 
 from typing import NamedTuple
 

@@ -12,7 +12,6 @@ import numpy as np
 from die1va_dask.compiled import inlined, kernel, summing_kernel
 
 _REFINEMENTS = 5
-_SECTORS = 16  # Parts of the circumference, in which points are sought
 _INSIDE_PENALTY = 2.0  # No ray reaches the inside of wood, so a point there speaks against it.
 _DAMPING = 1e-3  # Keeps a step finite where the points leave a parameter open
 _TILT_DAMPING = 0.02  # Square metres: a tilt needs points that are spread along the wood.
@@ -46,6 +45,8 @@ class Support(NamedTuple):
     """Points just outside. Around wood there are few; around a ring drawn in foliage, many."""
     arc: float
     """The share of the circumference that has points."""
+    arc_twice: float
+    """The share that has them on both sides of the origin. A bent twig has an arc, but not this."""
 
 
 @kernel
@@ -57,11 +58,11 @@ def fit_section(
     for _ in range(_REFINEMENTS):
         section = _refined(local, section, 1.5 * limits.tolerance)
     if not _within(section, guess, limits):
-        return guess, Support(0, 0, 0, 0.0)
+        return guess, Support(0, 0, 0, 0.0, 0.0)
     return section, _support(local, section, limits.tolerance)
 
 
-@inlined
+@kernel
 def frame_along(direction: np.ndarray) -> np.ndarray:
     """Three unit rows at right angles, of which the last is `direction`, a unit vector."""
     x, y, z = direction[0], direction[1], direction[2]
@@ -86,6 +87,19 @@ def along(frame: np.ndarray, axis: int, point: np.ndarray, origin: np.ndarray) -
         + frame[axis, 1] * (point[1] - origin[1])
         + frame[axis, 2] * (point[2] - origin[2])
     )
+
+
+@kernel
+def in_frame(
+    points: np.ndarray, rows: np.ndarray, most: int, origin: np.ndarray, frame: np.ndarray
+) -> np.ndarray:
+    """Up to `most` of the rows, evenly taken, as 3 × points in the frame."""
+    local = np.empty((3, min(len(rows), most)))
+    for place in range(local.shape[1]):
+        point = points[rows[place * len(rows) // local.shape[1]]]
+        for axis in range(3):
+            local[axis, place] = along(frame, axis, point, origin)
+    return local
 
 
 @inlined
@@ -185,7 +199,8 @@ def _eliminate(system: np.ndarray) -> None:
 
 @kernel
 def _support(local: np.ndarray, section: Section, tolerance: float) -> Support:
-    on = inside = beside = seen = 0
+    on = inside = beside = 0
+    sectors = lower_octants = upper_octants = 0  # A bit for each that has a point
     for point in range(local.shape[1]):
         x, y, distance = _offset(local, point, section)
         miss = distance - section.radius
@@ -193,18 +208,30 @@ def _support(local: np.ndarray, section: Section, tolerance: float) -> Support:
             inside += 1
         elif miss <= tolerance:
             on += 1
-            seen |= 1 << _sector(x, y)
+            sector = _sector(x, y)
+            sectors |= 1 << sector
+            if local[2, point] < 0:
+                lower_octants |= 1 << sector // 2
+            else:
+                upper_octants |= 1 << sector // 2
         elif miss <= 3 * tolerance:
             beside += 1
-    sectors = 0
-    for sector in range(_SECTORS):
-        sectors += seen >> sector & 1
-    return Support(on, inside, beside, sectors / _SECTORS)
+    return Support(
+        on, inside, beside, _bits(sectors) / 16, _bits(lower_octants & upper_octants) / 8
+    )
+
+
+@kernel
+def _bits(mask: int) -> int:
+    count = 0
+    for bit in range(16):
+        count += mask >> bit & 1
+    return count
 
 
 @inlined
 def _sector(x: float, y: float) -> int:
-    """One of 16 equal angles, in no particular order."""
+    """One of 16 equal angles, numbered so that each pair makes an octant."""
     steep = abs(y) > abs(x)
     near_diagonal = min(abs(x), abs(y)) > np.tan(np.pi / 8) * max(abs(x), abs(y))
     return 8 * (x > 0) + 4 * (y > 0) + 2 * steep + near_diagonal

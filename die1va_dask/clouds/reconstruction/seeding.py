@@ -28,6 +28,7 @@ _MEDIANS = 3.0  # Normal noise keeps 95% of the points within this many median m
 _CLEAR = 0.2  # A track with a section in this share of all slices is the stem beyond doubt.
 # A shorter one needs this many sections, in this share of its slices. Foliage mimics a few.
 _LEAST_SECTIONS, _LEAST_COVER = 6, 0.6
+_JITTER = 0.03  # Rings drawn through a crown differ by more than this share from one to the next.
 
 
 class Sighting(NamedTuple):
@@ -35,6 +36,7 @@ class Sighting(NamedTuple):
     """Posed, thinned to the fine voxels, and sorted by the height of those."""
     pose: Pose
     scale: Scale
+    """With the noise that the stem shows."""
     track: Track | None
     """Of the stem with the most wood, if any shows."""
 
@@ -43,7 +45,10 @@ def sight_stem(cloud: np.ndarray) -> Sighting:
     in_frame, pose = posed(cloud)
     scale = scale_for(in_frame[:, 2].max())
     points = thin(in_frame, scale.fine).centroids
-    return Sighting(points, pose, scale, _best_track(points, scale))
+    track = _best_track(points, scale)
+    if track is not None:
+        scale = scale._replace(noise=track.noise)
+    return Sighting(points, pose, scale, track)
 
 
 def _best_track(points: np.ndarray, scale: Scale) -> Track | None:
@@ -70,7 +75,10 @@ def wood_in(track: Track) -> float:
 def _is_credible(track: Track) -> bool:
     found = np.flatnonzero(track.radii)
     is_unbroken = len(found) >= _LEAST_COVER * (np.ptp(found) + 1)
-    return len(found) >= _LEAST_SECTIONS and (is_unbroken or is_clear(track))
+    if len(found) < _LEAST_SECTIONS or not (is_unbroken or is_clear(track)):
+        return False
+    radii = track.radii[found]
+    return bool(np.median(np.abs(np.diff(radii))) < _JITTER * np.median(radii) + track.noise / 2)
 
 
 def _tracks_from(slices: Slices, seed: int) -> Iterator[Track]:
@@ -101,7 +109,7 @@ def _track_from(slices: Slices, seed: int, bark: np.ndarray) -> Track | None:
     section = _section_at(slices, seed, bark) or section
 
     count = len(slices.first) - 1
-    track = Track(np.zeros((count, 3)), np.zeros(count))
+    track = Track(np.zeros((count, 3)), np.zeros(count), slices.noise)
     track.centres[seed] = bark + np.array([section.x, section.y, 0.0])
     track.radii[seed] = section.radius
     slope = np.array([section.tilt_x, section.tilt_y, 1.0])

@@ -30,16 +30,17 @@ class Stem(NamedTuple):
 
 def seen_stem(points: np.ndarray, track: Track, step: float) -> Stem:
     found = np.flatnonzero(track.radii)
-    seen = int(found[-1]) + 1
+    heights = _level_heights(points, step)
+    seen = min(int(found[-1]) + 2, len(heights))  # Up to the top of the last section's slice
     known = track.centres[found]
     known[1:-1] = (known[:-2] + known[1:-1] + known[2:]) / 3
     course = [_extended(known[:_COURSE], 0.0), *known]
-    heights = _level_heights(points, step)
     top = _top_of(points)
     if _leads_to(known[-_COURSE:], top):
         course.append(top)
     else:
         heights = heights[:seen]
+        course.append(_extended(known[-_COURSE:], known[-1, 2] + step))
 
     smooth = median_filter(track.radii[found], _SMOOTHING, mode="nearest")
     radii = np.interp(heights, known[:, 2], smooth)

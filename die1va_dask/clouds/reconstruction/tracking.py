@@ -11,6 +11,7 @@ from die1va_dask.clouds.reconstruction.sections import (
     along,
     fit_section,
     frame_along,
+    in_frame,
 )
 from die1va_dask.compiled import inlined, kernel
 
@@ -45,6 +46,8 @@ class Track(NamedTuple):
     centres: np.ndarray
     radii: np.ndarray
     """0 where none was found."""
+    noise: float
+    """That of the slices in which it was followed."""
 
 
 @kernel
@@ -76,13 +79,7 @@ def points_near(
         count += (
             along(frame, 0, point, centre) ** 2 + along(frame, 1, point, centre) ** 2 < reach**2
         )
-    kept = min(count, _MOST_POINTS)
-    local = np.empty((3, kept))
-    for place in range(kept):
-        point = slices.points[rows[place * count // kept]]
-        for axis in range(3):
-            local[axis, place] = along(frame, axis, point, centre)
-    return local
+    return in_frame(slices.points, rows[:count], _MOST_POINTS, centre, frame)
 
 
 @kernel

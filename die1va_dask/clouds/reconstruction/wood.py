@@ -20,6 +20,7 @@ _EXPONENT = 0.4
 _FOLIAGE_EXPONENT, _FUZZY = 0.52, 0.1
 _THINNEST = 0.002  # Metres
 _CREDIBLE = 3.0  # A fit this many times thicker or thinner than expected is of something else.
+_UNSURE_EXCESS = 0.02  # Metres by which a fit that is not sure may exceed what is expected
 _FORK_DOUBT = (
     0.2  # Across a fork, a parent's radius tells this much of what it does along a branch.
 )
@@ -59,7 +60,8 @@ def _pass_outwards(
         if ahead >= 0:
             # Close in on the next fit of the branch, step by step.
             from_fit = fitted[ahead] * (tree.load[node] / tree.load[ahead]) ** _EXPONENT
-            if radius / _CREDIBLE < from_fit < radius * _CREDIBLE:
+            is_tangle = from_fit > radius + _UNSURE_EXCESS and not limbs.sure[ahead]
+            if radius / _CREDIBLE < from_fit < radius * _CREDIBLE and not is_tangle:
                 share = 1 / (1 + steps_to_it[node] * (_FORK_DOUBT if starts_branch else 1.0))
                 radius += share * (from_fit - radius)
                 measured[node] = ahead == node
