@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 TIMINGS = ("kernels", "peers", "qsm", "extraction", "thesis", "sizes", "scaling", "dask_settings")
-TIMINGS += ("report",)
+TIMINGS += ("report", "reconstruction", "large_plot")
 TABLES = {"accuracy": "tables", "forest": "forest_tables"}
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def _measure(
 
 @kernel
 def _round_wood(local: np.ndarray, spread: float, noise: float) -> tuple[Section, bool]:
-    """The section, or zeros, and whether it is sure. `spread` is the mean distance from the axis."""
+    """The section, or zeros, and whether it is sure. `spread` is the mean distance to the axis."""
     if local.shape[1] >= _LEAST_POINTS:
         # A tolerance near the spread would take any clump of points for a ring.
         tolerance = min(0.4 * spread, noise / 2 + 0.1 * spread)

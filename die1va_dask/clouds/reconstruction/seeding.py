@@ -82,7 +82,7 @@ def _is_credible(track: Track) -> bool:
 
 
 def _tracks_from(slices: Slices, seed: int) -> Iterator[Track]:
-    """Seen from above, upright bark piles up more than anything else, so dense columns are tried."""
+    """Seen from above, upright bark piles up more than all else, so dense columns are tried."""
     band = slices.points[slices.first[seed - 1] : slices.first[seed + 2]]
     if not len(band):
         return

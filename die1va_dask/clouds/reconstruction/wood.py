@@ -14,7 +14,7 @@ from die1va_dask.clouds.reconstruction.stem import Stem
 from die1va_dask.compiled import kernel
 
 # Radius follows load to this power. Pipes that never end would give 0.5; but scans miss twigs.
-_EXPONENT = 0.4
+_EXPONENT = 0.38
 # Among foliage the skeleton is longer than the wood. So a branch that shows no round wood at all
 # thins out faster, where it leaves the stem and where its points spread over this many metres.
 _FOLIAGE_EXPONENT, _FUZZY = 0.52, 0.1
