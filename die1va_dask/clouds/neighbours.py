@@ -124,7 +124,7 @@ def _search(
 
 
 @inlined
-def _gap_between(boxes: _Boxes, one: int, other: int) -> float:
+def _gap_between(boxes: _Boxes, one: int, other: int) -> np.float32:
     """Squared, as are all the distances of the search."""
     total = np.float32(0)
     for axis in range(3):
@@ -135,7 +135,7 @@ def _gap_between(boxes: _Boxes, one: int, other: int) -> float:
 
 
 @inlined
-def _gap_to(boxes: _Boxes, box: int, coordinates: np.ndarray, place: int) -> float:
+def _gap_to(boxes: _Boxes, box: int, coordinates: np.ndarray, place: int) -> np.float32:
     total = np.float32(0)
     for axis in range(3):
         before = boxes.low[box, axis] - coordinates[axis, place]
@@ -153,7 +153,7 @@ def _compare(
     other: int,
     found: np.ndarray,
     squares: np.ndarray,
-) -> float:
+) -> np.float32:
     """Offer the points of `other` to those of `leaf`. Returns how far any must still look."""
     last = found.shape[1] - 1
     reach = np.float32(0)
