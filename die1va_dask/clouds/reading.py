@@ -126,9 +126,9 @@ def _lone_tree(pieces: list[np.ndarray]) -> FoundTree:
     sample = without_strays(_sample(pieces, MOST_POINTS))
     if sign := sign_of_plot(sample):
         raise InputError(
-            f"it has {sign}, so it is a plot (or not in metres), and no field numbers its trees; "
-            "separate them first (with TreeLearn, lidR or raycloudtools' raysplit, say) into a "
-            "file each or a treeID field, not colours, or name their field with --tree-field"
+            f"it has {sign}, so it is a plot (or not in metres with z up), and no field numbers "
+            "its trees; separate them first (with TreeLearn, lidR or raycloudtools' raysplit, say) "
+            "into a file each or a treeID field, not colours, or name the field with --tree-field"
         )
     if sum(map(len, pieces)) < MOST_POINTS:  # The sample is all of it.
         return FoundTree("", [sample], may_have_strays=False)

@@ -102,6 +102,14 @@ def test_only_what_is_asked_for_is_computed(die1va, scans, monkeypatch):
     )
 
 
+@pytest.mark.parametrize("family", ["classic", "shape_size"])
+def test_a_tree_with_y_up_is_refused(die1va, family):
+    points = scan_from_ground(TREES[0].qsm, step=0.12)
+    write_las(Path("lying.laz"), points[:, [0, 2, 1]], {"one": np.ones(len(points), "i4")})
+    with pytest.raises(InputError, match="on its side"):
+        extract_features("lying.laz", tree_field="one", families=[family])
+
+
 def test_from_scans_to_names(die1va, scans):
     write_folder("scans", scans)
     labels = "--labels", "labels.csv"

@@ -58,7 +58,9 @@ def test_the_files_give_the_features_of_their_clouds(die1va, built, scans):
 
     trees = pd.read_csv("out/trees.csv")
     assert trees["tree_id"].tolist() == ["oak", "plot_tree2", "plot_tree17"]
-    np.testing.assert_allclose(trees["height_m"], [np.ptp(each[:, 2]) for each in scans[:3]], rtol=0.05)
+    np.testing.assert_allclose(
+        trees["height_m"], [np.ptp(each[:, 2]) for each in scans[:3]], rtol=0.05
+    )
     np.testing.assert_allclose(
         trees["x"], [qsm.position[0] + MAP[0] for qsm in MODELS[:3]], atol=0.3
     )

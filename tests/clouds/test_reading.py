@@ -380,6 +380,7 @@ def test_a_bad_cell_is_named_by_its_row(tmp_path):
         "a,b,c\n" + "1.5,2.5,3.5\n" * 50,
         "tree,x,y,z,dbh\n" + "1,1.5,2.5,3.5,0.3\n" * 50,
         "species,x,y,z\n" + "ash,1,2,3\noak,4,5,6\n" * 50,
+        "id,x,y,z,species\n" + "1,1.5,2.5,3.5,1\n2,4.5,5.5,6.5,2\n" * 50,
         ("0.5 " * 40 + "\n") * 50,
     ],
 )

@@ -72,8 +72,11 @@ def make_chunk(points: np.ndarray, values: Mapping[str, np.ndarray], fields: Fie
     kept = np.ones(len(points), dtype=bool)
     if not -_FARTHEST < points.min(initial=0) <= points.max(initial=0) < _FARTHEST:
         kept = ~np.isnan(points).all(axis=1)
-        if not (np.abs(points[kept]) < _FARTHEST).all():
-            raise InputError("a coordinate is missing or impossible; the file is damaged or cut")
+        for point in points[kept & ~(np.abs(points) < _FARTHEST).all(axis=1)][:1]:
+            raise InputError(
+                f"a coordinate is missing or impossible in the point {tuple(point.tolist())}; "
+                "the file is damaged or cut"
+            )
     if fields.classes:
         kept &= ~np.isin(values[fields.classes], _GROUND_AND_NOISE)
     if not kept.all():

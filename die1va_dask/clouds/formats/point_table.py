@@ -50,7 +50,7 @@ def find_point_table(lines: list[str]) -> PointTable:
     layout = find_layout(lines, len(_AXES), _names_axes)
     layout = layout or find_layout(lines, len(_AXES), lambda each: _is_bare(each, lines))
     if layout is None or not layout.rows:
-        raise InputError("it is not LAS, LAZ, PLY, or text with columns x, y and z")
+        raise InputError("it is not LAS, LAZ, PLY, or text with rows of x, y and z")
     first_line = max(layout.first_line, count_line + 1)
     width = len(without_empty_end(layout.rows[0]))
     if not layout.header:

@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from die1va_dask.clouds.reconstruction import Reconstruction, reconstruct
+from die1va_dask.clouds.reconstruction.posture import check_stands_up
+from die1va_dask.clouds.reconstruction.seeding import sight_stem
 from die1va_dask.errors import InputError
 from die1va_dask.features import catalogue
 from die1va_dask.inputs.cloud_trees import CloudWork, memory_share
@@ -96,6 +98,8 @@ class _Features:
         if self.of_qsm:
             reconstruction = reconstruct(points)
             row[:first_shape] = catalogue.compute_features(reconstruction.qsm, self.of_qsm)
+        else:  # Reconstruction is what would notice a tree that lies on its side.
+            check_stands_up(points, sight_stem(points))
         if self.of_shape:
             row[first_shape:] = catalogue.compute_shape_features(points, self.of_shape)
         return row[self.columns], reconstruction
