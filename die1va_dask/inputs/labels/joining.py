@@ -62,7 +62,8 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
     files = [names[row].file for row in rows]
     notes += _check_same_trees(models, trees, files)
     notes.append(f"{counted(len(trees), 'model')} of {counted(len(set(trees)), 'tree')}")
-    return _labelled(models, trees, [matched[row] for row in rows], labels, files, notes)
+    shown = [names[row].shown for row in rows]
+    return _labelled(models, trees, [matched[row] for row in rows], labels, shown, notes)
 
 
 def label_rows(table: xr.Dataset, labels: Labels) -> xr.Dataset:
@@ -171,7 +172,8 @@ def _check_same_trees(models: xr.Dataset, trees: list[str], files: list[str]) ->
             raise InputError(
                 f"{found.index[one][1]} and {found.index[other][1]} both have the id {tree!r} but "
                 f"are different trees ({distance[one, other]:,.1f} m apart, {height[one]:.1f} and "
-                f"{height[other]:.1f} m tall): give them their own ids, by renaming or --id-pattern"
+                f"{height[other]:.1f} m tall): give them their own ids, by renaming or "
+                "--id-pattern, or give the labels a column plot"
             )
     pooled = shared.index.get_level_values("tree").unique()
     return [f"Trees with models in several files: {listing(pooled)}"] if len(pooled) else []

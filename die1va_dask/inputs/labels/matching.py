@@ -102,8 +102,12 @@ def _within_plots(
     agreeing = {row for row, match in found.items() if plots.agree(match.id, *words[row])}
     confirmed = {_surroundings(names[row], found[row]) for row in agreeing}
     confirmed_lengths = set(map(len, confirmed))
+    known_plots = {names[row].file for row in agreeing if names[row].inner}
     trees: list[str | None] = [None] * len(names)
     for row, match in found.items():
+        # Where the file north is a plot of the table, the file west is one that it lacks.
+        if names[row].inner and match.text and known_plots and names[row].file not in known_plots:
+            continue
         around = _surroundings(names[row], match)
         if around and around not in confirmed:
             # Where north_5 names its plot, south_6 names one too, though the table lacks it.
@@ -124,7 +128,7 @@ def _within_plots(
     ]
     second = [r for r in kept if r not in agreeing and _follows_a_number(names[r], found[r])]
     by_prefix = grouped(second, lambda row: found[row].before)
-    strangers = [names[row].file for row in found if not trees[row]]
+    strangers = [names[row].shown for row in found if not trees[row]]
     return Matches(trees, strangers, by_number, list(by_prefix.values()))
 
 
@@ -185,7 +189,8 @@ def _by_letters(name: Name, ids: Ids) -> Match | None:
     for whole in names_with_file(name):
         if found := ids.find(whole):
             return Match(found, "", 0, 0)
-    matches = _longest(m for m in _matches(name.full, ids) if has_letters(m.id))
+    start = _start_of_tree(name, name.full)
+    matches = _longest(m for m in _matches(name.full, ids) if has_letters(m.id) and m.end > start)
     if len({match.id for match in matches}) > 1:
         raise _ambiguous(f"{name.file} holds the ids {listing(match.id for match in matches)}")
     return matches[0] if matches else None
@@ -223,9 +228,13 @@ def _by_digits(names: list[Name], ids: Ids, plots: Plots) -> list[Match | None]:
     return chosen
 
 
+def _start_of_tree(name: Name, text: str) -> int:
+    """A tree in a file of several has a name of its own, so the file's name is no id of it."""
+    return text.rfind("/") + 1 if name.inner else 0
+
+
 def _numbers_in(name: Name) -> list[re.Match[str]]:
-    """A tree in a file of several has its own name, so the file's numbers are not its."""
-    start = name.own.rfind("/") + 1 if name.inner else 0
+    start = _start_of_tree(name, name.own)
     return tree_numbers(" " * start + name.own[start:])
 
 
@@ -318,6 +327,11 @@ def _check_surroundings(names: Sequence[Name], found: dict[int, Match]) -> None:
     for row, match in found.items():
         around = _surroundings(names[row], match)
         earlier, other = first.setdefault(match.id, (around, names[row]))
+        if earlier != around and other.inner and names[row].inner:
+            raise InputError(
+                f"both {other.file} and {names[row].file} hold a tree {match.id}: give the labels "
+                "a column plot, whose values are in the files' names"
+            )
         if earlier != around:
             raise _ambiguous(f"both {other.file} and {names[row].file} hold the id {match.id}")
 

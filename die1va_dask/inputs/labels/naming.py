@@ -44,6 +44,10 @@ class Name:
     own: str  # the tree's id if no label gives one
     folders: tuple[str, ...]  # those in `file`, or else the one that holds it
 
+    @property
+    def shown(self) -> str:
+        return f"{self.file} ({self.inner})" if self.inner else self.file
+
 
 def name_trees(entries: Sequence[tuple[str, str]]) -> list[Name]:
     """A Name for each distinct (path, name within the file or "")."""
@@ -74,7 +78,7 @@ def name_trees(entries: Sequence[tuple[str, str]]) -> list[Name]:
         path, inner = entries[row]
         folders = file.split("/")[:-1] or _portable(path).split("/")[-2:-1]
         if inner:  # A file of several trees is to them what a folder is to files.
-            folders = [*folders, _as_plot(places[row].rpartition("/")[2])]
+            folders = [*folders, _as_plot(file.rpartition("/")[2])]
         names.append(Name(file, inner, _joined(folder, fulls[row]), own, tuple(folders)))
     return names
 
@@ -136,9 +140,9 @@ def _portable(path: str) -> str:
     return unicodedata.normalize("NFC", path.replace("\\", "/"))
 
 
-def _as_plot(name: str) -> str:
-    """A bare number or letter, as in 31.laz, can only be the plot's. A year is longer."""
-    return f"plot {name}" if re.fullmatch(r"\d{1,3}|[A-Za-z]", name) else name
+def _as_plot(file: str) -> str:
+    """A bare number, as in 31.laz, can only be the plot's. A year is longer."""
+    return f"plot {file}" if re.fullmatch(r"\d{1,3}", _EXTENSIONS.sub("", file)) else file
 
 
 def _joined(folder: str, name: str) -> str:

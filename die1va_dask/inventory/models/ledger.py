@@ -64,7 +64,7 @@ class Ledger:
 
     def save(self) -> None:
         """Write it anew, without the entries that were replaced or removed."""
-        entries = [*self.all_written(), *self.finished.values(), *self.tables.values()]
+        entries: list[Entry] = [*self.all_written(), *self.finished.values(), *self.tables.values()]
         with replacing(self._path) as draft:
             draft.write_text("".join(map(_as_line, entries)), encoding="ascii")
 

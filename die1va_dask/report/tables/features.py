@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.features.catalogue import describe, feature_names
+from die1va_dask.features.catalogue import describe, feature_names, shape_feature_names
 from die1va_dask.features.vocabulary import NO_UNIT
 from die1va_dask.report.choosing import one_method
 from die1va_dask.report.tables.accuracy import long_table
@@ -47,7 +47,7 @@ def families_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
 
 @cache
 def _catalogue() -> frozenset[str]:
-    return frozenset(feature_names())
+    return frozenset(feature_names() + shape_feature_names())
 
 
 def _meaning(name: str, family: str, columns: frozenset[str]) -> tuple[str, str]:
