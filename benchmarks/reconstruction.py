@@ -8,9 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.pytlidar import Peer, pytlidar
 from benchmarks.timing import SHARED, Figure, at_least, at_most, best_of, yardstick
-from die1va_dask import compute_features, compute_shape_features, read_clouds, read_qsms
+from die1va_dask import compute_shape_features, read_clouds, read_qsms
 from die1va_dask.clouds.reconstruction import reconstruct
 from die1va_dask.clouds.scanning import scan_from_ground
+from die1va_dask.features.catalogue import compute_features
 from die1va_dask.qsm.growth import Architecture, grow_tree
 from die1va_dask.qsm.measures.tables import derive_tables
 from die1va_dask.qsm.model import QSM
