@@ -22,16 +22,14 @@ class FoundTree:
 
     number: str  # Empty for the only tree of a file
     pieces: list[np.ndarray]
-    may_have_strays: bool = True
+    is_clean: bool = False  # Whether it is one piece already, without strays
     flaw: str = ""  # Why it is no tree, if that is known already
 
     def points(self) -> np.ndarray:
         """Without strays. Raises InputError, with the cause, for a fragment."""
         if self.flaw:
             raise InputError(self.flaw)
-        points = np.concatenate(self.pieces)
-        if self.may_have_strays:
-            points = without_strays(points)
+        points = self.pieces[0] if self.is_clean else without_strays(np.concatenate(self.pieces))
         if cause := why_fragment(points):
             raise InputError(cause)
         return points

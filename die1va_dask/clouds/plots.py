@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from die1va_dask.clouds.voxels import moved, occupied_cells, touching_groups
+from die1va_dask.clouds.voxels import occupied_cells, touching_groups
 
 MOST_POINTS = 2_000_000  # A sample of so many shows every stem of a small plot.
 
@@ -25,12 +25,11 @@ _WIDEST_SHAPE = 2.0  # Width over height, for a crown wider than that
 
 def sign_of_plot(points: np.ndarray) -> str | None:
     """What shows that these points are more than one tree, in words."""
-    points = moved(points, np.array([-axis.min() for axis in points.T]))
     if (area := _ground_area(points)) > _MOST_GROUND:
         return f"{area:,.0f} m² of unclassified ground"
     if (stems := count_stems(points)) > 1:
         return f"at least {stems} separate stems"
-    width, height = max(points[:, 0].max(), points[:, 1].max()), points[:, 2].max()
+    width, height = max(np.ptp(points[:, 0]), np.ptp(points[:, 1])), np.ptp(points[:, 2])
     if width > _WIDEST_CROWN and (stems == 0 or width > _WIDEST_SHAPE * height):
         return f"a width of {width:,.0f} m"
     return None

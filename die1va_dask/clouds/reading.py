@@ -118,6 +118,8 @@ def _opened(path: Path) -> Iterator[tuple[BinaryIO, _Reader]]:
 
 def _sample(pieces: list[np.ndarray], most: int) -> np.ndarray:
     step = sum(map(len, pieces)) // most + 1
+    if len(pieces) == step == 1:
+        return pieces[0]
     return np.concatenate([piece[::step] for piece in pieces])
 
 
@@ -131,7 +133,7 @@ def _lone_tree(pieces: list[np.ndarray]) -> FoundTree:
             "into a file each or a treeID field, not colours, or name the field with --tree-field"
         )
     if sum(map(len, pieces)) < MOST_POINTS:  # The sample is all of it.
-        return FoundTree("", [sample], may_have_strays=False)
+        return FoundTree("", [sample], is_clean=True)
     return FoundTree("", pieces)
 
 

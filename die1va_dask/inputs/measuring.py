@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+import dask
+
 from die1va_dask.inputs.sources.interface import Measured, Piece
 from die1va_dask.runtime.computing import compute_each, scheduling, worker_count
 from die1va_dask.runtime.events import Advanced, Planned, emit
@@ -19,6 +21,8 @@ from die1va_dask.tables.text import grouped
 
 _MOST_FILES_PER_TASK = 8
 _TREE_STAGE = "tree"
+# A tree's points travel once, within its task, so Dask's advice on large graphs does not apply.
+_LARGE_TASKS = {"distributed.admin.large-graph-warning-threshold": "2GB"}
 
 
 class Keeper(Protocol):
@@ -102,7 +106,8 @@ class Measuring:
             emit(Advanced(_TREE_STAGE))
 
         graphs = ({place: task("tree", piece.measure)} for place, piece in enumerate(new))
-        compute_each(graphs, receive)
+        with dask.config.set(_LARGE_TASKS):
+            compute_each(graphs, receive)
         in_order = [failure for place in sorted(failures) for failure in failures[place]]
         by_source = grouped(in_order, lambda failure: failure["source"])
         for source in dict.fromkeys(piece.source for piece in pieces):

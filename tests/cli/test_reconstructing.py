@@ -130,6 +130,16 @@ def test_overwriting_keeps_only_the_clouds_that_are_given(die1va, built):
     assert pd.read_csv("out/failures.csv").empty
 
 
+def test_a_slip_costs_no_earlier_work(die1va, built):
+    die1va(*COMMAND)
+    before = files("out")
+    assert "no field" in die1va(*COMMAND, "--tree-field", "typo", "--overwrite", status=2).err
+    assert files().items() <= before.items()
+    assert len(files()) == 3
+    die1va(*COMMAND)
+    assert files("out") == before
+
+
 def test_moved_clouds_keep_their_files(die1va, built):
     die1va(*COMMAND)
     before = files()

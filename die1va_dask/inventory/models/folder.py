@@ -84,13 +84,19 @@ class ModelFolder:
             self._write_model(tree, model.text)
 
     def finish(self, source: str, failures: list[dict[str, str]]) -> None:
-        """What the file gave before and gives no longer is out of date."""
-        intact = self._intact[source].values()
-        numbers = {tree.number for tree in intact}
-        for number in self.ledger.written[source].keys() - numbers:
-            self._retire(self.ledger.written[source][number])
-        causes = [failure["cause"] for failure in failures]
+        """Trees that the file gives no longer are out of date, unless it could not be read."""
+        numbers = {tree.number for tree in self._intact[source].values()}
+        causes, written = [each["cause"] for each in failures], self.ledger.written[source]
+        if numbers:
+            for number in written.keys() - numbers:
+                self._retire(written[number])
+        elif written:
+            causes = [f"{cause} (its earlier QSMs stay)" for cause in causes]
         self.ledger.add(Finished(source, self._stamps[source], len(numbers), causes))
+
+    def has_current_trees(self) -> bool:
+        """Whether any of the clouds that were given has a QSM that is up to date."""
+        return any(self._intact.values())
 
     def forget_others(self) -> None:
         """Clouds that were not given keep their QSMs, unless the folder is made anew."""

@@ -48,7 +48,7 @@ def reconstruct_files(
             Measuring("cloud", work.measure, share, folder).run(
                 folder.unfinished_files(), len(files)
             )
-            if any(folder.ledger.written[str(file)] for file in files):
+            if folder.has_current_trees():
                 folder.forget_others()
             trees, failures = _trees_table(folder), _failures_table(folder, given)
             folder.write_table(TREES_NAME, _as_text(trees))
@@ -56,9 +56,9 @@ def reconstruct_files(
             folder.ledger.save()
         finally:
             _tell_of_set_aside(folder)
-    if trees.empty:
-        source, cause = failures.iloc[0]
-        raise InputError(f"no tree could be reconstructed; for example, {source}: {cause}")
+    if not folder.has_current_trees():
+        cause = folder.ledger.finished[str(files[0])].causes[0]
+        raise InputError(f"no tree could be reconstructed; for example, {files[0]}: {cause}")
     return trees, failures
 
 
