@@ -9,14 +9,18 @@ from die1va_dask.compiled import kernel
 _LAYERS = 48
 # Shares of the tree's height. Points farther than this from the line hardly pull on it. It narrows
 # from one round to the next, so the line first finds the tree and then the stem.
-_PULL_RANGES = (1.0, 0.1, 0.05, 0.03, 0.02, 0.012, 0.008, 0.008, 0.008, 0.008)
+_PULL_RANGES = (1.0, 0.15, 0.08, 0.05, 0.03, 0.02, 0.015, 0.012, 0.012, 0.012, 0.012, 0.012)
 # How the line resists bending and leaning, against a pull of 1 from a layer that lies all on it.
 _STIFFNESS, _UPRIGHTNESS = 2.0, 0.03
-_ANCHOR = 1e-9  # Keeps the line in place even where nothing pulls
+_ANCHOR = 1e-6  # Keeps the line in place even where nothing pulls
+# While the range is wide, a lopsided crown would draw the line off the stem. So its stiffness grows
+# with this power of the range.
+_STIFFENING = 3
+_SPARSE_LAYER = 0.1  # A layer with less than this share of the mean mass has less say.
 
 _STEPS = np.diff(np.eye(_LAYERS), axis=0)
 _BENDS = np.diff(_STEPS, axis=0)
-_RESISTANCE = _STIFFNESS * _BENDS.T @ _BENDS + _UPRIGHTNESS * _STEPS.T @ _STEPS
+_BENDING, _LEANING = _STIFFNESS * _BENDS.T @ _BENDS, _UPRIGHTNESS * _STEPS.T @ _STEPS
 
 
 class Axis(NamedTuple):
@@ -33,13 +37,15 @@ class Axis(NamedTuple):
 
 
 def find_axis(points: np.ndarray, masses: np.ndarray, height: float) -> Axis:
-    """Of posed points. Each layer has the same say, however densely it was scanned."""
+    """Of posed points. Layers have the same say however densely scanned, unless all but empty."""
     layers = np.minimum(points[:, 2] / height * _LAYERS, _LAYERS - 1).astype(np.int64)
-    shares = masses / np.bincount(layers, masses)[layers]
+    totals = np.bincount(layers, masses, _LAYERS)
+    shares = masses / np.maximum(totals, _SPARSE_LAYER * totals.mean())[layers]
     positions = np.zeros((_LAYERS, 2))
     for pull_range in _PULL_RANGES:
         pulls, targets = _pulls(points, shares, layers, positions, pull_range * height)
-        positions = np.linalg.solve(np.diag(pulls + _ANCHOR) + _RESISTANCE, targets)
+        bending = _BENDING * (pull_range / _PULL_RANGES[-1]) ** _STIFFENING
+        positions = np.linalg.solve(np.diag(pulls + _ANCHOR) + bending + _LEANING, targets)
     return Axis((np.arange(_LAYERS) + 0.5) * height / _LAYERS, positions)
 
 
@@ -52,7 +58,7 @@ def _pulls(
     for row in range(len(points)):
         layer, x, y = layers[row], points[row, 0], points[row, 1]
         square = (x - positions[layer, 0]) ** 2 + (y - positions[layer, 1]) ** 2
-        pull = shares[row] / (1 + square / reach**2)
+        pull = shares[row] / (1 + square / reach**2) ** 2
         pulls[layer] += pull
         targets[layer, 0] += pull * x
         targets[layer, 1] += pull * y

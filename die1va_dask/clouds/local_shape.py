@@ -103,7 +103,9 @@ def shape_sums(lumps: Lumps, outward: np.ndarray, parts: np.ndarray, n_parts: in
     for centre in range(len(lumps.keys)):
         in_cube = _gather(lumps.keys, centre, cursors, found)
         count, mass_about = _fill_shell(lumps, centre, found[:in_cube], outward[centre], shell)
-        _add_shell(shell[:count], lumps.masses[centre], mass_about**-0.5, sums[parts[centre]])
+        _add_shell(
+            shell[:count], lumps.masses[centre], 1 / np.sqrt(mass_about), sums[parts[centre]]
+        )
     return sums
 
 
@@ -145,30 +147,30 @@ def _add_shell(shell: np.ndarray, own_mass: float, damping: float, sums: np.ndar
         oo, aa, uu = oo + mass * out * out, aa + mass * around * around, uu + mass * up * up
         oa, ou, au = oa + mass * out * around, ou + mass * out * up, au + mass * around * up
 
-    _add(sums[MASS], own_mass, ones / damping, 1.0)
-    _add(sums[STEEPNESS], own_mass, uu, ones)
-    _add(sums[UPRIGHTNESS], own_mass, upright, ones)
-    _add(sums[SPOKES], own_mass, oo, ones)
-    _add(sums[RISE], own_mass, ou, ones)
-    _add(sums[OVERHEAD], own_mass, upward, ones)
-    _add(sums[OUTSIDE], own_mass, outward, ones)
+    _add(sums, MASS, own_mass, ones / damping, 1.0)
+    _add(sums, STEEPNESS, own_mass, uu, ones)
+    _add(sums, UPRIGHTNESS, own_mass, upright, ones)
+    _add(sums, SPOKES, own_mass, oo, ones)
+    _add(sums, RISE, own_mass, ou, ones)
+    _add(sums, OVERHEAD, own_mass, upward, ones)
+    _add(sums, OUTSIDE, own_mass, outward, ones)
 
     # The moments of the planes' normals
     normal_oo, normal_aa, normal_uu = aa * uu - au * au, oo * uu - ou * ou, oo * aa - oa * oa
     normal_ou = oa * au - ou * aa
     spread = normal_oo + normal_aa + normal_uu
     if len(shell) >= 2:
-        _add(sums[SPREAD], own_mass, spread, twos)
+        _add(sums, SPREAD, own_mass, spread, twos)
     if spread > _STRAIGHT * ones * ones:
-        _add(sums[SHEET_LEVEL], own_mass, normal_uu, spread)
-        _add(sums[SHEET_FIN], own_mass, normal_aa, spread)
-        _add(sums[SHEET_RISE], own_mass, -normal_ou, spread)
+        _add(sums, SHEET_LEVEL, own_mass, normal_uu, spread)
+        _add(sums, SHEET_FIN, own_mass, normal_aa, spread)
+        _add(sums, SHEET_RISE, own_mass, -normal_ou, spread)
     if len(shell) >= 3:
         determinant = oo * normal_oo - oa * (oa * uu - au * ou) + ou * normal_ou
-        _add(sums[BULK], own_mass, determinant, threes)
+        _add(sums, BULK, own_mass, determinant, threes)
 
 
 @inlined
-def _add(sums: np.ndarray, own_mass: float, value: float, weight: float) -> None:
-    sums[0] += own_mass * value
-    sums[1] += own_mass * weight
+def _add(sums: np.ndarray, measure: int, own_mass: float, value: float, weight: float) -> None:
+    sums[measure, 0] += own_mass * value
+    sums[measure, 1] += own_mass * weight

@@ -10,14 +10,14 @@ from die1va_dask.clouds.reconstruction.sections import Limits, Section, fit_sect
 from die1va_dask.compiled import kernel
 
 _SLICE, _THINNEST_SLICE = 0.01, 0.1  # A share of the height, and metres
-_HIGHEST = 0.75  # The share of the height up to which sections are sought
 _SEARCH_MARGIN, _SEARCH_SHARE = 0.15, 0.03  # How far from the axis: metres, and of the height
 _LEAST_RADIUS, _MOST_RADIUS = 0.015, 2.5  # Metres
 _TOLERANCE = 0.02  # Metres between the bark and a circle
+_MOST_RELIEF = 0.03  # Metres. A point farther from a section is not bark.
 _MOST_POINTS, _TRIALS = 150, 16  # For the fit of one section
 _LEAST_POINTS, _LEAST_ARC = 8, 0.3  # On a section that counts
 _CLEARNESS = 2  # It has so many times more points on it than inside and just beside it.
-_LEAST_SECTIONS = 5
+_LEAST_SECTIONS = 5  # In the lower half of the tree. Higher up, twigs can pass for a few.
 _COMPARED, _MOST_CHANGE = 7, 0.25  # Among so many sections, a radius is this near to the median.
 _FLARE = 0.04  # The share of the height in which the roots may widen a stem by more
 
@@ -42,7 +42,7 @@ def find_trunk(points: np.ndarray, rough: Axis, height: float) -> Trunk | None:
     offsets = rough.offsets(points)
     near = np.flatnonzero(offsets[:, 0] ** 2 + offsets[:, 1] ** 2 < reach**2)
     near = near[np.argsort(points[near, 2] // step, kind="stable")]
-    found = _fit_slices(points.take(near, axis=0), rough, step, _HIGHEST * height, limits)
+    found = _fit_slices(points.take(near, axis=0), rough, step, height, limits)
     if len(found) < _LEAST_SECTIONS:
         return None
 
@@ -52,7 +52,7 @@ def find_trunk(points: np.ndarray, rough: Axis, height: float) -> Trunk | None:
     flaring = (heights < _FLARE * height) & (radii > usual)
     astray = np.linalg.norm(centres - rough.at(heights), axis=1) > usual + reach / 4
     kept = ((abs(radii / usual - 1) < _MOST_CHANGE) | flaring) & ~astray
-    if kept.sum() < _LEAST_SECTIONS:
+    if (kept & (heights < height / 2)).sum() < _LEAST_SECTIONS:
         return None
     axis = Axis(heights[kept], centres[kept])
     return Trunk(step, slices[kept], axis, radii[kept], sections[kept, 3:].copy())
@@ -83,11 +83,10 @@ def _fit_slices(
 def unrolled_bark(
     points: np.ndarray, trunk: Trunk, low: float, high: float, cell: float, around: int
 ) -> np.ndarray:
-    """Rows up the trunk × cells around it × the count, sum and sum of squares of the relief.
-
-    A point's relief is how far it lies outside its section. Far points are not bark.
+    """Three maps, of cells up the trunk by cells around it, that are 0 where a cell is empty:
+    1, the mean relief, and its mean square. Relief is how far a point lies outside its section.
     """
-    grid = np.zeros((int((high - low) / cell) + 1, around, 3))
+    grid = np.zeros((3, int((high - low) / cell) + 1, around))
     entries = np.full(int(high / trunk.step) + 2, -1)
     for entry, number in enumerate(trunk.slices):
         if number < len(entries):
@@ -101,10 +100,16 @@ def unrolled_bark(
         x = points[row, 0] - trunk.axis.positions[entry, 0] - trunk.tilts[entry, 0] * rise
         y = points[row, 1] - trunk.axis.positions[entry, 1] - trunk.tilts[entry, 1] * rise
         relief = np.sqrt(x * x + y * y) - trunk.radii[entry]
-        if abs(relief) < 1.5 * _TOLERANCE:
+        if abs(relief) < _MOST_RELIEF:
             level = int((z - low) / cell)
             sector = int((np.arctan2(y, x) / (2 * np.pi) + 0.5) * around) % around
-            grid[level, sector, 0] += 1
-            grid[level, sector, 1] += relief
-            grid[level, sector, 2] += relief * relief
+            grid[0, level, sector] += 1
+            grid[1, level, sector] += relief
+            grid[2, level, sector] += relief * relief
+    for level in range(grid.shape[1]):
+        for sector in range(around):
+            share = 1 / max(grid[0, level, sector], 1.0)
+            grid[0, level, sector] = min(grid[0, level, sector], 1.0)
+            grid[1, level, sector] *= share
+            grid[2, level, sector] *= share
     return grid

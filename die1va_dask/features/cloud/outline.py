@@ -15,7 +15,7 @@ _LAYERS = 8
 _TOPS = (2, 5, 10)  # Percentages of the crown's mass
 
 _HEIGHT = Term("the cloud's height", "m")
-_LENGTH = Term(f"the crown's length, down to the height with {_BASE}% of it below", "m")
+_LENGTH = Term(f"the crown's length, without its lowest {_BASE}%", "m")
 _RADIUS = Term(f"the crown's radius, within which {_RIM}% of it lies", "m")
 _SIZES = {
     "CloudHeight": _HEIGHT,
@@ -59,7 +59,7 @@ def descriptions() -> Iterator[Description]:
 def _profile_terms() -> Iterator[tuple[str, Term]]:
     for percent in _PERCENTS:
         level = Term(f"the height below which {percent}% of the crown lies", "m")
-        depth = Term(f"the depth from the treetop below which {percent}% of the crown lies", "m")
+        depth = Term(f"how far below the treetop the crown's lowest {percent}% ends", "m")
         radius = Term(f"the distance from the axis within which {percent}% of the crown lies", "m")
         yield f"CrownLevel_{percent}%", level.over(_HEIGHT)
         yield f"CrownDepth_{percent}%", depth.over(_LENGTH)
@@ -74,7 +74,8 @@ def values(survey: Survey) -> np.ndarray:
     base, *levels = quantiles(crown.heights, crown.masses, np.array([_BASE, *_PERCENTS]) / 100)
     radius, *spans = quantiles(crown.distances, crown.masses, np.array([_RIM, *_PERCENTS]) / 100)
     length = height - base
-    sizes = [height, length, radius, length / height, radius / height, radius / length]
+    top = survey.points[:, 2].max()
+    sizes = [top, length, radius, length / height, radius / height, radius / length]
     profile = [
         (level / height, (height - level) / length, span / radius)
         for level, span in zip(levels, spans, strict=True)

@@ -63,7 +63,7 @@ def _whorls(crown: Placed, ring: np.ndarray) -> np.ndarray:
     levels = slices.max(initial=0) + rises
     masses = np.bincount(slices * _SECTORS + sectors, crown.masses[ring], levels * _SECTORS)
     masses = masses.reshape(levels, _SECTORS)
-    across = sum(np.roll(masses, turn, axis=1) for turn in range(2, _SECTORS - 1))
+    across = np.sum([np.roll(masses, turn, axis=1) for turn in range(2, _SECTORS - 1)], axis=0)
     pairs = np.array([np.vdot(masses[: levels - rise], across[rise:]) for rise in range(rises)])
     means = [pairs[least // _SLICE : most // _SLICE].mean() for least, most in pairwise(_RISES)]
     return np.sqrt(means / pairs.mean())

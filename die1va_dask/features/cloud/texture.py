@@ -24,25 +24,16 @@ _SPANS = {
 _LAYERS, _RINGS = 4, 3
 _PARTS = (_LAYERS, _RINGS, 2)
 _COLLAR = 0.025  # Its radius, as a share of the height
-_IN_COLLAR = "within 2.5% of the tree's height from its axis"
 _ZONES = {
-    "crown": ("the crown", np.s_[:]),
-    "layer1": ("the lowest quarter of the crown", np.s_[0]),
-    "layer2": ("the second quarter of the crown from below", np.s_[1]),
-    "layer3": ("the third quarter of the crown from below", np.s_[2]),
-    "layer4": ("the highest quarter of the crown", np.s_[3]),
-    "inner": ("the inner third of the crown", np.s_[:, 0]),
-    "middle": ("the middle third of the crown, from the axis out", np.s_[:, 1]),
-    "outer": ("the outer third of the crown", np.s_[:, 2]),
-    "lower_inner": ("the lower half of the crown's inner third", np.s_[:2, 0]),
-    "lower_middle": ("the lower half of the crown's middle third", np.s_[:2, 1]),
-    "lower_outer": ("the lower half of the crown's outer third", np.s_[:2, 2]),
-    "upper_inner": ("the upper half of the crown's inner third", np.s_[2:, 0]),
-    "upper_middle": ("the upper half of the crown's middle third", np.s_[2:, 1]),
-    "upper_outer": ("the upper half of the crown's outer third", np.s_[2:, 2]),
-    "collar": (f"the crown {_IN_COLLAR}", np.s_[:, :, 1]),
-    "lower_collar": (f"the crown's lowest quarter, {_IN_COLLAR}", np.s_[0, :, 1]),
-    "upper_collar": (f"the crown's upper three quarters, {_IN_COLLAR}", np.s_[1:, :, 1]),
+    "crown": "the crown",
+    "layer1": "the lowest quarter of the crown",
+    "layer2": "the second quarter of the crown from below",
+    "layer3": "the third quarter of the crown from below",
+    "layer4": "the highest quarter of the crown",
+    "inner": "the inner third of the crown",
+    "middle": "the middle third of the crown, from the axis out",
+    "outer": "the outer third of the crown",
+    "collar": f"the part of the crown within {_COLLAR:.1%} of the tree's height from its axis",
 }
 
 _DIRECTION = {
@@ -100,11 +91,11 @@ def descriptions() -> Iterator[Description]:
     for family, measures in _AVERAGED.items():
         for (measure, (_, words)), span, zone in product(measures.items(), _SPANS, _ZONES):
             lines = f"the lines from a point to the others {_SPANS[span]} away"
-            term = Term(f"in {_ZONES[zone][0]}, {words.format(lines=lines)}")
+            term = Term(f"in {_ZONES[zone]}, {words.format(lines=lines)}")
             yield term.named(f"{measure}_{span}_{zone}", family)
     for span, zone in product(list(_SPANS)[:-1], _ZONES):
         term = Term(
-            f"in {_ZONES[zone][0]}, the power of the distance by which a point's neighbours grow "
+            f"in {_ZONES[zone]}, the power of the distance by which a point's neighbours grow "
             f"in number, from {_SPANS[span]} away to twice that: 1 along a twig, 2 in a sheet, "
             "3 in a filled space, and less at the edge of a clump"
         )
@@ -112,19 +103,18 @@ def descriptions() -> Iterator[Description]:
 
 
 def values(survey: Survey) -> np.ndarray:
-    sums = _sums_by_part(survey)
-    within = tuple(range(len(_PARTS)))
-    by_zone = np.array([sums.sum(within, where=_mask(parts)) for _, parts in _ZONES.values()])
+    by_zone = _sums_by_zone(_sums_by_part(survey))
     means = (by_zone[..., 0] / by_zone[..., 1]).T  # Measures × spans × zones
     averaged = [row for measures in _AVERAGED.values() for row, _ in measures.values()]
     dimensions = np.diff(np.log2(means[local_shape.MASS]), axis=0)
     return np.concatenate([means[averaged].ravel(), dimensions.ravel()])
 
 
-def _mask(parts: object) -> np.ndarray:
-    mask = np.zeros((*_PARTS, 1, 1, 1), bool)
-    mask[parts] = True  # type: ignore[call-overload]
-    return mask
+def _sums_by_zone(by_part: np.ndarray) -> np.ndarray:
+    """In the order of `_ZONES`."""
+    layers, rings = by_part.sum(axis=(1, 2)), by_part.sum(axis=(0, 2))
+    collar = by_part[:, :, 1].sum(axis=(0, 1))
+    return np.array([layers.sum(axis=0), *layers, *rings, collar])
 
 
 def _sums_by_part(survey: Survey) -> np.ndarray:
