@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from die1va_dask.clouds.reconstruction import reconstruct as reconstruct
     from die1va_dask.errors import InputError as InputError
     from die1va_dask.errors import StudyWarning as StudyWarning
+    from die1va_dask.estimators.compact.classifier import CompactClassifier as CompactClassifier
     from die1va_dask.estimators.die1va import DIE1VAClassifier as DIE1VAClassifier
     from die1va_dask.estimators.discriminant_tree import (
         LinearDiscriminantTree as LinearDiscriminantTree,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from die1va_dask.study.evaluate import evaluate as evaluate
 
 _HOMES = {
+    "CompactClassifier": "estimators.compact.classifier",
     "DIE1VAClassifier": "estimators.die1va",
     "FilterSelector": "estimators.selectors",
     "ForestContributionSelector": "estimators.forest_elimination",

@@ -18,6 +18,7 @@ class Entry(NamedTuple):
 
 METHODS = {
     "die1va": Entry("die1va", "DIE1VAClassifier"),
+    "compact": Entry("compact.classifier", "CompactClassifier"),
     "die1va-published": Entry("die1va", "DIE1VAClassifier", published=True),
     "single-set": Entry("die1va", "SingleSetClassifier", published=True),
     "hfs": Entry("die1va", "HFSClassifier", published=True),

@@ -11,6 +11,7 @@ _SHARED_PARTS = {
     "Majority": "models.ensemble",
     "Voter": "models.ensemble",
     "Stack": "models.stack",
+    "CompactRule": "models.compact",
     "ForestRule": "models.baseline_rules",
     "PairwiseRule": "models.baseline_rules",
     "ProjectedRule": "models.projections",

@@ -1,0 +1,1 @@
+"""The compact method: a few features for all species together."""

@@ -1,0 +1,108 @@
+"""`CompactClassifier`: as accurate as it can be on a few features."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from die1va_dask.estimators.base import Preparation, StagedClassifier
+from die1va_dask.estimators.choices import Rows
+from die1va_dask.estimators.compact.rule import MOST_CENTRES, calibrated, fit_rule
+from die1va_dask.estimators.compact.search import Candidates, Path, search_forward
+from die1va_dask.estimators.params import ClassWeights, Count, Seed
+from die1va_dask.estimators.searching import Job
+from die1va_dask.estimators.stages import Lazy, Stages
+from die1va_dask.models.compact import CompactRule
+from die1va_dask.models.ensemble import Ensemble, Majority, Voter
+from die1va_dask.preparation.folds import deal_folds
+from die1va_dask.preparation.training import ALL_SPECIES, Training
+
+_INNER_FOLDS = 5
+
+
+class Paths(NamedTuple):
+    whole: Path
+    """From all training rows."""
+    inner: list[tuple[np.ndarray, Path]]
+    """For each inner fold, a mask of its rows and the path that was found without them."""
+    candidates: int
+
+
+class CompactClassifier(StagedClassifier):
+    """Reads at most `n_features` features, for all species together.
+
+    `used_features_` lists them in the order in which they were chosen. With the same data, a
+    smaller `n_features` gives the first of them.
+    """
+
+    def __init__(
+        self, n_features: Count = 10, *, class_weight: ClassWeights = None, random_state: Seed = 0
+    ) -> None:
+        self.n_features = n_features
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def preparation(self) -> Preparation:
+        return Preparation(normal=True)
+
+    def refits_for_apparent(self) -> bool:
+        return False
+
+    def rough_seconds(self, rows: int, features: int, classes: int) -> float:
+        steps = (_INNER_FOLDS + 1) * min(self.n_features, features)
+        return 0.02 + 1e-4 * rows + steps * features * (1e-9 * rows + 1e-8 * classes**2)
+
+    def rough_bytes(self, rows: int, features: int) -> float:
+        return 24.0 * rows * features + 24.0 * rows * min(rows, MOST_CENTRES)
+
+    def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
+        return stages.add("search", self._search, training, job.seed)
+
+    def _search(self, training: Training, seed: int) -> Paths:
+        """Search on all rows, and again without each inner fold to have honest scores of it."""
+        candidates, labels = Candidates.of(training), training.labels
+        weights = _tree_weights(training)
+        # The square root keeps the search from serving the commonest species alone.
+        emphasis = np.bincount(labels, weights) ** (0 if self.class_weight == "balanced" else 0.5)
+
+        def search(seen: np.ndarray) -> Path:
+            return search_forward(candidates, labels, weights * seen, emphasis, self.n_features)
+
+        whole = search(np.ones(len(labels), bool))
+        inner = [(held, search(~held)) for held in _inner_splits(training, seed)]
+        steps = len(whole.features) + sum(len(path.features) for _, path in inner)
+        return Paths(whole, inner, steps * len(candidates.terms))
+
+    def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
+        labels, truth = training.labels, np.eye(training.classes)[training.labels]
+        weights = _tree_weights(training)
+        shares = np.bincount(labels, weights) / weights.sum()
+        if self.class_weight == "balanced":
+            weights = weights / (training.classes * shares[labels])
+
+        def fit(path: Path, seen: np.ndarray) -> tuple[CompactRule, np.ndarray]:
+            """The rule from the `seen` rows, and its scores of the others."""
+            features, folded = path.first(self.n_features)
+            values, rng = training.matrix.take(features), np.random.default_rng(seed)
+            rule = fit_rule(values[seen], folded, truth[seen], weights[seen], rng)
+            return rule, rule.scores(values[~seen])
+
+        scores, tested = np.zeros(truth.shape), np.zeros(len(labels), bool)
+        for held, path in selection.inner:
+            scores[held] = fit(path, ~held)[1]
+            tested |= held & np.isin(labels, labels[~held])
+        rule = fit(selection.whole, np.ones(len(labels), bool))[0]
+        rule = calibrated(rule, scores, truth, weights * tested, np.log(shares))
+        features = selection.whole.first(self.n_features)[0]
+        voter = Voter(ALL_SPECIES, np.arange(len(features)), rule, searched=True)
+        return Ensemble(training.classes, training.scaling(features), (voter,), Majority(0.0))
+
+
+def _tree_weights(training: Training) -> np.ndarray:
+    """The models of a tree count as one row together."""
+    return 1 / np.bincount(training.trees)[training.trees]
+
+
+def _inner_splits(training: Training, seed: int) -> list[np.ndarray]:
+    """Masks of held-out rows, which keep trees and groups whole."""
+    folds = deal_folds(training.labels, training.units, _INNER_FOLDS, np.random.default_rng(seed))
+    return [folds == fold for fold in np.unique(folds) if (folds != fold).any()]
