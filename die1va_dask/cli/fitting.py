@@ -1,10 +1,12 @@
 """The `fit` command."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from die1va_dask.cli.methods import choose_methods
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import left_out_lines, table
 from die1va_dask.cli.terminal import say
@@ -20,12 +22,12 @@ from die1va_dask.study.cohort import select_cohort
 from die1va_dask.study.final_model import fit_model
 from die1va_dask.study.findings import data_findings
 from die1va_dask.study.settings import CohortOptions, parse
-from die1va_dask.study.study import MethodChoice
 
 
 def fit(
     data: list[Path],
     name: str,
+    assignments: list[str],
     seed: int,
     favour: str,
     out: Path,
@@ -33,8 +35,9 @@ def fit(
     settings: dict[str, Any],
 ) -> None:
     options, cohort_options = parse(InputOptions, settings), parse(CohortOptions, settings)
-    seedless = "random_state" not in make_method(name).get_params()
-    choice = MethodChoice.favouring(name, favour, **({} if seedless else {"random_state": seed}))
+    [choice] = choose_methods([name], assignments, favour)
+    if "random_state" in make_method(name).get_params():
+        choice = replace(choice, params={"random_state": seed} | choice.params)
     claim_store(out, MODEL, overwrite, options.input_paths(data))
     with computing(settings):
         announce(dataset := load_data(data, options), say, findings_follow=True)

@@ -17,6 +17,7 @@ from die1va_dask.cli.options import (
     FAMILIES,
     LABELS,
     TABLES,
+    Assignments,
     Data,
     Favour,
     Overwrite,
@@ -106,6 +107,7 @@ def evaluate(
     method: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"Repeatable: {_METHODS}")
     ] = None,
+    assignments: Assignments = None,
     folds: Annotated[int, typer.Option(help="Outer folds.")] = 5,
     repeats: Annotated[int, typer.Option(help="Repetitions, each with new folds.")] = 1,
     seed: Seed = 0,
@@ -121,7 +123,9 @@ def evaluate(
     from die1va_dask.cli import studies
 
     settings |= {"folds": folds, "repeats": repeats, "seed": seed, "split": split}
-    studies.evaluate(data, method or ["die1va"], favour, out, overwrite, settings)
+    studies.evaluate(
+        data, method or ["die1va"], assignments or [], favour, out, overwrite, settings
+    )
 
 
 @app.command()
@@ -156,6 +160,7 @@ def fit(
     data: Data,
     out: Annotated[Path, output("The model to write.")],
     method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "die1va",
+    assignments: Assignments = None,
     seed: Seed = 0,
     favour: Favour = "accuracy",
     overwrite: Overwrite = False,
@@ -164,7 +169,7 @@ def fit(
     """Fit a model on all labelled trees and save it."""
     from die1va_dask.cli import fitting
 
-    fitting.fit(data, method, seed, favour, out, overwrite, settings)
+    fitting.fit(data, method, assignments or [], seed, favour, out, overwrite, settings)
 
 
 @app.command()

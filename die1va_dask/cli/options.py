@@ -22,6 +22,14 @@ Favour = Annotated[
     Literal["accuracy", "balanced"],
     typer.Option(help="Aim at overall accuracy, or weigh every species equally."),
 ]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="A parameter of the method, such as n_features=20. Repeatable.",
+    ),
+]
 Run = Annotated[Path, typer.Argument(help="The folder of a run.")]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import typer
 import xarray as xr
 
+from die1va_dask.cli.methods import choose_methods
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import cube_lines
 from die1va_dask.cli.terminal import say
@@ -33,12 +34,13 @@ def demo(out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
 def evaluate(
     data: list[Path],
     names: list[str],
+    assignments: list[str],
     favour: str,
     out: Path,
     overwrite: bool,
     settings: dict[str, Any],
 ) -> None:
-    methods = [MethodChoice.favouring(name, favour) for name in dict.fromkeys(names)]
+    methods = choose_methods(names, assignments, favour)
     _run(Workflow.of(data, settings, methods), out, overwrite, settings)
 
 

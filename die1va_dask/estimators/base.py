@@ -103,6 +103,8 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
     """
 
     class_weight: Any = None
+    nested_parameter = ""
+    """A parameter whose largest value's selection will do for the smaller ones, in `finish`."""
 
     def preparation(self) -> Preparation:
         return Preparation()
@@ -133,9 +135,9 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
 
     def fit_stages(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
         selection = self.select(training, job, stages)
-        return stages.add("assemble", self._finish, training, selection, job)
+        return stages.add("assemble", self.finish, training, selection, job)
 
-    def _finish(self, training: Training, selection: Any, job: Job) -> Fit:
+    def finish(self, training: Training, selection: Any, job: Job) -> Fit:
         return Fit(self.assemble(training, selection, job), selection, training.dropped)
 
     @keeping_warning_filters

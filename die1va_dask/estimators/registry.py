@@ -45,15 +45,25 @@ def class_of(entry: Entry) -> Any:
     return getattr(module_of(entry), entry.kind)
 
 
-def make_method(name: str, /, **params: Any) -> Any:
-    """A checked classifier. A selector's parameters go to the selector."""
+def _defaults(name: str) -> tuple[Any, Any]:
+    """The method's own estimator, and the classifier that is it or holds it."""
     if name not in METHODS:
         raise InputError(f"unknown method {name!r}: choose from {', '.join(METHODS)}")
     kind = class_of(METHODS[name])
     estimator = kind.published() if METHODS[name].published else kind()
-    method = estimator if hasattr(kind, "predict") else class_of(SELECTED)(estimator)
+    return estimator, estimator if hasattr(kind, "predict") else class_of(SELECTED)(estimator)
+
+
+def parameter_names(name: str) -> set[str]:
+    """Those that `make_method` takes for this method."""
+    return {key for part in _defaults(name) for key in part.get_params(deep=False)} - {"selector"}
+
+
+def make_method(name: str, /, **params: Any) -> Any:
+    """A checked classifier. A selector's parameters go to the selector."""
+    estimator, method = _defaults(name)
     own, outer = estimator.get_params(deep=False), method.get_params(deep=False)
-    known = (own.keys() | outer.keys()) - {"selector"}
+    known = parameter_names(name)
     for key, value in params.items():
         if key not in known:
             near = get_close_matches(key, known, 1) or sorted(known)

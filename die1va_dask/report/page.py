@@ -20,6 +20,7 @@ from die1va_dask.report.choosing import (
     scored_methods,
     selecting_methods,
 )
+from die1va_dask.report.curves import curve_sentences, curves_of
 from die1va_dask.report.figures.features import PANELS
 from die1va_dask.report.figures.methods import MOST_ROWS, shown_methods
 from die1va_dask.report.figures.trees import tree_figures
@@ -45,6 +46,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
             "misnamed": misnamed.head(_LISTED_TREES).to_dict("records"),
             "drawn_trees": list(drawn),
             "ever_misnamed": len(misnamed),
+            "curve_sentences": {name: curve_sentences(cube, name) for name in cube.attrs["swept"]},
             "calibration": calibration,
             "calibration_error": np.average(
                 abs(calibration["probability"] - calibration["accuracy"]),
@@ -102,6 +104,9 @@ def _accuracy_figures(cube: xr.Dataset) -> dict[str, Any]:
     if cube.sizes["stratum"]:
         plots["strata"] = figures.strata_figure(cube)
     for parameter in cube.attrs["swept"]:
+        if curves_of(cube, parameter):
+            plots[f"curve {parameter}"] = figures.curve_figure(cube, parameter)
+            continue
         plots[f"accuracy {parameter}"] = figures.sweep_figure(cube, parameter, "accuracy")
         plots[f"seconds {parameter}"] = figures.sweep_figure(cube, parameter, "seconds")
     return plots

@@ -102,6 +102,9 @@ RESULTS_CUBE = Schema(
             balanced_accuracy_sd="spread over repetitions; no measure of uncertainty",
             mean_seconds="per repetition",
         ),
+        Variable(
+            "training_trees", ("method",), "float", "trees that a fold's fit sees", required=False
+        ),
         *_declare(
             "method bound",
             "float",

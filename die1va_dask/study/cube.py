@@ -107,6 +107,7 @@ class Gathered:
             "seconds": seconds,
             "mean_seconds": known_mean(seconds),
             "candidates": self._candidates,
+            "training_trees": study.training_trees,
             **self._scores(whole),
             **voters,
             **self._traits(voters),

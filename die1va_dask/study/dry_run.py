@@ -19,7 +19,8 @@ def job_lines(study: Study, workers: int | None) -> Iterator[str]:
     )
     total = each * 2e-8 * rows * features  # preparation
     for method in study.methods:
-        total += (seconds := each * method.estimator.rough_seconds(rows, features, classes))
+        seen = round(method.tree_share * rows)
+        total += (seconds := each * method.estimator.rough_seconds(seen, features, classes))
         yield f"  {method.name}: about {_duration(seconds)} of one core"
     yield f"Estimated time on {workers} workers: roughly {_duration(total / workers)}"
     yield f"Estimated memory on one machine: {memory_needed(study, workers) / 1e9:.1f} GB"

@@ -11,6 +11,8 @@ ALL_ROWS = -1
 """The number of the fit on all trees, which gives the apparent accuracy."""
 
 SIZE_ONLY = "size-only"
+TREE_SHARE = "tree_share"
+"""A setting that any method of a workflow takes: the share of the training trees that it sees."""
 
 EVENTS_NAME = "events.jsonl"
 FEATURES_NAME = "features.zarr"

@@ -20,8 +20,10 @@ from die1va_dask.runtime.arrays import row_blocks
 from die1va_dask.study.code_digest import code_digest
 from die1va_dask.study.cohort import Cohort
 from die1va_dask.study.columns import text_column
-from die1va_dask.study.names import SIZE_ONLY
+from die1va_dask.study.names import SIZE_ONLY, TREE_SHARE
 from die1va_dask.study.settings import Design
+
+_FEWEST_TRAINING_TREES = 2  # of a species, whatever the share: inner folds need two
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Method:
     name: str
     estimator: Any
     swept: dict[str, Any] = field(default_factory=dict)
+    tree_share: float = 1.0
 
     @property
     def is_ours(self) -> bool:
@@ -36,7 +39,8 @@ class Method:
 
     @cached_property
     def settings(self) -> Any:
-        return _plain(self.estimator)
+        settings = _plain(self.estimator)
+        return settings if self.tree_share == 1 else settings | {TREE_SHARE: self.tree_share}
 
     @cached_property
     def digest(self) -> str:
@@ -61,18 +65,20 @@ class MethodChoice:
     params: dict[str, Any] = field(default_factory=dict)
     swept: dict[str, Any] = field(default_factory=dict)
 
-    @classmethod
-    def favouring(cls, name: str, favour: str, **params: Any) -> "MethodChoice":
-        weights = {"class_weight": "balanced"} if favour == "balanced" else {}
-        return cls(name, name, params | weights)
+    def make(self, **more: Any) -> Method:
+        """The method, with its parameters checked."""
+        params = self.params | self.swept | more
+        share = params.pop(TREE_SHARE, 1.0)
+        if type(share) not in (int, float) or not 0 < share <= 1:
+            raise InputError(f"{TREE_SHARE} = {share!r}: it must be above 0 and at most 1")
+        return Method(self.label, make_method(self.name, **params), self.swept, share)
 
     def for_cohort(self, cohort: Cohort) -> Method:
-        params = self.params | self.swept
-        if self.name == SIZE_ONLY and "columns" not in params:
+        if self.name == SIZE_ONLY and "columns" not in self.params | self.swept:
             if cohort.sizes.columns.empty:
                 raise InputError("size-only needs the table's size columns: add --size COL,COL")
-            params["columns"] = cohort.sizes.columns.tolist()
-        return Method(self.label, make_method(self.name, **params), self.swept)
+            return self.make(columns=cohort.sizes.columns.tolist())
+        return self.make()
 
 
 @dataclass(frozen=True)
@@ -129,6 +135,32 @@ class Study:
         # Dealt tree by tree, so that a tree with many models counts once.
         first, samples = self.cohort.first_models, self.cohort.samples
         return deal_folds(samples.labels[first], self._units[first], self.folds, rng)[samples.trees]
+
+    def training_rows(self, held: np.ndarray, share: float, repeat: int, fold: int) -> np.ndarray:
+        """All models of that share of each species' trees that are not `held`.
+
+        Within a fold, a larger share holds the trees of a smaller one.
+        """
+        if share == 1:
+            return np.flatnonzero(~held)
+        first, samples = self.cohort.first_models, self.cohort.samples
+        rng = np.random.default_rng(child_seed(self.design.seed, repeat, fold + 1))
+        shuffled = rng.permutation(first[~held[first]])
+        kept = []
+        for species in range(len(self.cohort.classes)):
+            own = shuffled[samples.labels[shuffled] == species]
+            kept.append(own[: max(round(share * len(own)), _FEWEST_TRAINING_TREES)])
+        return np.flatnonzero(np.isin(samples.trees, samples.trees[np.concatenate(kept)]))
+
+    @cached_property
+    def training_trees(self) -> np.ndarray:
+        """For each method, the trees that a fit sees: a mean over the first repetition's folds."""
+        fold_of, trees = self.fold_of(0), self.cohort.samples.trees
+        means = {}
+        for share in {method.tree_share for method in self.methods}:
+            rows = (self.training_rows(fold_of == f, share, 0, f) for f in range(self.folds))
+            means[share] = np.mean([len(np.unique(trees[each])) for each in rows])
+        return np.array([means[method.tree_share] for method in self.methods])
 
     @cached_property
     def data_digest(self) -> str:

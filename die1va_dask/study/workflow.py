@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.registry import make_method
 from die1va_dask.inputs.generated import Generated
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.study.cohort import Cohort
@@ -33,7 +32,7 @@ class Workflow:
     @classmethod
     def of(cls, data: Any, settings: dict[str, Any], methods: list[MethodChoice]) -> "Workflow":
         for method in methods:
-            make_method(method.name, **method.params, **method.swept)
+            method.make()
         inputs, cohort = parse(InputOptions, settings), parse(CohortOptions, settings)
         return cls(data, inputs, cohort, parse(Design, settings), methods)
 
@@ -83,7 +82,7 @@ def _methods(tables: Any) -> list[MethodChoice]:
     for number, table in enumerate(tables, 1):
         try:
             for choice in _expand(dict(table)):
-                make_method(choice.name, **choice.params, **choice.swept)
+                choice.make()
                 if choices.setdefault(choice.label, choice) is not choice:
                     raise InputError(f"{choice.label} comes twice: give one of them a label")
         except InputError as error:

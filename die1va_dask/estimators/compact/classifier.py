@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from die1va_dask.estimators.base import Preparation, StagedClassifier
+from die1va_dask.estimators.base import Fit, Preparation, StagedClassifier
 from die1va_dask.estimators.choices import Rows
-from die1va_dask.estimators.compact.rule import MOST_CENTRES, calibrated, fit_rule
+from die1va_dask.estimators.compact.rule import MOST_CENTRES, PARTS, Fits, best_blend, fit_parts
 from die1va_dask.estimators.compact.search import Candidates, Path, search_forward
 from die1va_dask.estimators.params import ClassWeights, Count, Seed
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Lazy, Stages
-from die1va_dask.models.compact import CompactRule
 from die1va_dask.models.ensemble import Ensemble, Majority, Voter
 from die1va_dask.preparation.folds import deal_folds
 from die1va_dask.preparation.training import ALL_SPECIES, Training
@@ -24,7 +23,17 @@ class Paths(NamedTuple):
     """From all training rows."""
     inner: list[tuple[np.ndarray, Path]]
     """For each inner fold, a mask of its rows and the path that was found without them."""
-    candidates: int
+    terms: int
+    """How many each step chose among."""
+
+    @property
+    def candidates(self) -> int:
+        paths = [self.whole, *(path for _, path in self.inner)]
+        return self.terms * sum(len(path.features) for path in paths)
+
+    def first(self, count: int) -> "Paths":
+        inner = [(held, path.first(count)) for held, path in self.inner]
+        return Paths(self.whole.first(count), inner, self.terms)
 
 
 class CompactClassifier(StagedClassifier):
@@ -33,6 +42,8 @@ class CompactClassifier(StagedClassifier):
     `used_features_` lists them in the order in which they were chosen. With the same data, a
     smaller `n_features` gives the first of them.
     """
+
+    nested_parameter = "n_features"
 
     def __init__(
         self, n_features: Count = 10, *, class_weight: ClassWeights = None, random_state: Seed = 0
@@ -69,30 +80,31 @@ class CompactClassifier(StagedClassifier):
 
         whole = search(np.ones(len(labels), bool))
         inner = [(held, search(~held)) for held in _inner_splits(training, seed)]
-        steps = len(whole.features) + sum(len(path.features) for _, path in inner)
-        return Paths(whole, inner, steps * len(candidates.terms))
+        return Paths(whole, inner, len(candidates.terms))
+
+    def finish(self, training: Training, selection: Any, job: Job) -> Fit:
+        return super().finish(training, selection.first(self.n_features), job)
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         labels, truth = training.labels, np.eye(training.classes)[training.labels]
         weights = _tree_weights(training)
-        shares = np.bincount(labels, weights) / weights.sum()
         if self.class_weight == "balanced":
-            weights = weights / (training.classes * shares[labels])
+            weights *= weights.sum() / (training.classes * np.bincount(labels, weights)[labels])
 
-        def fit(path: Path, seen: np.ndarray) -> tuple[CompactRule, np.ndarray]:
-            """The rule from the `seen` rows, and its scores of the others."""
-            features, folded = path.first(self.n_features)
+        def fit(path: Path, seen: np.ndarray) -> tuple[Fits, np.ndarray]:
+            """The fits to the `seen` rows, and their opinions of the others."""
+            features, folded = path.layout()
             values, rng = training.matrix.take(features), np.random.default_rng(seed)
-            rule = fit_rule(values[seen], folded, truth[seen], weights[seen], rng)
-            return rule, rule.scores(values[~seen])
+            fits = fit_parts(values[seen], folded, truth[seen], weights[seen], rng)
+            return fits, fits.opinions(values[~seen])
 
-        scores, tested = np.zeros(truth.shape), np.zeros(len(labels), bool)
+        fits, _ = fit(selection.whole, np.ones(len(labels), bool))
+        opinions, tested = np.zeros((*truth.shape, PARTS)), np.zeros(len(labels), bool)
         for held, path in selection.inner:
-            scores[held] = fit(path, ~held)[1]
+            opinions[held] = fit(path, ~held)[1]
             tested |= held & np.isin(labels, labels[~held])
-        rule = fit(selection.whole, np.ones(len(labels), bool))[0]
-        rule = calibrated(rule, scores, truth, weights * tested, np.log(shares))
-        features = selection.whole.first(self.n_features)[0]
+        rule = fits.blended(best_blend(opinions, truth, weights * tested))
+        features, _ = selection.whole.layout()
         voter = Voter(ALL_SPECIES, np.arange(len(features)), rule, searched=True)
         return Ensemble(training.classes, training.scaling(features), (voter,), Majority(0.0))
 

@@ -2,21 +2,17 @@
 
 import numpy as np
 
-_NOISE_TREES = 20.0
+_NOISE_TREES = 30.0
 """Every term counts as blurred by noise of variance this over the trees. With few trees, that
 keeps the search from trusting small differences between correlated terms."""
 _LEAST_NOISE, _MOST_NOISE = 0.05, 0.5
-_SHARING_POWER = 5
+_SHARING_POWER = 15
 """Two terms' noise correlates as this power of their own correlation. So near-copies share their
 noise, and a second one gains nothing by averaging it away."""
 _LEAST_VARIANCE = 1e-3
 _PAIR_SCALE = 5.0  # two classes' confusion falls e-fold with this much squared distance
 _MOST_PAIRS = 120
 _SOFTENING = 2.0  # divides the log odds, so that rows that are barely right still count
-
-
-def assumed_noise(trees: float) -> float:
-    return float(np.clip(_NOISE_TREES / trees, _LEAST_NOISE, _MOST_NOISE))
 
 
 class GrowingDiscriminant:
@@ -36,7 +32,7 @@ class GrowingDiscriminant:
         members = (labels == present[:, None]) * self._row_shares
         self._class_shares = members.sum(axis=1)
         self._emphasis = emphasis[present].astype(np.float32)
-        self._noise = assumed_noise(trees)
+        self._noise = float(np.clip(_NOISE_TREES / trees, _LEAST_NOISE, _MOST_NOISE))
         self._unbiasing = float(trees / max(trees - len(present), 1))
 
         self._class_means = (members / self._class_shares[:, None]) @ terms.T
@@ -89,7 +85,8 @@ class GrowingDiscriminant:
         within = products - (self._class_shares * self._class_means[:, term]) @ self._class_means
         total = products - self._means[term] * self._means
         correlations = total / (self._spreads[term] * self._spreads)
-        shared = correlations * np.square(np.square(correlations))
+        # The lower limit keeps the powers clear of subnormal numbers, which are slow.
+        shared = np.copysign(abs(correlations).clip(0.1, 1) ** _SHARING_POWER, correlations)
         return self._unbiasing * within + self._noise * shared
 
     def _new_positions(self, candidates: np.ndarray) -> np.ndarray:

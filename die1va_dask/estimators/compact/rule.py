@@ -1,6 +1,11 @@
-"""Fitting the compact model to its chosen features, and turning its scores into log odds."""
+"""Fitting the compact model to its chosen features.
+
+It blends two fits. A kernel ridge regression follows curved borders, but hardly ever names a rare
+species. A linear discriminant does, since it treats all classes alike.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,73 +14,98 @@ from scipy.special import log_softmax
 from die1va_dask.models.compact import CompactRule, terms_of
 from die1va_dask.preparation.folds import thinned
 from die1va_dask.scoring.gaussian import gaussian_kernel
+from die1va_dask.scoring.linear.algebra import LinearRule
 
 MOST_CENTRES = 400
 _SHRINKAGE = 0.2  # added to each term's variance within the classes
-_SHARPNESS = 0.75  # a bump falls by this exponent over the rows' mean squared distance from 0
-_LINEAR_SHARE = 0.3  # the linear part's prior variance, beside 1 for the bumps
+_SHARPNESS = 0.75  # the mean squared distance of the rows from their middle, along the axes
+_LINEAR_VARIANCE = 0.4  # of the regression's slopes before any data, beside 1 for its bumps
 _PENALTY = 0.5
 _JITTER = 1e-4  # keeps the equations solvable where centres coincide
-_USUAL_SLOPE, _SLOPE_SD = 6.0, 1.0  # the prior of the calibration's slope; the SD is of its log
-_TILT_SD = 1.0
+_USUAL_BLEND = (3.0, 0.5, 0.5)
+"""Of the regression, the discriminant and the classes' log shares. Few trees stay near these."""
+_BLEND_SD = 0.7  # of their logs
+PARTS = len(_USUAL_BLEND)
 
 
-def fit_rule(
+class Fits(NamedTuple):
+    regression: CompactRule
+    discriminant: LinearRule
+    """On the regression's terms, for classes that are equally common."""
+    log_shares: np.ndarray
+
+    def opinions(self, values: np.ndarray) -> np.ndarray:
+        """Rows by classes by the three parts."""
+        terms = terms_of(values, self.regression.folded)
+        linear = terms @ self.discriminant.weights + self.discriminant.bias
+        parts = self.regression.scores(values), linear, self.log_shares
+        return np.stack(np.broadcast_arrays(*parts), axis=-1)
+
+    def blended(self, blend: np.ndarray) -> CompactRule:
+        curved, linear, common = blend
+        regression, discriminant = self.regression, self.discriminant
+        return replace(
+            regression,
+            slopes=curved * regression.slopes + linear * discriminant.weights,
+            heights=curved * regression.heights,
+            bias=curved * regression.bias + linear * discriminant.bias + common * self.log_shares,
+        )
+
+
+def fit_parts(
     values: np.ndarray,
     folded: np.ndarray,
     truth: np.ndarray,
     weights: np.ndarray,
     rng: np.random.Generator,
-) -> CompactRule:
-    """A kernel ridge regression, linear plus Gaussian, of `truth`: rows by classes, 0 or 1."""
-    terms = terms_of(values, folded)
-    axes = _whitening(terms, truth, weights)
+) -> Fits:
+    """`truth` is rows by classes, 0 or 1."""
+    terms, shares = terms_of(values, folded), weights / weights.sum()
+    class_shares = np.maximum(shares @ truth, 1e-12)  # an inner fold can lack a class
+    means = (truth * shares[:, None]).T @ terms / class_shares[:, None]
+    whitening = _whitening(terms - truth @ means, shares)
+    white_means = means @ whitening
+    discriminant = LinearRule(whitening @ white_means.T, -np.square(white_means).sum(axis=1) / 2)
+
+    total_variance = shares @ np.square((terms - shares @ terms) @ whitening).sum(axis=1)
+    axes = whitening * np.sqrt(_SHARPNESS / max(total_variance, 1e-6))
     places = terms @ axes
     centres = places[thinned(truth.argmax(axis=1), MOST_CENTRES, rng)]
-    linear_scale = np.sqrt(_LINEAR_SHARE / _SHARPNESS)
-    bumps = gaussian_kernel(places, centres, 1.0)
-    design = np.column_stack([bumps, linear_scale * places, np.ones(len(places))])
-    penalty = np.eye(design.shape[1])
-    count = len(centres)
-    penalty[:count, :count] = gaussian_kernel(centres, centres, 1.0) + _JITTER * np.eye(count)
-    roots = np.sqrt(weights)[:, None]
-    design *= roots
-    solution = np.linalg.solve(design.T @ design + _PENALTY * penalty, design.T @ (roots * truth))
-    slopes = linear_scale * axes @ solution[count:-1]
-    return CompactRule(folded, slopes, solution[-1], axes, centres, solution[:count])
+    heights, slopes, bias = _kernel_ridge(places, centres, truth, weights)
+    regression = CompactRule(folded, axes @ slopes, bias, axes, centres, heights)
+    return Fits(regression, discriminant, np.log(class_shares))
 
 
-def _whitening(terms: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _whitening(residuals: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Axes along which the classes are round, so that what parts them counts most in a distance."""
-    shares = weights / weights.sum()
-    members = truth * shares[:, None]
-    means = members.T @ terms / np.maximum(members.sum(axis=0), 1e-12)[:, None]
-    residuals = terms - truth @ means
     variances, axes = np.linalg.eigh(residuals.T @ (residuals * shares[:, None]))
-    axes /= np.sqrt(variances + _SHRINKAGE)
-    total_variance = shares @ np.square((terms - shares @ terms) @ axes).sum(axis=1)
-    return axes * np.sqrt(_SHARPNESS / max(total_variance, 1e-6))
+    return axes / np.sqrt(variances + _SHRINKAGE)
 
 
-def calibrated(
-    rule: CompactRule,
-    scores: np.ndarray,
-    truth: np.ndarray,
-    weights: np.ndarray,
-    log_shares: np.ndarray,
-) -> CompactRule:
-    """Fit two numbers to held-out `scores`: their slope, and a tilt towards the common classes."""
+def _kernel_ridge(
+    places: np.ndarray, centres: np.ndarray, truth: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The heights of Gaussian bumps at the centres, the slopes, and the bias."""
+    count, roots = len(centres), np.sqrt(weights)[:, None]
+    bumps = gaussian_kernel(places, centres, 1.0)
+    design = roots * np.column_stack([bumps, places, np.ones(len(places))])
+    penalty = np.eye(design.shape[1]) / _LINEAR_VARIANCE
+    penalty[:count, :count] = gaussian_kernel(centres, centres, 1.0) + _JITTER * np.eye(count)
+    solution = np.linalg.solve(design.T @ design + _PENALTY * penalty, design.T @ (roots * truth))
+    return solution[:count], solution[count:-1], solution[-1]
 
-    def loss_and_gradient(numbers: np.ndarray) -> tuple[float, np.ndarray]:
-        slope, tilt = _USUAL_SLOPE * np.exp(numbers[0]), numbers[1]
-        logs = log_softmax(slope * scores + tilt * log_shares, axis=1)
+
+def best_blend(opinions: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The parts' factors with the least log loss on held-out `opinions`."""
+
+    def loss_and_gradient(log_ratios: np.ndarray) -> tuple[float, np.ndarray]:
+        blend = _USUAL_BLEND * np.exp(log_ratios)
+        logs = log_softmax(opinions @ blend, axis=1)
         errors = weights[:, None] * (np.exp(logs) - truth)
-        pull = numbers / np.square([_SLOPE_SD, _TILT_SD])
-        gradient = np.array([slope * (errors * scores).sum(), (errors @ log_shares).sum()])
-        return pull @ numbers / 2 - weights @ (logs * truth).sum(axis=1), gradient + pull
+        pull = log_ratios / _BLEND_SD**2
+        loss = pull @ log_ratios / 2 - weights @ (logs * truth).sum(axis=1)
+        return loss, pull + blend * np.tensordot(errors, opinions)
 
-    bounds = [(-8, 4), (-4, 4)]
-    best = minimize(loss_and_gradient, np.zeros(2), method="L-BFGS-B", jac=True, bounds=bounds).x
-    slope = _USUAL_SLOPE * np.exp(best[0])
-    bias = slope * rule.bias + best[1] * log_shares
-    return replace(rule, slopes=slope * rule.slopes, heights=slope * rule.heights, bias=bias)
+    start, bounds = np.zeros(PARTS), [(-8, 4)] * PARTS
+    best = minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, bounds=bounds)
+    return _USUAL_BLEND * np.exp(best.x)

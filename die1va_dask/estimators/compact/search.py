@@ -11,10 +11,10 @@ from die1va_dask.models.compact import extremeness
 from die1va_dask.preparation.training import Training
 
 _SHORTLIST = 20
-_FOLDED_APPEAL = 0.5  # a feature's extremeness must gain twice as much as a plain feature
-_COMPLEXITY_COST = 0.1  # the share of its gain that the most complex feature forfeits
+_FOLDED_APPEAL = 0.3  # a feature's extremeness must gain far more than a plain feature
+_COMPLEXITY_COST = 0.25  # the share of its gain that the most complex feature forfeits
 _UNRELIABLE, _RELIABLE = 0.3, 0.6  # between these, a feature's appeal rises to the full
-_UNRELIABLE_APPEAL = 0.5
+_UNRELIABLE_APPEAL = 0.85
 
 
 class Path(NamedTuple):
@@ -25,17 +25,17 @@ class Path(NamedTuple):
     is_folded: np.ndarray
     """Whether the term is its feature's extremeness."""
 
-    def first(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """What a search for `count` features takes: those, and the places of the folded ones."""
-        places: dict[int, int] = {}
-        folded = []
-        for feature, is_folded in zip(self.features.tolist(), self.is_folded, strict=True):
-            places.setdefault(feature, len(places))
-            if is_folded:
-                folded.append(places[feature])
-            if len(places) == count:
-                break
-        return np.array(list(places), int), np.array(folded, int)
+    def first(self, count: int) -> "Path":
+        """What a search for only `count` features takes."""
+        entries = np.sort(np.unique(self.features, return_index=True)[1])
+        end = entries[:count][-1] + 1
+        return Path(self.features[:end], self.is_folded[:end])
+
+    def layout(self) -> tuple[np.ndarray, np.ndarray]:
+        """The features, each once, and the places among them of those with a folded term."""
+        used = list(dict.fromkeys(self.features.tolist()))
+        folded = [used.index(feature) for feature in self.features[self.is_folded]]
+        return np.array(used), np.array(folded, int)
 
 
 class Candidates(NamedTuple):

@@ -2,6 +2,7 @@
 
 from die1va_dask.report.figures.calibration import calibration_figure
 from die1va_dask.report.figures.confusion import confusion_figure
+from die1va_dask.report.figures.curves import curve_figure
 from die1va_dask.report.figures.features import features_figure
 from die1va_dask.report.figures.methods import methods_figure, strata_figure
 from die1va_dask.report.figures.sweeps import sweep_figure
@@ -10,6 +11,7 @@ from die1va_dask.report.figures.trees import tree_figure
 __all__ = [
     "calibration_figure",
     "confusion_figure",
+    "curve_figure",
     "features_figure",
     "methods_figure",
     "strata_figure",

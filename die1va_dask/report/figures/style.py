@@ -13,6 +13,8 @@ from bokeh.plotting import figure
 
 # Okabe and Ito's palette. Shape or position always says the same as colour.
 BLUE, ORANGE, _, GREEN, SKY, VERMILION, PURPLE, _ = Colorblind8
+COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE)
+MARKERS = ("circle", "triangle", "square", "diamond", "inverted_triangle", "star", "plus")
 INK, GREY, FAINT = "#1c2430", "#6b7480", "#e3e6ea"
 FONT = "Helvetica, Arial, sans-serif"
 LINE_PIXELS = 14

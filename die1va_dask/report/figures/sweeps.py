@@ -12,8 +12,6 @@ from die1va_dask.report.figures import style
 from die1va_dask.report.tables import methods_table
 
 _WIDTH = 380
-_COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE)
-_MARKERS = ("circle", "triangle", "square", "diamond", "inverted_triangle", "star", "plus")
 
 
 def sweep_figure(
@@ -53,7 +51,7 @@ def sweep_figure(
     points = plot.scatter("x", measure, source=source, size=4, color=style.GREY, alpha=0.6)
     style.explain_on_hover(plot, points, method="@method")
     grids = table.groupby("grid", sort=False)
-    for (name, own), colour, marker in zip(grids, cycle(_COLOURS), cycle(_MARKERS)):
+    for (name, own), colour, marker in zip(grids, cycle(style.COLOURS), cycle(style.MARKERS)):
         mean = own.groupby("x")[measure].mean()
         shared = {"color": colour, "legend_label": style.label(name, 24, 1)}
         plot.line(mean.index.to_numpy(), mean.to_numpy(), line_width=2, **shared)
