@@ -11,7 +11,7 @@ from die1va_dask.clouds.scanning.scanners import scan_from_ground
 from die1va_dask.qsm.simulation import SimulatedTree
 
 _MILLIMETRE = 0.001
-_STEP = 0.16  # Degrees between rays. It gives some ten thousand points a tree.
+_STEP = 0.16  # Degrees between rays. A tree gets tens of thousands of points.
 
 
 def write_scans(trees: Iterable[SimulatedTree], folder: str | Path) -> None:
