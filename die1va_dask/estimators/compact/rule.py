@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from die1va_dask.models.compact import CompactRule, terms_of
+from die1va_dask.models.compact import EXTREMENESS, HIGH_TAIL, LOW_TAIL, SHAPES, CompactRule, terms_of
 from die1va_dask.preparation.folds import thinned
 from die1va_dask.scoring.gaussian import gaussian_kernel
 from die1va_dask.scoring.linear.algebra import LinearRule
@@ -19,12 +19,14 @@ from die1va_dask.scoring.linear.algebra import LinearRule
 MOST_CENTRES = 400
 _SHRINKAGE = 0.2  # added to each term's variance within the classes
 _SHARPNESS = 0.75  # the mean squared distance of the rows from their middle, along the axes
+_TINY = 1e-12  # stands for the share of a class that an inner fold lacks
+_TAIL_SEPARATION = 4.0  # standard deviations within the classes
 _LINEAR_VARIANCE = 0.4  # of the regression's slopes before any data, beside 1 for its bumps
 _PENALTY = 0.5
 _JITTER = 1e-4  # keeps the equations solvable where centres coincide
 _USUAL_BLEND = (3.0, 0.5, 0.5)
 """Of the regression, the discriminant and the classes' log shares. Few trees stay near these."""
-_BLEND_SD = 0.7  # of their logs
+_BLEND_SD = 1.0  # of their logs
 PARTS = len(_USUAL_BLEND)
 
 
@@ -36,7 +38,7 @@ class Fits(NamedTuple):
 
     def opinions(self, values: np.ndarray) -> np.ndarray:
         """Rows by classes by the three parts."""
-        terms = terms_of(values, self.regression.folded)
+        terms = terms_of(values, self.regression.bends)
         linear = terms @ self.discriminant.weights + self.discriminant.bias
         parts = self.regression.scores(values), linear, self.log_shares
         return np.stack(np.broadcast_arrays(*parts), axis=-1)
@@ -59,10 +61,12 @@ def fit_parts(
     weights: np.ndarray,
     rng: np.random.Generator,
 ) -> Fits:
-    """`truth` is rows by classes, 0 or 1."""
-    terms, shares = terms_of(values, folded), weights / weights.sum()
-    class_shares = np.maximum(shares @ truth, 1e-12)  # an inner fold can lack a class
-    means = (truth * shares[:, None]).T @ terms / class_shares[:, None]
+    """`folded` is the places of the features whose extremeness counts. `truth` is 0 or 1."""
+    shares = weights / weights.sum()
+    pairs = [(place, EXTREMENESS) for place in folded] + _telling_tails(values, truth, shares)
+    bends = np.array(pairs, int).reshape(-1, 2)
+    terms = terms_of(values, bends)
+    means = _class_means(terms, truth, shares)
     whitening = _whitening(terms - truth @ means, shares)
     white_means = means @ whitening
     discriminant = LinearRule(whitening @ white_means.T, -np.square(white_means).sum(axis=1) / 2)
@@ -72,8 +76,29 @@ def fit_parts(
     places = terms @ axes
     centres = places[thinned(truth.argmax(axis=1), MOST_CENTRES, rng)]
     heights, slopes, bias = _kernel_ridge(places, centres, truth, weights)
-    regression = CompactRule(folded, axes @ slopes, bias, axes, centres, heights)
-    return Fits(regression, discriminant, np.log(class_shares))
+    regression = CompactRule(bends, axes @ slopes, bias, axes, centres, heights)
+    return Fits(regression, discriminant, np.log(shares @ truth + _TINY))
+
+
+def _class_means(terms: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return (truth * shares[:, None]).T @ terms / (shares @ truth + _TINY)[:, None]
+
+
+def _telling_tails(
+    values: np.ndarray, truth: np.ndarray, shares: np.ndarray
+) -> list[tuple[int, int]]:
+    """The places and shapes of the features' tails in which some class stands well apart.
+
+    Normal scores draw a rare species close to the others, however far out it lies.
+    """
+    found = []
+    for shape in (HIGH_TAIL, LOW_TAIL):
+        tails = SHAPES[shape](values)
+        means = _class_means(tails, truth, shares)
+        spreads = np.sqrt(shares @ np.square(tails - truth @ means) + _SHRINKAGE)
+        telling = means.max(axis=0) > _TAIL_SEPARATION * spreads
+        found += [(place, shape) for place in np.flatnonzero(telling).tolist()]
+    return found
 
 
 def _whitening(residuals: np.ndarray, shares: np.ndarray) -> np.ndarray:
