@@ -157,13 +157,18 @@ def density_tracks_species(
 ) -> Iterator[Finding]:
     """`spacings` are the typical distances between each tree's points."""
     if (medians := _medians_apart(spacings, labels)) is not None:
-        dense, sparse = classes[medians.idxmin()], classes[medians.idxmax()]
+        dense, sparse = (
+            f"{classes[label]} ({counted(np.sum(labels == label), 'tree')})"
+            for label in (medians.idxmin(), medians.idxmax())
+        )
+        share = "much" if _skill(spacings[:, None], labels) > _TRACKS else "little"
         yield Finding(
             "density",
             float(medians.max() / medians.min()),
             f"Scan density tracks species: points lie {medians.min():.2g} m apart in {dense} and "
-            f"{medians.max():.2g} m in {sparse}. If they were scanned or thinned "
-            "differently, the features may tell the scans apart, not the trees.",
+            f"{medians.max():.2g} m in {sparse}, so the features may tell these two apart by "
+            f"their scans. Over all trees, spacing alone tells {share} of the species. To rule it "
+            "out, thin all scans to one spacing.",
         )
 
 

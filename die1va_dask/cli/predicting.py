@@ -19,6 +19,7 @@ from die1va_dask.inventory.naming import (
     Predictions,
     needed_features,
     predict_trees,
+    unusual_spacing,
 )
 from die1va_dask.report.wording import percent, with_interval
 from die1va_dask.store.model import load_fitted
@@ -55,6 +56,8 @@ def predict(
         raise InputError("--by breaks accuracy down, so it needs --labels")
     write_table(predictions.table, out)
     say("\n".join(_prediction_lines(predictions, model.provenance)))
+    if spacings := unusual_spacing(model, predictions.table):
+        say(_spacing_warning(*spacings))
     if model.provenance["formats"] and not any(dataset["format"].values):
         say("Only QSMs and scans, not a table, can be checked for being unlike the training trees.")
     if any(predictions.labels):
@@ -83,6 +86,14 @@ def _prediction_lines(predictions: Predictions, provenance: dict[str, Any]) -> I
             f"Warning: {count:,} of {len(rows):,} trees are unlike the training trees in {way} "
             f"({known}). Their probabilities cannot be trusted (column outside_training)."
         )
+
+
+def _spacing_warning(spacing: float, usual: float) -> str:
+    return (
+        f"Warning: as a whole, these scans are {'sparser' if spacing > usual else 'denser'} than "
+        f"the training scans: {spacing:.2g} m between points, against {usual:.2g} m. Expect more "
+        "mistakes than `evaluate` showed, or thin the denser scans to match."
+    )
 
 
 def _score_lines(predictions: Predictions, columns: dict[str, np.ndarray]) -> Iterator[str]:

@@ -8,8 +8,8 @@ import typer
 from die1va_dask.cli.session import computing
 from die1va_dask.cli.terminal import say
 from die1va_dask.inputs.notes import volume_doubts
-from die1va_dask.inventory.models.folder import MODELS_NAME
-from die1va_dask.inventory.models.reconstructing import TREES_NAME, reconstruct_files
+from die1va_dask.inventory.qsm_folder.folder import QSMS_NAME
+from die1va_dask.inventory.qsm_folder.reconstructing import TREES_NAME, reconstruct_files
 from die1va_dask.tables.text import counted
 
 
@@ -24,4 +24,4 @@ def reconstruct(clouds: list[Path], out: Path, overwrite: bool, settings: dict[s
         say(f"Left out {source}: {cause}")
     if doubts := volume_doubts(trees["tree_id"].to_numpy(), trees["fit"].to_numpy()):
         say(doubts)
-    say(f"{out / MODELS_NAME} holds {counted(len(trees), 'QSM')}, listed in {out / TREES_NAME}")
+    say(f"{out / QSMS_NAME} holds {counted(len(trees), 'QSM')}, listed in {out / TREES_NAME}")

@@ -69,10 +69,9 @@ def _run(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, Any
         except KeyboardInterrupt:
             say("\nInterrupted. Finished work is saved, and the same command resumes the run.")
             raise typer.Exit(130) from None
-    failed = cube["status"] == "failed"
-    if not (folder.replaces and failed.all()):
+    if folder.published:
         say(f"\nReport: {out / REPORT_NAME}")
-    if failed.any():
+    if (cube["status"] == "failed").any():
         raise typer.Exit(1)
 
 

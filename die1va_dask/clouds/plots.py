@@ -29,10 +29,19 @@ def sign_of_plot(points: np.ndarray) -> str | None:
         return f"{area:,.0f} m² of unclassified ground"
     if (stems := count_stems(points)) > 1:
         return f"at least {stems} separate stems"
-    width, height = max(np.ptp(points[:, 0]), np.ptp(points[:, 1])), np.ptp(points[:, 2])
+    width, height = _width(points), np.ptp(points[:, 2])
     if width > _WIDEST_CROWN and (stems == 0 or width > _WIDEST_SHAPE * height):
         return f"a width of {width:,.0f} m"
     return None
+
+
+def fits_one_crown(points: np.ndarray) -> bool:
+    """Whether they are narrow enough to be one tree, however many stems it has."""
+    return _width(points) <= _WIDEST_CROWN
+
+
+def _width(points: np.ndarray) -> float:
+    return max(np.ptp(points[:, 0]), np.ptp(points[:, 1]))
 
 
 def _ground_area(points: np.ndarray) -> float:

@@ -18,7 +18,7 @@ from die1va_dask.clouds.formats.ply import outline_ply, read_ply
 from die1va_dask.clouds.formats.text import outline_text, read_text
 from die1va_dask.clouds.model import Cloud, FoundTree, Fragment, Trees
 from die1va_dask.clouds.numbering import NO_TREE, gather, part_by_number
-from die1va_dask.clouds.plots import MOST_POINTS, count_stems, sign_of_plot
+from die1va_dask.clouds.plots import MOST_POINTS, count_stems, fits_one_crown, sign_of_plot
 from die1va_dask.clouds.strays import without_strays
 from die1va_dask.errors import InputError, StudyWarning
 from die1va_dask.tables.decoding import open_unzipped
@@ -32,8 +32,10 @@ class _Reader(NamedTuple):
 _LAS, _PLY = _Reader(outline_las, read_las), _Reader(outline_ply, read_ply)
 _TEXT = _Reader(outline_text, read_text)
 _READERS = {b"LASF": _LAS, b"ply\n": _PLY, b"ply\r": _PLY}  # By the first bytes
+_E57 = b"ASTM"
 _SIGNATURE_BYTES = 4
 _COORDINATE_SAMPLE = 10_000  # Points enough to show their unit and rounding
+_BYTES_PER_POINT = 8  # The least in text, even gzipped
 _BROKEN_GZIP = (gzip.BadGzipFile, EOFError, zlib.error)
 
 
@@ -83,6 +85,11 @@ def outline_of(path: Path) -> Outline:
         return reader.outline(file)
 
 
+def most_points(path: Path) -> float:
+    """As many as the file declares, or else as its size allows. Raises as `outline_of` does."""
+    return outline_of(path).points or path.stat().st_size / _BYTES_PER_POINT
+
+
 def is_point_cloud(path: str | os.PathLike[str]) -> bool:
     """Whether a file begins as a point cloud does. Only its first few kB are read."""
     try:
@@ -106,6 +113,8 @@ def _opened(path: Path) -> Iterator[tuple[BinaryIO, _Reader]]:
             signature = file.read(_SIGNATURE_BYTES)
             if not signature:
                 raise InputError("the file is empty")
+            if signature == _E57:
+                raise InputError("E57 is not read: convert it to LAZ, with CloudCompare or PDAL")
             file.seek(0)
             yield file, _READERS.get(signature, _TEXT)
     except InputError as error:
@@ -144,7 +153,9 @@ def _numbered_trees(trees: dict[int, list[np.ndarray]], trusted: bool) -> list[F
         del trees[0]
     if len(trees) == 1:
         [pieces] = trees.values()
-        return [FoundTree("", pieces) if trusted else _lone_tree(pieces)]
+        # A field that was named by mistake may be the same for a whole plot.
+        believed = trusted and fits_one_crown(without_strays(_sample(pieces, MOST_POINTS)))
+        return [FoundTree("", pieces) if believed else _lone_tree(pieces)]
     found = [FoundTree(str(number), pieces) for number, pieces in trees.items()]
     if 0 in trees and not zero_is_free:
         found[0] = FoundTree("0", [], flaw="0 marks no tree; if it is one, number the trees from 1")

@@ -4,7 +4,8 @@ A cylinder model has the 13,567 of Hartikainen (2020). A point cloud has shape f
 """
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
 from typing import cast
@@ -17,6 +18,7 @@ from die1va_dask.features.family import Family, Need, ShapeFamily
 from die1va_dask.features.vocabulary import Description
 from die1va_dask.qsm.measures.tables import Tables, derive_tables
 from die1va_dask.qsm.model import QSM
+from die1va_dask.tables.text import counted, listing
 
 QSM_VERSION = 1
 CATALOGUE_VERSION = 2  # The latest, which added the shape features
@@ -81,9 +83,24 @@ def shape_feature_families() -> tuple[str, ...]:
     return tuple(each.family for each in _shapes_by_name().values())
 
 
+def shape_families_like(pattern: str) -> set[str]:
+    """Those whose names match, in any case."""
+    return {each for each in set(shape_feature_families()) if fnmatchcase(each, pattern.lower())}
+
+
 def version_needed(names: Iterable[str]) -> int:
     """The first catalogue with all these features. Any will do for names that are in none."""
     return QSM_VERSION if _shapes_by_name().keys().isdisjoint(names) else CATALOGUE_VERSION
+
+
+def refuse_lack_of_shapes(lacking: Sequence[str], holder: object) -> None:
+    """If all that `holder` lacks of a model's features are shapes, say that it needs clouds."""
+    if len(lacking) and all(name in _shapes_by_name() for name in lacking):
+        raise InputError(
+            "this model needs point clouds, since it reads the shape of the points, and "
+            f"{holder} lacks {counted(len(lacking), 'feature')}: {listing(lacking)}. Give the "
+            "clouds or a store of them, or fit a model on QSMs"
+        )
 
 
 def describe(name: str) -> Description:

@@ -10,7 +10,7 @@ import numpy as np
 
 from die1va_dask.clouds.formats.chunks import may_number_trees
 from die1va_dask.clouds.model import FoundTree
-from die1va_dask.clouds.reading import find_trees, outline_of
+from die1va_dask.clouds.reading import find_trees, most_points, outline_of
 from die1va_dask.clouds.reconstruction import Reconstruction
 from die1va_dask.clouds.spacing import point_spacing
 from die1va_dask.errors import InputError
@@ -18,7 +18,6 @@ from die1va_dask.inputs.sources.interface import Measured, Piece, Sample, proble
 from die1va_dask.qsm.writing import FORMAT
 
 _MOST_HELD_POINTS = 15_000_000  # 360 MB, of all the plots whose trees wait to be measured
-_BYTES_PER_POINT = 8  # The least in text, even gzipped
 _FOOT = 1.0  # Metres above the lowest point
 
 TreeWork = Callable[[np.ndarray], tuple[Any, Reconstruction | None]]
@@ -62,12 +61,10 @@ class CloudWork:
 def memory_share(path: Path, tree_field: str | None) -> float:
     """Only a file with a field of tree numbers can leave its trees waiting."""
     try:
-        outline = outline_of(path)
+        may_be_plot = tree_field is not None or any(map(may_number_trees, outline_of(path).fields))
+        return most_points(path) / _MOST_HELD_POINTS if may_be_plot else 0.0
     except InputError:
         return 0.0
-    if tree_field is None and not any(map(may_number_trees, outline.fields)):
-        return 0.0
-    return (outline.points or path.stat().st_size / _BYTES_PER_POINT) / _MOST_HELD_POINTS
 
 
 def _sample(path: Path, points: np.ndarray, reconstruction: Reconstruction | None) -> Sample:

@@ -167,6 +167,21 @@ def _in_memory(rows: list[Row], width: int) -> xr.Dataset:
     return FEATURE_STORE.build({"features": matrix}, {})
 
 
+def _why_no_rows(
+    source: MeasuredSource,
+    given: Given,
+    failures: list[dict[str, str]],
+    passed_over: list[dict[str, str]],
+) -> str:
+    if not (problems := failures + passed_over):
+        return f"{given.paths[0]} holds no {source.noun}"
+    first = f"{problems[0]['source']}: {problems[0]['cause']}"
+    if len(problems) == 1:
+        return first
+    of_tables = ", and tables are read one at a time" if passed_over else ""
+    return f"no usable {source.noun}{of_tables}; for example, {first}"
+
+
 def _describe(
     source: MeasuredSource,
     rows: list[Row],
@@ -183,16 +198,9 @@ def _describe(
         sorted(problems, key=lambda problem: Path(problem["source"]))
         for problems in (gathering.failures + skipped, gathering.passed_over)
     )
-    if not rows:
-        if not (problems := failures + passed_over):
-            raise InputError(f"{given.paths[0]} holds no {source.noun}")
-        first = f"{problems[0]['source']}: {problems[0]['cause']}"
-        if len(problems) == 1:
-            raise InputError(first)
-        raise InputError(
-            f"no usable {source.noun}, and tables are read one at a time; for example, {first}"
-        )
     notes = source.notes(given)
+    if not rows:
+        raise InputError(". ".join([_why_no_rows(source, given, failures, passed_over), *notes]))
     if others := [Path(problem["source"]).name for problem in passed_over]:
         files = counted(len(others), "file")
         notes.append(f"Passed over {files} with no {source.noun}: {listing(others)}")

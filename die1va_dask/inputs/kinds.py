@@ -15,7 +15,7 @@ from die1va_dask.qsm.formats.text.recognising import find_cylinder_table
 from die1va_dask.qsm.writing import FORMAT
 from die1va_dask.tables.decoding import HEAD_BYTES, open_unzipped, read_head
 
-_BINARY_SUFFIXES = (".las", ".laz", ".ply")
+_BINARY_SUFFIXES = (".las", ".laz", ".ply", ".e57")
 _TEXT_SUFFIXES = (".xyz", ".pts", ".asc")
 _POINT_ATTRIBUTE = re.compile(
     r"\W*(\d*|n?[xyz]([\W_].*)?|[rgb]f?|red|green|blue|label|class|(east|north|elev|normal).*"

@@ -24,6 +24,8 @@ class InputOptions(BaseModel):
     id_pattern: str | None = None
     tree_field: str | None = None
     families: tuple[str, ...] = ()
+    exclude_features: tuple[str, ...] = ()
+    """The study leaves these out. Here they only spare the work on shape families."""
     ignore: tuple[str, ...] = ()
     use: tuple[str, ...] = ()
     ratios: bool = False
@@ -36,6 +38,11 @@ class InputOptions(BaseModel):
         if isinstance(value, str):
             return [name.strip() for name in value.split(",") if name.strip()]
         return value
+
+    @field_validator("exclude_features", mode="before")
+    @classmethod
+    def _one_pattern_as_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
 
     @field_validator("tree_field", mode="before")
     @classmethod

@@ -23,6 +23,8 @@ _MEASURES = ("resolution", "height", "point_spacing")
 _MOST_THREADS = 4  # each holds a block of rows, so more would let memory grow with the forest
 _LEEWAY = 0.05
 _SPACING_LEEWAY = 0.25  # Scans differ in density from tree to tree, and the features allow for it.
+_BATCH_SPACING_RATIO = 2**0.5  # That of half, or twice, as many points on a surface
+_FEWEST_IN_BATCH = 5  # The median of fewer trees strays that far by chance.
 _MEASUREMENT = re.compile(r"(-?(0|[1-9]\d{0,10})(\.\d+)?(e-\d+)?)?")
 
 
@@ -137,6 +139,22 @@ def predict_trees(
     for name, cells in zip(dataset["field"].values, dataset["fields"].values[first].T, strict=True):
         table[f"field_{name}" if name in table else name] = _as_numbers(cells)
     return Predictions(pd.DataFrame(table), classes, probabilities, labels, first)
+
+
+def unusual_spacing(model: Fitted, table: pd.DataFrame) -> tuple[float, float] | None:
+    """The median point spacing of the named trees and of the training trees, if far apart.
+
+    Each tree of a thinned batch may lie within the training range, and yet all lie to one side.
+    """
+    if "usual_spacing" not in model.provenance or len(table) < _FEWEST_IN_BATCH:
+        return None
+    if "point_spacing" not in table:
+        return None
+    low_tenth, usual, high_tenth = model.provenance["usual_spacing"]
+    median = table["point_spacing"].median()
+    denser = median < min(low_tenth, usual / _BATCH_SPACING_RATIO)
+    sparser = median > max(high_tenth, usual * _BATCH_SPACING_RATIO)
+    return (median, usual) if denser or sparser else None
 
 
 def _mean(values: np.ndarray, trees: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ Part = np.ndarray | slice
 """Positions or a mask along one axis."""
 
 EVERYTHING = slice(None)
-_BLOCK_ROWS = _BLOCK_COLUMNS = 512  # as in a store's chunks
+BLOCK = 512
+"""Rows or columns that are read at a time, and the side of a store's chunks, which hold 2 MB."""
 
 
 def read_matrix(matrix: Any, rows: Part = EVERYTHING, columns: Part = EVERYTHING) -> np.ndarray:
@@ -54,7 +55,7 @@ def _origins(matrix: Any) -> Iterator[Any]:
 
 
 def row_slices(count: int) -> list[slice]:
-    return [slice(start, start + _BLOCK_ROWS) for start in range(0, count, _BLOCK_ROWS)]
+    return [slice(start, start + BLOCK) for start in range(0, count, BLOCK)]
 
 
 def row_blocks(
@@ -71,6 +72,6 @@ def column_blocks(
     matrix: Any, rows: Part, columns: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The columns at `columns`, a block at a time: their positions, and their values in `rows`."""
-    for start in range(0, len(columns), _BLOCK_COLUMNS):
-        block = columns[start : start + _BLOCK_COLUMNS]
+    for start in range(0, len(columns), BLOCK):
+        block = columns[start : start + BLOCK]
         yield block, read_matrix(matrix, rows, block)

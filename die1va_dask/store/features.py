@@ -13,16 +13,14 @@ import zarr
 
 from die1va_dask.errors import InputError
 from die1va_dask.features import catalogue
-from die1va_dask.runtime.arrays import read_matrix
+from die1va_dask.runtime.arrays import BLOCK, read_matrix
 from die1va_dask.store.integrity import seal
 from die1va_dask.store.outputs import claim_store, replacing
 from die1va_dask.store.schema import Schema, Variable, write_variables
 from die1va_dask.tables.text import counted, listing
 
 _SAMPLE = ("sample",)
-# Chunks of 2 MB. Prediction reads some of the columns, and writing holds a band of whole rows.
-BAND_ROWS = 512
-_CHUNK_COLUMNS = 512
+BAND_ROWS = BLOCK  # Writing holds a band of whole rows, one chunk high.
 _WRITING_THREADS = 2
 
 # Only trees from point clouds have these.
@@ -99,7 +97,7 @@ def write_features(
     place in the store `earlier`, whose chunks are then copied without decoding them.
     """
     rows, width = description.sizes["sample"], description.sizes["feature"]
-    chunk = (BAND_ROWS, min(width, _CHUNK_COLUMNS))
+    chunk = (BAND_ROWS, min(width, BLOCK))
     empty = FEATURE_STORE.build({"features": np.empty((0, width))}, {})
     write_variables(empty, path, {"features": chunk})
     matrix = zarr.open_array(path, path="features", mode="r+")
@@ -139,11 +137,6 @@ def positions_of(features: Sequence[str], names: np.ndarray, holder: object) -> 
     """Where each of `features` is among `names`, all of which `holder` must have."""
     positions = {name: position for position, name in enumerate(names)}
     if lacking := [feature for feature in features if feature not in positions]:
-        problem = f"{holder} lacks {counted(len(lacking), 'feature')}: {listing(lacking)}"
-        if set(catalogue.shape_feature_names()).issuperset(lacking):
-            raise InputError(
-                "this model needs point clouds, since it reads the shape of the points, and "
-                f"{problem}. Give the clouds or a store of them, or fit a model on QSMs"
-            )
-        raise InputError(problem)
+        catalogue.refuse_lack_of_shapes(lacking, holder)
+        raise InputError(f"{holder} lacks {counted(len(lacking), 'feature')}: {listing(lacking)}")
     return np.array([positions[feature] for feature in features], int)

@@ -72,14 +72,20 @@ def refuse_file_suffix(path: Path | str, kind: str) -> None:
 
 
 def refuse_inputs_within(output: Path, inputs: Iterable[Path | str]) -> None:
-    for source in inputs if output.exists() else ():
-        resolved = Path(source).expanduser().resolve()
-        for place in (resolved, *resolved.parents):
-            if place.exists() and place.samefile(output):
-                raise InputError(
-                    f"{source} is an input of this command, and writing {output} would replace it: "
-                    "choose another output"
-                )
+    for source in inputs:
+        if lies_within(source, output):
+            raise InputError(
+                f"{source} is an input of this command, and writing {output} would replace it: "
+                "choose another output"
+            )
+
+
+def lies_within(path: Path | str, outer: Path) -> bool:
+    """Whether it is `outer` or inside it, however either is spelled."""
+    if not outer.exists():
+        return False
+    resolved = Path(path).expanduser().resolve()
+    return any(place.exists() and place.samefile(outer) for place in (resolved, *resolved.parents))
 
 
 class Replacement:
@@ -128,6 +134,14 @@ def replacing(path: Path | str, schema: Schema | None = None) -> Iterator[Path]:
     """A `Replacement` of one output. It yields the draft."""
     with Replacement() as replacement:
         yield replacement.draft(path, schema)
+
+
+def discard_store(path: Path, schema: Schema) -> None:
+    """Remove a store of ours in one step. A link stays, as does one with the user's files."""
+    if path.is_symlink() or stored_kind(path) != schema.kind or any(schema.strangers(path)):
+        return
+    with _drafting(path, schema) as folder:
+        _patiently(path.rename, folder / _SPENT)
 
 
 def keep_copy(path: Path) -> Path:

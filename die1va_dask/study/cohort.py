@@ -14,7 +14,7 @@ from die1va_dask.analysis.places import CENTRED_METRES, spread_of
 from die1va_dask.analysis.repeats.finding import columns_to_compare, find_repeats
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.inputs import codes, tree_codes, usable_columns
-from die1va_dask.features.catalogue import SIZE_FEATURES, compass_features
+from die1va_dask.features.catalogue import SIZE_FEATURES, compass_features, shape_families_like
 from die1va_dask.inputs.contents import RATIO, built_on, from_columns
 from die1va_dask.preparation.folds import whole_units
 from die1va_dask.preparation.training import Samples
@@ -203,7 +203,8 @@ def _excluded_features(dataset: xr.Dataset, patterns: tuple[str, ...]) -> np.nda
         hits = np.array(
             [bool(name in exact or matches(name) or matches(kin)) for name, kin in pairs]
         )
-        if not hits.any():
+        never_computed = "point_spacing" in dataset and shape_families_like(pattern)
+        if not hits.any() and not never_computed:
             raise InputError(f"exclude-features: {pattern!r} matches no feature; try a *")
         # A ratio would carry its column back in.
         excluded |= hits | (from_columns(families) & built_on(names, set(names[hits])))

@@ -23,8 +23,7 @@ def data_findings(cohort: Cohort) -> list[Finding]:
         *checks.columns_left_out(data.attrs.get("identifier_columns", {})),
         *_place_findings(cohort),
         *checks.format_tracks_species(data["format"].values[first], labels),
-        *checks.resolution_tracks_species(data["resolution"].values[first], labels, cohort.classes),
-        *_density_findings(cohort),
+        *_detail_findings(cohort),
         *_column_findings(cohort),
     ]
 
@@ -45,11 +44,13 @@ def size_findings(cube: xr.Dataset) -> list[Finding]:
     )
 
 
-def _density_findings(cohort: Cohort) -> Iterator[Finding]:
-    if "point_spacing" in cohort.dataset:
-        first = cohort.first_models
-        spacings, labels = cohort.dataset["point_spacing"].values, cohort.samples.labels
-        yield from checks.density_tracks_species(spacings[first], labels[first], cohort.classes)
+def _detail_findings(cohort: Cohort) -> Iterator[Finding]:
+    """Of scans' density, or else of QSMs' resolution. Our reconstruction has no settings."""
+    data, first = cohort.dataset, cohort.first_models
+    labels, classes = cohort.samples.labels[first], cohort.classes
+    if "point_spacing" in data:
+        return checks.density_tracks_species(data["point_spacing"].values[first], labels, classes)
+    return checks.resolution_tracks_species(data["resolution"].values[first], labels, classes)
 
 
 def _place_findings(cohort: Cohort) -> Iterator[Finding]:

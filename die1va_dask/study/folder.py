@@ -23,7 +23,9 @@ from die1va_dask.store.arrays import load_arrays, save_arrays
 from die1va_dask.store.features import FEATURE_STORE
 from die1va_dask.store.outputs import (
     Replacement,
+    discard_store,
     holds_anything,
+    lies_within,
     locked,
     refuse_file_suffix,
     refuse_inputs_within,
@@ -63,7 +65,10 @@ class RunFolder:
         """Whether results of another study are here, which stay until this one is whole."""
         self.provisional: list[Path] = []
         """Folders that this command made, which go again if it is refused."""
+        self.published = False
+        """Whether `publish` put the new results in place, and did not keep the earlier ones."""
         self._new_features: Path | None = None
+        self._features_unused = False
 
     def load(self, paths: list[Path], options: InputOptions) -> xr.Dataset:
         """The data. Computed features are kept here, and serve while their files are the same.
@@ -78,8 +83,12 @@ class RunFolder:
         if not waiting.exists():
             self.provisional.append(waiting)
         dataset = load_data(paths, options, store=store, reuse=store if store.exists() else current)
-        if dataset.encoding.get("source") == str(waiting.absolute()):
+        opened = dataset.encoding.get("source")  # None for a table
+        if opened and lies_within(opened, waiting):
             self._new_features = waiting
+        else:
+            used = filter(None, [opened, *inputs])
+            self._features_unused = not any(lies_within(each, current) for each in used)
         return dataset
 
     def accept(self, study: Study, overwrite: bool) -> None:
@@ -129,6 +138,9 @@ class RunFolder:
             outputs.draft(self.path / SETTINGS_NAME).write_text(json.dumps(outline, indent=1))
             if self._new_features:
                 self._new_features.rename(outputs.draft(self.path / FEATURES_NAME, FEATURE_STORE))
+        self.published = True
+        if self.replaces and self._features_unused:  # They would pass for those of these results.
+            discard_store(self.path / FEATURES_NAME, FEATURE_STORE)
         shutil.rmtree(self.path / _NEXT_FEATURES, ignore_errors=True)
         self._remove_fits(lambda name: name not in outline["fits"])
 

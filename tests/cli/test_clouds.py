@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy.io import savemat
 
 from die1va_dask import (
     InputError,
@@ -27,6 +28,7 @@ from die1va_dask.inputs import cloud_trees, gathering
 from die1va_dask.inputs.sources import cloud_files
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 from die1va_dask.report.figures import tree_figure
+from die1va_dask.report.figures import trees as drawing
 from die1va_dask.runtime.events import Advanced, Planned, listening
 
 MAP = np.array([634_000.0, 4_881_000.0, 250.0])
@@ -148,6 +150,47 @@ def test_a_density_that_tracks_species_is_a_finding(die1va, scans):
     assert "Scan density" not in die1va("fit", "even", *options, "-o", "one").out
     out = die1va("fit", "uneven", *options, "-o", "other").out
     assert "Scan density tracks species" in out
+    assert "(6 trees)" in out and "spacing alone tells much" in out
+    assert "different settings" not in out
+
+
+def test_a_thinned_batch_is_reported_though_each_tree_is_in_range(die1va, scans):
+    write_folder("scans", [scans[0][::12], *scans[1:]])
+    write_folder("thinned", [points[::4] for points in scans[1:]])
+    options = "--labels", "labels.csv", "--families", "shape_size", "--method", "filter"
+    die1va("fit", "scans", *options, "-o", "model")
+    assert "as a whole" not in die1va("predict", "model", "scans", "-o", "same.csv").out
+    out = die1va("predict", "model", "thinned", "-o", "thin.csv").out
+    assert "as a whole, these scans are sparser" in out
+    assert "in point_spacing" not in out
+
+
+def test_excluded_shapes_are_not_computed(die1va, scans, monkeypatch):
+    write_folder("scans", scans)
+    command = "evaluate", "scans", "--labels", "labels.csv", "--method", "size-only", "--folds", 2
+    die1va(*command, "--exclude-features", "shape_[bs]*", "-o", "some")
+    store, whole = open_features("some/features.zarr"), extract_features("scans/sim0001.laz")
+    lost = set(whole["family"].values) - set(store["family"].values)
+    assert lost == {"shape_bark", "shape_stem", "shape_stubs"}
+    expected = whole["features"].sel(feature=store["feature"])
+    np.testing.assert_array_equal(store["features"][:1], expected)
+    monkeypatch.setattr(catalogue, "compute_shape_features", None)
+    die1va(*command, "--exclude-features", "shape_*", "-o", "none")
+    assert open_features("none/features.zarr")["features"].shape == (12, 13_567)
+
+
+def test_a_report_reads_only_so_many_points_again(die1va, scans, monkeypatch):
+    write_folder("scans", scans[:1])
+    write_plot("scans/plot.laz", scans[1:4], [1, 2, 3])
+    cube = extract_features("scans", **QUICK)  # It has all that drawing needs of a cube.
+    assert dict(drawing.tree_figures(cube, ["2", "sim0001"])).keys() == {"2", "sim0001"}
+    monkeypatch.setattr(drawing, "_MOST_POINTS_READ", len(scans[0]))
+    assert dict(drawing.tree_figures(cube, ["2", "sim0001"])).keys() == {"sim0001"}
+
+
+def test_a_format_that_is_not_read_is_named(die1va):
+    Path("oak.e57").write_bytes(b"ASTM-E57" + bytes(999))
+    assert "convert it to LAZ" in die1va("extract", "oak.e57", "-o", "f.zarr", status=2).err
 
 
 def test_doubtful_volumes_are_named(die1va, scans):
@@ -344,3 +387,10 @@ def test_a_mixed_folder_loses_nothing_quietly(die1va, scans):
     write_folder("data", scans[:7])
     with pytest.raises(InputError, match=r"mix 7 point clouds.*3 QSMs"):
         extract_features("data")
+
+
+def test_clouds_behind_a_stray_matlab_file_are_pointed_out(die1va, scans):
+    write_folder("scans", scans[:2])
+    savemat("scans/notes.mat", {"plot": 1})
+    with pytest.raises(InputError, match=r"no cylinders.*passed over 2 point clouds"):
+        extract_features("scans")

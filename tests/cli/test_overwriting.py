@@ -188,3 +188,16 @@ def test_outputs_take_the_format_of_their_suffix(plot, die1va):
         pd.read_parquet("p.parquet"),
     )
     assert list(from_table["probability"]) == list(from_store["probability"])
+
+
+@pytest.mark.parametrize("own_file", [False, True])
+def test_features_go_with_the_results_that_they_gave(first, plot, die1va, own_file):
+    die1va("evaluate", *plot, "-o", "run", "--overwrite")
+    for data in (plot[:3], ["run/features.zarr"]):
+        die1va("evaluate", *data, *plot[3:], "--seed", 1, "-o", "plot/../run", "--overwrite")
+        assert open_features("run/features.zarr").sizes["sample"] == 14
+    if own_file:
+        Path("run/features.zarr/notes.txt").write_text("mine")
+    assert "Report:" in die1va(*EVALUATE, "--overwrite").out
+    assert Path("run/features.zarr").exists() == own_file
+    assert not list(Path("run").glob(".features*"))

@@ -11,8 +11,8 @@ from die1va_dask import extract_features
 from die1va_dask.clouds.scanning import scan_from_ground
 from die1va_dask.clouds.scanning.forest import write_las
 from die1va_dask.features.catalogue import feature_names
-from die1va_dask.inventory.models import folder, reconstructing
-from die1va_dask.inventory.models.names import choose_stems
+from die1va_dask.inventory.qsm_folder import folder, reconstructing
+from die1va_dask.inventory.qsm_folder.names import choose_stems
 from die1va_dask.qsm.simulation import simulate_forest
 
 MAP = np.array([634_000.0, 4_881_000.0, 250.0])
@@ -91,7 +91,7 @@ def test_only_what_is_missing_or_changed_is_done(die1va, built, scans):
 
 
 def test_an_interrupted_run_resumes(die1va, built, monkeypatch):
-    take_piece = folder.ModelFolder.take_piece
+    take_piece = folder.QSMFolder.take_piece
 
     def interrupt(self, measured):
         if len(files()) == 2:
@@ -99,7 +99,7 @@ def test_an_interrupted_run_resumes(die1va, built, monkeypatch):
         take_piece(self, measured)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(folder.ModelFolder, "take_piece", interrupt)
+        patch.setattr(folder.QSMFolder, "take_piece", interrupt)
         reconstructing.reconstruct_files("scans", Path("out"))
     with Path("out/.die1va-qsms").open("a") as ledger:
         ledger.write('\n["Written", "cut sho')

@@ -228,6 +228,12 @@ def test_one_number_for_a_whole_plot_is_believed_only_if_named(tmp_path):
     assert_reads(path, PLOT[:6000], tree_field="treeID")
 
 
+def test_a_named_field_does_not_make_one_tree_of_a_wide_plot(tmp_path):
+    path = write_las(tmp_path / "a.las", crowns(), flight=np.ones(8000, "i4"))
+    with pytest.raises(InputError, match="width of 40 m"):
+        read_clouds(path, tree_field="flight")
+
+
 def test_odd_single_trees_are_no_plots(tmp_path):
     rng = np.random.default_rng(0)
     forked = [limb((0, 0, 0), (side, 0, 12), 0.15, 2000, rng) for side in (-4, 4)]

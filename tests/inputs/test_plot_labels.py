@@ -23,6 +23,7 @@ def join(tmp_path):
         models = FEATURE_STORE.build(arrays | places, {"notes": []})
         joined = identify_models(models, InputOptions(labels=path).read_labels(), None)
         assert len(set(joined["tree_id"].values)) == len(trees)
+        species.notes = joined.notes
         return joined["species"].values.tolist()
 
     return species
@@ -60,3 +61,42 @@ def test_plots_that_cannot_be_told_apart_are_refused(join):
             join({one: [1, 2], other: [1, 3]}, "tree_id,species 1,ash 2,elm")
     with pytest.raises(InputError, match="put its plot in its name"):
         join({"scan.laz": [1, 2]}, NUMBERED)
+
+
+@pytest.mark.parametrize("word", ["T", "tree_00", "Tree-"])
+def test_a_sheet_may_put_a_word_before_the_number(join, word):
+    table = f"tree_id,species {word}1,ash {word}2,elm"
+    assert join({"plot.laz": [1, 2, 3]}, table) == ["ash", "elm", ""]
+    table = f"plot,tree_id,species 1,{word}1,ash 2,{word}1,oak 2,{word}2,elm"
+    assert join({"plot1.laz": [1, 2], "plot2.laz": [1, 2]}, table) == ["ash", "", "oak", "elm"]
+
+
+def test_other_letters_before_a_number_are_no_match(join):
+    assert join({"plot.laz": [1, 2]}, "tree_id,species A1,ash B2,elm") == ["", ""]
+
+
+def test_labels_that_list_scans_serve_for_their_qsms(join):
+    table = "file,species oak.laz,oak 7.LAS,elm twice.las,ash twice.ply,fir"
+    files = {"oak.csv": [""], "7.csv": [""], "twice.csv": [""], "twice_ply.csv": [""]}
+    assert join(files, table) == ["oak", "elm", "", "fir"]
+
+
+@pytest.mark.parametrize("files", [{"south_T1.laz": [""]}, {"south.laz": [1, 2]}])
+def test_a_lone_file_of_the_south_takes_no_label_from_the_north(join, files):
+    with pytest.raises(InputError, match="other plots"):
+        join(files, "site,tree_id,species north,T1,ash north,T2,elm")
+
+
+@pytest.mark.parametrize(
+    ("file", "number", "noted"),
+    [
+        ("bartlett_T1.laz", "", True),
+        ("bartlett.laz", 1, True),
+        ("wytham_T1.laz", "", False),
+        ("wytham.laz", 1, False),
+        ("T1.laz", "", False),
+    ],
+)
+def test_a_name_that_may_be_another_sites_is_noted(join, file, number, noted):
+    assert join({file: [number]}, "site,tree_id,species Wytham,T1,ash") == ["ash"]
+    assert any("do not hold the plot" in note for note in join.notes) == noted

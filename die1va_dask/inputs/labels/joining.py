@@ -47,6 +47,11 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
             refuse_another_survey(names, sites["height"].to_numpy(), matches, labels)
             _refuse_model_numbers(names, sites, matches)
             notes += _plot_notes(matches.in_other_plots, matched, labels)
+            if unsure := dict.fromkeys(matches.plot_unconfirmed):
+                notes.append(
+                    f"Labelled, though their names do not hold the plot that {labels.path.name} "
+                    f"gives; check that they are of it ({len(unsure):,}): {listing(unsure, 3)}"
+                )
         if pairs := {f"{names[r].own} as {matched[r]}": None for r in matches.by_number_alone}:
             notes.append(f"Matched by number alone ({len(pairs):,}): {listing(pairs, 3)}")
     else:

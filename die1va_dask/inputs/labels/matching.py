@@ -15,7 +15,9 @@ from die1va_dask.inputs.labels.naming import (
     Key,
     Name,
     key_of,
+    names_of_its_cloud,
     names_with_file,
+    names_with_word,
     tree_numbers,
     without_tool_prefix,
 )
@@ -77,6 +79,7 @@ class Matches:
     in_other_plots: list[str]  # files whose id the table has, but for a tree in another plot
     by_number_alone: list[int]  # positions of the names, such as Tf10 matched by 10
     after_a_number: list[list[int]]  # the same, of names such as oak_6_1 and oak_6_2, by prefix
+    plot_unconfirmed: list[str]  # files with words around the id, none of which is the tree's plot
 
 
 def match_names(names: Sequence[Name], ids: Ids, plots: Plots) -> Matches:
@@ -91,6 +94,7 @@ def match_names(names: Sequence[Name], ids: Ids, plots: Plots) -> Matches:
             numbered = _by_digits([names[row] for row in rows], ids, plots)
             for row, match in zip(rows, numbered, strict=True):
                 found[row] = found[row] or match
+    found = [match or _by_other_name(name, ids) for name, match in zip(names, found, strict=True)]
     return _within_plots(names, {row: m for row, m in enumerate(found) if m}, ids, plots)
 
 
@@ -129,7 +133,13 @@ def _within_plots(
     second = [r for r in kept if r not in agreeing and _follows_a_number(names[r], found[r])]
     by_prefix = grouped(second, lambda row: found[row].before)
     strangers = [names[row].shown for row in found if not trees[row]]
-    return Matches(trees, strangers, by_number, list(by_prefix.values()))
+    unconfirmed = [
+        names[row].file
+        for row, match in kept.items()
+        if row not in agreeing and plots.has_named_plot(match.id)
+        if names[row].inner or has_letters("".join(_surroundings(names[row], found[row])))
+    ]
+    return Matches(trees, strangers, by_number, list(by_prefix.values()), unconfirmed)
 
 
 def _follows_a_number(name: Name, match: Match) -> bool:
@@ -194,6 +204,16 @@ def _by_letters(name: Name, ids: Ids) -> Match | None:
     if len({match.id for match in matches}) > 1:
         raise _ambiguous(f"{name.file} holds the ids {listing(match.id for match in matches)}")
     return matches[0] if matches else None
+
+
+def _by_other_name(name: Name, ids: Ids) -> Match | None:
+    """The one id, if there is just one, that calls the tree by its scan or by a word and number."""
+    others = [*names_of_its_cloud(name), *names_with_word(name)]
+    found = list(filter(None, map(ids.find, others)))
+    if len(found) != 1:
+        return None
+    text = name.inner
+    return Match(found[0], text, 0, len(text))
 
 
 def _by_digits(names: list[Name], ids: Ids, plots: Plots) -> list[Match | None]:

@@ -18,8 +18,9 @@ _OTHER_WORDS = {*PLOT_WORDS, *MODEL_WORDS}
 ATOM = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+")  # a number, or a run of letters
 
 _TREE_WORD = rf"(?<![a-z])({'|'.join(sorted(TREE_WORDS))})"
+_CLOUD_EXTENSIONS = ("las", "laz", "ply", "xyz", "asc", "pts", "pcd")
 _EXTENSIONS = re.compile(
-    r"(\.(mat|txt|csv|tsv|dat|gz|la[sz]|ply|xyz|asc|pts|pcd))+$", re.IGNORECASE
+    rf"(\.(mat|txt|csv|tsv|dat|gz|{'|'.join(_CLOUD_EXTENSIONS)}))+$", re.IGNORECASE
 )
 _TOOL_PREFIX = re.compile(r"^((cyl_data|cylinders?|(opt|new)?qsms?)([_ -]+|$))+", re.IGNORECASE)
 _TREEQSM_SUFFIX = re.compile(r"(.+)(_t\d+)_m\d+")
@@ -87,6 +88,17 @@ def names_with_file(name: Name) -> list[str]:
     """What a tree in a file of several may be called elsewhere: plot_17 or plot_tree17."""
     stem = _EXTENSIONS.sub("", name.file).rpartition("/")[2]
     return [f"{stem}_{name.inner}", f"{stem}_tree{name.inner}"] if name.inner else []
+
+
+def names_with_word(name: Name) -> list[str]:
+    """What a field sheet may call the tree that a plot numbers 17: tree 17, or T17."""
+    return [f"{word}_{name.inner}" for word in ("tree", "t")] if name.inner.isdigit() else []
+
+
+def names_of_its_cloud(name: Name) -> list[str]:
+    """What the scan may be called that this file was made from: oak.laz for oak.csv."""
+    stem = _EXTENSIONS.sub("", name.file).rpartition("/")[2]
+    return [] if name.inner else [f"{stem}.{extension}" for extension in _CLOUD_EXTENSIONS]
 
 
 def key_of(text: str) -> Key:

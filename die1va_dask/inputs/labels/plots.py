@@ -11,6 +11,8 @@ from die1va_dask.tables.table import header_key
 from die1va_dask.tables.text import fold, listing
 
 _MOST_PLOT_DIGITS = 3  # a longer bare number in front of an id is a year or a date
+# Where a table calls a plot by one word of a set, the others are plots too.
+_KINDRED_PLOTS = ({"north", "south", "east", "west"}, {"upper", "lower"})
 
 
 class _Column:
@@ -24,6 +26,9 @@ class _Column:
         if any(key[-1].isdigit() for key in keys.values() if key):
             self._announcers.add(self._word[0])
         self._spellings = {key for key in keys.values() if not all(map(str.isdigit, key))}
+        for kindred in _KINDRED_PLOTS:
+            if any((word,) in self._spellings for word in kindred):
+                self._spellings |= {(word,) for word in kindred}
         self._stems = {key[0] for key in self._spellings if len(key) == 2 and key[1].isdigit()}
         self._longest = max(map(len, self._spellings), default=0)
         self.plots = {tree: self.plot(keys[cell]) for tree, cell in cells.items()}
@@ -79,6 +84,10 @@ class Plots:
         """The tree with this id in the plot that the words name, or None if it is in another."""
         verdicts = {tree: self._agree(tree, before, elsewhere) for tree in self._trees(found)}
         return self._choose(found, verdicts, shown)
+
+    def has_named_plot(self, tree: str) -> bool:
+        """Whether its plot is called by words alone, so another plot's name may pass unseen."""
+        return any("".join(column.plots[tree]).isalpha() for column in self._columns.values())
 
     def tree_of_row(self, found: str, plots: Mapping[str, str]) -> str | None:
         """As `tree`, for a row of a feature table with these cells under its plot columns."""

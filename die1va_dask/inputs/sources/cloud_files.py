@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from die1va_dask.clouds.reconstruction import Reconstruction, reconstruct
 from die1va_dask.clouds.reconstruction.posture import check_stands_up
@@ -17,6 +18,7 @@ from die1va_dask.inputs.options import InputOptions
 from die1va_dask.inputs.sources.interface import Given, Measured, MeasuredSource
 from die1va_dask.tables.text import counted, listing
 
+_SIZES = "shape_size"
 _MOST_CLOUDS_PER_QSM = 2  # With more, the QSMs cannot be the models of those clouds.
 
 
@@ -27,6 +29,7 @@ class CloudFiles(MeasuredSource):
 
     tree_field: str | None = None
     labels: Path | None = None
+    spared_families: frozenset[str] = frozenset()
 
     def recognises(self, given: Given) -> bool:
         """Clouds that lie beside other tools' QSMs are taken for what those were made from."""
@@ -41,7 +44,8 @@ class CloudFiles(MeasuredSource):
 
     def configured(self, options: InputOptions, earlier: Mapping[str, Any]) -> Self:
         tree_field = options.tree_field or earlier.get("tree_field") or None
-        return replace(self, tree_field=tree_field, labels=options.labels)
+        spared = _spared_families(options)
+        return replace(self, tree_field=tree_field, labels=options.labels, spared_families=spared)
 
     def settings(self) -> Mapping[str, Any]:
         return {"tree_field": self.tree_field or ""}
@@ -68,25 +72,40 @@ class CloudFiles(MeasuredSource):
     def features(self) -> Mapping[str, str]:
         names = (*catalogue.feature_names(), *catalogue.shape_feature_names())
         families = (*catalogue.feature_families(), *catalogue.shape_feature_families())
-        return dict(zip(names, families, strict=True))
+        pairs = zip(names, families, strict=True)
+        return {name: family for name, family in pairs if family not in self.spared_families}
 
     def memory_share(self, path: Path) -> float:
         return memory_share(path, self.tree_field)
 
     def measure(self, files: Sequence[Path], columns: np.ndarray | slice) -> Measured:
-        return CloudWork(self.tree_field, _Features.at(columns)).measure(files)
+        wanted = np.array(list(self.features()), object)[columns]
+        return CloudWork(self.tree_field, _Features.named(wanted)).measure(files)
+
+
+def _spared_families(options: InputOptions) -> frozenset[str]:
+    """The shape families that a study excludes whole.
+
+    It still reads excluded sizes, so the QSM's features stay, and `shape_size` if any shape does.
+    """
+    if options.families:  # These say what to compute.
+        return frozenset()
+    spared = frozenset().union(*map(catalogue.shape_families_like, options.exclude_features))
+    return spared if spared.issuperset(catalogue.shape_feature_families()) else spared - {_SIZES}
 
 
 @dataclass(frozen=True)
 class _Features:
     """Computes only the families that hold a wanted column."""
 
-    columns: np.ndarray | slice
+    columns: np.ndarray
     of_qsm: frozenset[str]
     of_shape: frozenset[str]
 
     @classmethod
-    def at(cls, columns: np.ndarray | slice) -> Self:
+    def named(cls, names: np.ndarray) -> Self:
+        every_name = pd.Index([*catalogue.feature_names(), *catalogue.shape_feature_names()])
+        columns = every_name.get_indexer(pd.Index(names))
         of_qsm, of_shape = catalogue.feature_families(), catalogue.shape_feature_families()
         wanted = frozenset(np.array([*of_qsm, *of_shape], object)[columns])
         return cls(columns, wanted.intersection(of_qsm), wanted.intersection(of_shape))

@@ -41,7 +41,7 @@ class QSMFiles(MeasuredSource):
         if not (clouds := [file.name for file in given.kinds.clouds]):
             return []
         return [
-            f"Used the QSMs, and passed over {counted(len(clouds), 'point cloud')} among them: "
+            f"Took the data for QSMs, and passed over {counted(len(clouds), 'point cloud')}: "
             f"{listing(clouds)}. To use clouds, give them alone, as with 'FOLDER/*.laz'"
         ]
 

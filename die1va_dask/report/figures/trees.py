@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from die1va_dask.clouds.reading import find_trees
+from die1va_dask.clouds.reading import find_trees, most_points
 from die1va_dask.errors import InputError
 from die1va_dask.qsm.model import QSM
 from die1va_dask.qsm.reading import read_qsms
@@ -18,6 +19,7 @@ from die1va_dask.tables.text import grouped
 _WIDTH, _HEIGHT = 240, 290
 _MOST_CYLINDERS = 8000
 _MOST_POINTS = 12_000
+_MOST_POINTS_READ = 10_000_000  # Of all the files that a report reads again
 _COLOUR = "#3d3229"
 
 
@@ -28,10 +30,15 @@ def tree_figure(cube: xr.Dataset, tree_id: str) -> Any:
 
 
 def tree_figures(cube: xr.Dataset, tree_ids: Iterable[str]) -> Iterator[tuple[str, Any]]:
-    """Of those whose files are still at hand. Each file is read once."""
-    if has_drawable_trees(cube):
-        for source, trees in grouped(tree_ids, lambda tree: _place_of(cube, tree)[0]).items():
-            with suppress(InputError):
+    """Of those whose files are still at hand, and small enough to be worth reading again."""
+    if not has_drawable_trees(cube):
+        return
+    points_left: float = _MOST_POINTS_READ
+    for source, trees in grouped(tree_ids, lambda tree: _place_of(cube, tree)[0]).items():
+        with suppress(InputError):
+            points = most_points(Path(source)) if cube.attrs["origin"] == "cloud" else 0
+            if points <= points_left:
+                points_left -= points
                 yield from _figures_from(cube, source, trees).items()
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from die1va_dask.inputs.sources.interface import Measured, Piece
-from die1va_dask.inventory.models.ledger import Finished, Ledger, Table, Written
-from die1va_dask.inventory.models.names import SUFFIX, choose_stems, tree_name
+from die1va_dask.inventory.qsm_folder.ledger import Finished, Ledger, Table, Written
+from die1va_dask.inventory.qsm_folder.names import SUFFIX, choose_stems, tree_name
 from die1va_dask.store.outputs import (
     claim_output,
     free_name,
@@ -25,20 +25,20 @@ from die1va_dask.store.outputs import (
 )
 from die1va_dask.tables.text import grouped
 
-MODELS_NAME = "qsms"
+QSMS_NAME = "qsms"
 ASIDE_NAME = ".earlier"  # Hidden, so that its files are not read as further trees
 _LEDGER_NAME = ".die1va-qsms"
 _KIND = "folder of QSMs"
 
 
-class Model(NamedTuple):
+class QSMText(NamedTuple):
     """What a task brings back for a tree. Workers may not see the folder."""
 
     text: bytes
     measures: dict[str, float]
 
 
-class ModelFolder:
+class QSMFolder:
     def __init__(self, path: Path, stamps: Mapping[str, str], overwrite: bool) -> None:
         """`stamps` has each cloud file that was given. With `overwrite`, no other's QSMs stay."""
         self.path, self._stamps, self._overwrite = path, stamps, overwrite
@@ -54,7 +54,7 @@ class ModelFolder:
         self._stems = choose_stems(list(stamps), self._stems_in_use())
 
     def file_of(self, tree: Written) -> Path:
-        return self.path / MODELS_NAME / f"{tree_name(tree.stem, tree.number)}{SUFFIX}"
+        return self.path / QSMS_NAME / f"{tree_name(tree.stem, tree.number)}{SUFFIX}"
 
     def unfinished_files(self) -> list[Path]:
         """Those that gave no tree before are among them, since they may be readable by now."""
@@ -81,7 +81,7 @@ class ModelFolder:
                 digest=_digest(model.text),
                 measures=model.measures | {"point_spacing": sample.point_spacing},
             )
-            self._write_model(tree, model.text)
+            self._write_qsm(tree, model.text)
 
     def finish(self, source: str, failures: list[dict[str, str]]) -> None:
         """Trees that the file gives no longer are out of date, unless it could not be read."""
@@ -125,7 +125,7 @@ class ModelFolder:
             return False
         return 0 < trees == finished.trees
 
-    def _write_model(self, tree: Written, text: bytes) -> None:
+    def _write_qsm(self, tree: Written, text: bytes) -> None:
         file = self.file_of(tree)
         owner = self._owners.get(file)
         replaceable = owner is not None and (owner.source == tree.source or self._overwrite)

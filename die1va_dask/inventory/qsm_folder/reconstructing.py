@@ -16,8 +16,8 @@ from die1va_dask.inputs.measuring import Measuring
 from die1va_dask.inputs.options import Paths, as_paths
 from die1va_dask.inputs.sources.cloud_files import CloudFiles
 from die1va_dask.inputs.sources.interface import Given
-from die1va_dask.inventory.models.folder import ASIDE_NAME, Model, ModelFolder, claimed_folder
-from die1va_dask.inventory.models.names import tree_name
+from die1va_dask.inventory.qsm_folder.folder import ASIDE_NAME, QSMFolder, QSMText, claimed_folder
+from die1va_dask.inventory.qsm_folder.names import tree_name
 from die1va_dask.qsm.measures.tables import derive_tables
 from die1va_dask.qsm.writing import as_csv
 from die1va_dask.runtime.events import Notice, emit
@@ -42,8 +42,8 @@ def reconstruct_files(
     with claimed_folder(output, given.paths):
         for note in CloudFiles().notes(given):
             emit(Notice(note))
-        folder = ModelFolder(output, stamps_of(files, tree_field), overwrite)
-        work, share = CloudWork(tree_field, _model), partial(memory_share, tree_field=tree_field)
+        folder = QSMFolder(output, stamps_of(files, tree_field), overwrite)
+        work, share = CloudWork(tree_field, _qsm_text), partial(memory_share, tree_field=tree_field)
         try:
             Measuring("cloud", work.measure, share, folder).run(
                 folder.unfinished_files(), len(files)
@@ -62,7 +62,7 @@ def reconstruct_files(
     return trees, failures
 
 
-def _model(points: np.ndarray) -> tuple[Model, Reconstruction]:
+def _qsm_text(points: np.ndarray) -> tuple[QSMText, Reconstruction]:
     qsm, fit = reconstruction = reconstruct(points)
     sizes = derive_tables(qsm, crown=False).attributes
     measures = dict(zip("xyz", qsm.position, strict=True)) | {
@@ -71,10 +71,10 @@ def _model(points: np.ndarray) -> tuple[Model, Reconstruction]:
         "volume_m3": sizes["TotalVolume"] / _LITRES_IN_A_CUBIC_METRE,
         "fit": fit,
     }
-    return Model(as_csv(qsm), measures), reconstruction
+    return QSMText(as_csv(qsm), measures), reconstruction
 
 
-def _trees_table(folder: ModelFolder) -> pd.DataFrame:
+def _trees_table(folder: QSMFolder) -> pd.DataFrame:
     rows = [
         {
             "tree_id": tree_name(tree.stem, tree.number),
@@ -89,7 +89,7 @@ def _trees_table(folder: ModelFolder) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["tree_id", *_MEASURES, "qsm", "source", "number"])
 
 
-def _failures_table(folder: ModelFolder, given: Given) -> pd.DataFrame:
+def _failures_table(folder: QSMFolder, given: Given) -> pd.DataFrame:
     finished = sorted(folder.ledger.finished.values())
     rows = [(each.source, cause) for each in finished for cause in each.causes]
     rows += [(str(path.absolute()), cause) for path, cause in given.found.skipped.items()]
@@ -102,7 +102,7 @@ def _as_text(table: pd.DataFrame) -> bytes:
         return path.read_bytes()
 
 
-def _tell_of_set_aside(folder: ModelFolder) -> None:
+def _tell_of_set_aside(folder: QSMFolder) -> None:
     if names := folder.set_aside:
         files, place = counted(len(names), "file"), folder.path / ASIDE_NAME
         emit(Notice(f"Moved {files}, edited or out of date, to {place}: {listing(names)}"))
