@@ -1,7 +1,7 @@
 """Fitting the compact model to its chosen features.
 
-It blends two fits. A kernel ridge regression follows curved borders, but hardly ever names a rare
-species. A linear discriminant does, since it treats all classes alike.
+It blends several fits. A kernel ridge regression follows curved borders, but hardly ever names a
+rare species. A linear discriminant does, the more so if it is given the features' tails.
 """
 
 from dataclasses import replace
@@ -11,7 +11,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from die1va_dask.models.compact import EXTREMENESS, HIGH_TAIL, LOW_TAIL, SHAPES, CompactRule, terms_of
+from die1va_dask.models.compact import (
+    EXTREMENESS,
+    HIGH_TAIL,
+    LOW_TAIL,
+    SHAPES,
+    CompactRule,
+    terms_of,
+)
 from die1va_dask.preparation.folds import thinned
 from die1va_dask.scoring.gaussian import gaussian_kernel
 from die1va_dask.scoring.linear.algebra import LinearRule
@@ -24,33 +31,31 @@ _TAIL_SEPARATION = 4.0  # standard deviations within the classes
 _LINEAR_VARIANCE = 0.4  # of the regression's slopes before any data, beside 1 for its bumps
 _PENALTY = 0.5
 _JITTER = 1e-4  # keeps the equations solvable where centres coincide
-_USUAL_BLEND = (3.0, 0.5, 0.5)
-"""Of the regression, the discriminant and the classes' log shares. Few trees stay near these."""
+_USUAL_BLEND = (3.5, 0.35, 0.1, 0.5)
+"""The factors of the parts, as `Fits` orders them. With few trees a blend stays near these."""
 _BLEND_SD = 1.0  # of their logs
 PARTS = len(_USUAL_BLEND)
 
 
 class Fits(NamedTuple):
     regression: CompactRule
-    discriminant: LinearRule
-    """On the regression's terms, for classes that are equally common."""
-    log_shares: np.ndarray
+    linear: tuple[LinearRule, ...]
+    """On the regression's terms: the discriminant without and with tails, and the log shares."""
 
     def opinions(self, values: np.ndarray) -> np.ndarray:
-        """Rows by classes by the three parts."""
+        """Rows by classes by parts."""
         terms = terms_of(values, self.regression.bends)
-        linear = terms @ self.discriminant.weights + self.discriminant.bias
-        parts = self.regression.scores(values), linear, self.log_shares
-        return np.stack(np.broadcast_arrays(*parts), axis=-1)
+        linear = [terms @ rule.weights + rule.bias for rule in self.linear]
+        return np.stack([self.regression.scores(values), *linear], axis=-1)
 
     def blended(self, blend: np.ndarray) -> CompactRule:
-        curved, linear, common = blend
-        regression, discriminant = self.regression, self.discriminant
+        slopes = [self.regression.slopes, *(rule.weights for rule in self.linear)]
+        biases = [self.regression.bias, *(rule.bias for rule in self.linear)]
         return replace(
-            regression,
-            slopes=curved * regression.slopes + linear * discriminant.weights,
-            heights=curved * regression.heights,
-            bias=curved * regression.bias + linear * discriminant.bias + common * self.log_shares,
+            self.regression,
+            slopes=np.tensordot(blend, slopes, 1),
+            bias=blend @ np.array(biases),
+            heights=blend[0] * self.regression.heights,
         )
 
 
@@ -67,17 +72,25 @@ def fit_parts(
     bends = np.array(pairs, int).reshape(-1, 2)
     terms = terms_of(values, bends)
     means = _class_means(terms, truth, shares)
-    whitening = _whitening(terms - truth @ means, shares)
-    white_means = means @ whitening
-    discriminant = LinearRule(whitening @ white_means.T, -np.square(white_means).sum(axis=1) / 2)
+    residuals = terms - truth @ means
+    covariance = residuals.T @ (residuals * shares[:, None])
+    plain = _whitening(covariance, values.shape[1] + len(folded))
+    with_tails = _whitening(covariance, terms.shape[1])
+    prior = LinearRule(np.zeros(means.T.shape), np.log(shares @ truth + _TINY))
 
-    total_variance = shares @ np.square((terms - shares @ terms) @ whitening).sum(axis=1)
-    axes = whitening * np.sqrt(_SHARPNESS / max(total_variance, 1e-6))
+    total_variance = shares @ np.square((terms - shares @ terms) @ plain).sum(axis=1)
+    axes = plain * np.sqrt(_SHARPNESS / max(total_variance, _TINY))
     places = terms @ axes
     centres = places[thinned(truth.argmax(axis=1), MOST_CENTRES, rng)]
     heights, slopes, bias = _kernel_ridge(places, centres, truth, weights)
     regression = CompactRule(bends, axes @ slopes, bias, axes, centres, heights)
-    return Fits(regression, discriminant, np.log(shares @ truth + _TINY))
+    return Fits(regression, (_discriminant(means, plain), _discriminant(means, with_tails), prior))
+
+
+def _discriminant(means: np.ndarray, whitening: np.ndarray) -> LinearRule:
+    """For classes that are equally common."""
+    white_means = means @ whitening
+    return LinearRule(whitening @ white_means.T, -np.square(white_means).sum(axis=1) / 2)
 
 
 def _class_means(terms: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -95,16 +108,16 @@ def _telling_tails(
     for shape in (HIGH_TAIL, LOW_TAIL):
         tails = SHAPES[shape](values)
         means = _class_means(tails, truth, shares)
-        spreads = np.sqrt(shares @ np.square(tails - truth @ means) + _SHRINKAGE)
+        spreads = np.sqrt(np.square(tails - truth @ means).mean(axis=0) + _SHRINKAGE)
         telling = means.max(axis=0) > _TAIL_SEPARATION * spreads
         found += [(place, shape) for place in np.flatnonzero(telling).tolist()]
     return found
 
 
-def _whitening(residuals: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Axes along which the classes are round, so that what parts them counts most in a distance."""
-    variances, axes = np.linalg.eigh(residuals.T @ (residuals * shares[:, None]))
-    return axes / np.sqrt(variances + _SHRINKAGE)
+def _whitening(covariance: np.ndarray, count: int) -> np.ndarray:
+    """Terms by axes along which the classes are round. Only the first `count` terms take part."""
+    variances, axes = np.linalg.eigh(covariance[:count, :count])
+    return np.pad(axes / np.sqrt(variances + _SHRINKAGE), [(0, len(covariance) - count), (0, 0)])
 
 
 def _kernel_ridge(
