@@ -8,10 +8,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.pytlidar import Peer, pytlidar
 from benchmarks.timing import SHARED, Figure, at_least, at_most, best_of, yardstick
-from die1va_dask import compute_shape_features, read_clouds, read_qsms
-from die1va_dask.clouds.reconstruction import reconstruct
+from die1va_dask import read_clouds, read_qsms
+from die1va_dask.clouds.reconstruction import model_tree, reconstruct
 from die1va_dask.clouds.scanning import scan_from_ground
-from die1va_dask.features.catalogue import compute_features
+from die1va_dask.clouds.sighting import sight_tree
+from die1va_dask.features.catalogue import compute_features, features_from_sighting
 from die1va_dask.qsm.growth import Architecture, grow_tree
 from die1va_dask.qsm.measures.tables import derive_tables
 from die1va_dask.qsm.model import QSM
@@ -30,8 +31,9 @@ def measure() -> Iterator[Figure]:
 
 
 def _all_features(points: np.ndarray) -> None:
-    compute_features(reconstruct(points).qsm)
-    compute_shape_features(points)
+    sighting = sight_tree(points)  # Once for both, as in every command
+    compute_features(model_tree(sighting).qsm)
+    features_from_sighting(sighting)
 
 
 def _growth() -> Iterator[Figure]:

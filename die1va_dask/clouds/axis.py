@@ -12,6 +12,7 @@ _LAYERS = 48
 _PULL_RANGES = (1.0, 0.15, 0.08, 0.05, 0.03, 0.02, 0.015, 0.012, 0.012, 0.012, 0.012, 0.012)
 # How the line resists bending and leaning, against a pull of 1 from a layer that lies all on it.
 _STIFFNESS, _UPRIGHTNESS = 2.0, 0.03
+_KNOWN_PULL = 100.0  # Of a layer in which the stem was seen
 _ANCHOR = 1e-6  # Keeps the line in place even where nothing pulls
 # While the range is wide, a lopsided crown would draw the line off the stem. So its stiffness grows
 # with this power of the range.
@@ -36,17 +37,35 @@ class Axis(NamedTuple):
         return points[:, :2] - self.at(points[:, 2])
 
 
-def find_axis(points: np.ndarray, masses: np.ndarray, height: float) -> Axis:
-    """Of posed points. Layers have the same say however densely scanned, unless all but empty."""
+def find_axis(points: np.ndarray, masses: np.ndarray, height: float, seen: Axis | None) -> Axis:
+    """Of posed points. It goes through the stem's centres that were `seen`, and on from them."""
+    heights = (np.arange(_LAYERS) + 0.5) * height / _LAYERS
+    if seen is None:
+        return Axis(heights, _drawn_line(points, masses, height, np.empty((0, 2))))
+    above = heights > seen.heights[-1]
+    positions = _drawn_line(points, masses, height, seen.at(heights[~above]))
+    return Axis(
+        np.append(seen.heights, heights[above]), np.vstack([seen.positions, positions[above]])
+    )
+
+
+def _drawn_line(
+    points: np.ndarray, masses: np.ndarray, height: float, known: np.ndarray
+) -> np.ndarray:
+    """Its x and y in each layer, of which the lowest are `known`.
+
+    Layers have the same say however densely they were scanned, unless they are all but empty.
+    """
     layers = np.minimum(points[:, 2] / height * _LAYERS, _LAYERS - 1).astype(np.int64)
     totals = np.bincount(layers, masses, _LAYERS)
     shares = masses / np.maximum(totals, _SPARSE_LAYER * totals.mean())[layers]
     positions = np.zeros((_LAYERS, 2))
     for pull_range in _PULL_RANGES:
         pulls, targets = _pulls(points, shares, layers, positions, pull_range * height)
+        pulls[: len(known)], targets[: len(known)] = _KNOWN_PULL, _KNOWN_PULL * known
         bending = _BENDING * (pull_range / _PULL_RANGES[-1]) ** _STIFFENING
         positions = np.linalg.solve(np.diag(pulls + _ANCHOR) + bending + _LEANING, targets)
-    return Axis((np.arange(_LAYERS) + 0.5) * height / _LAYERS, positions)
+    return positions
 
 
 @kernel

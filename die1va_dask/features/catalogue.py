@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,9 @@ from die1va_dask.features.vocabulary import Description
 from die1va_dask.qsm.measures.tables import Tables, derive_tables
 from die1va_dask.qsm.model import QSM
 from die1va_dask.tables.text import counted, listing
+
+if TYPE_CHECKING:  # Work on cylinder models never loads the kernels for clouds.
+    from die1va_dask.clouds.sighting import Sighting
 
 QSM_VERSION = 1
 CATALOGUE_VERSION = 2  # The latest, which added the shape features
@@ -169,10 +172,18 @@ def compute_shape_features(points: ArrayLike, families: Iterable[str] | None = N
 
     Those undefined, or outside `families`, are NaN. Other families than the shapes' are ignored.
     """
-    from die1va_dask.features.cloud.survey import Survey  # Cylinder models never need its kernels.
+    from die1va_dask.clouds.sighting import sight_tree
+
+    return features_from_sighting(sight_tree(points), families)
+
+
+def features_from_sighting(
+    sighting: "Sighting", families: Iterable[str] | None = None
+) -> np.ndarray:
+    from die1va_dask.features.cloud.survey import Survey
 
     wanted = frozenset(shape_feature_families() if families is None else families)
-    survey = Survey(points)
+    survey = Survey(sighting)
     sections = []
     with np.errstate(divide="ignore", invalid="ignore"):
         for module, section in _shape_sections().items():

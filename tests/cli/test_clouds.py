@@ -91,9 +91,9 @@ def test_only_what_is_asked_for_is_computed(die1va, scans, monkeypatch):
     write_folder("scans", scans[:2])
     whole, family = extract_features("scans"), catalogue.shape_feature_families()[0]
     with monkeypatch.context() as patch:
-        patch.setattr(catalogue, "compute_shape_features", None)
+        patch.setattr(catalogue, "features_from_sighting", None)
         assert not extract_features("scans", **QUICK).attrs["failures"]
-    monkeypatch.setattr(cloud_files, "reconstruct", None)
+    monkeypatch.setattr(cloud_files, "model_tree", None)
     die1va("extract", "scans", "--families", family, "-o", "f.zarr")
     part = open_features("f.zarr")
     assert set(part["family"].values) == {family}

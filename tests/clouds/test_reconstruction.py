@@ -147,6 +147,50 @@ def test_a_tree_that_does_not_stand_up_is_refused(scan, axes, signs, words):
         reconstruct(scan[:, axes] * signs)
 
 
+def tube(radius, height, count=60_000, noise=0.003):
+    """Points on an upright surface, whose radius is a function of the angle and the height."""
+    rng = np.random.default_rng(0)
+    angle, z = rng.uniform(0, 2 * np.pi, count), rng.uniform(0, height, count)
+    radii = radius(angle, z) + rng.normal(0, noise, count)
+    return np.column_stack([radii * np.cos(angle), radii * np.sin(angle), z])
+
+
+@pytest.mark.parametrize(
+    ("radius", "height", "diameter"),
+    [
+        (lambda angle, z: (0.4 - 0.01 * z) * (1 + 0.25 * np.sin(6 * angle)), 20, 0.774),
+        (lambda angle, z: 0.18 + 0.04 * z, 5, 0.464),
+        (lambda angle, z: 1.5, 5, 3.0),
+    ],
+    ids=["fluted", "thickening upwards", "a thick snag"],
+)
+def test_unusual_stems_are_measured(radius, height, diameter):
+    assert measures(reconstruct(tube(radius, height)).qsm)[1] == pytest.approx(diameter, rel=0.05)
+
+
+def test_a_dense_round_crown_is_not_taken_for_a_stem():
+    qsm, fit = reconstruct(tube(lambda angle, z: 2 - z / 6, 12, count=20_000, noise=0.04))
+    assert fit < 0.2
+    assert measures(qsm)[1] < 0.5
+
+
+def test_a_piece_of_a_thicker_neighbour_is_not_the_stem(tree, scan):
+    assert_like(np.vstack([scan, tube(lambda angle, z: 0.4, 6) + np.array([1.8, 0, 0])]), tree)
+
+
+def test_a_stem_thickens_below_where_it_shows(tree, scan):
+    ground = np.random.default_rng(0).uniform(0, (1, 1, 0.1), (20, 3))
+    qsm, fit = reconstruct(np.vstack([scan[scan[:, 2] > 6], ground]))
+    assert measures(qsm)[1] == pytest.approx(measures(tree)[1], rel=0.1)
+    assert fit < 0.7
+
+
+@pytest.mark.parametrize("stray", [(3000, 0, 5), (0, 0, -15), (3, 0, 70), (-5e5, -6e6, -30)])
+def test_a_far_stray_changes_nothing(scan, stray):
+    with_stray = reconstruct(np.vstack([scan, stray]))
+    np.testing.assert_array_equal(with_stray.qsm.radius, reconstruct(scan).qsm.radius)
+
+
 def odd_clouds():
     rng = np.random.default_rng(0)
     angle, height = rng.uniform(0, 7, 5000), rng.uniform(0, 8, 5000)
@@ -172,14 +216,24 @@ def test_odd_clouds_give_a_model_of_their_height(points):
     ("points", "words"),
     [
         (np.zeros((100, 2)), "rows of x, y and z"),
-        (np.zeros((0, 3)), "only 0 points"),
+        (np.zeros((0, 3)), "no points"),
         (np.full((100, 3), np.nan), "non-finite"),
+        (np.linspace((0, 0, 0), (2000, 0, 5), 2000), "m wide"),
         (np.linspace((0, 0, 0), (0, 0, 2000), 200), "in metres"),
     ],
 )
 def test_what_is_no_cloud_is_refused(points, words):
     with pytest.raises(InputError, match=words):
         reconstruct(points)
+
+
+@pytest.mark.parametrize("name", ["s019", "s091", "s211"])
+def test_rings_in_a_real_crown_do_not_hide_that_it_lies_or_hangs(shared, name):
+    [cloud] = read_clouds(next((shared / "data/seidel/clouds").glob(f"{name}.*")))
+    with pytest.raises(InputError, match="on its side"):
+        reconstruct(cloud.points[:, [0, 2, 1]])
+    with pytest.raises(InputError, match="upside down"):
+        reconstruct(cloud.points * (1, 1, -1))
 
 
 def test_scans_of_real_models(shared):

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from die1va_dask.clouds.reconstruction.paths import Paths, _both_ways, _cheapest_ways
 from die1va_dask.clouds.reconstruction.pieces import _connected_parts
-from die1va_dask.clouds.reconstruction.sections import Limits, Section, fit_section, frame_along
+from die1va_dask.clouds.sighting.sections import Limits, Section, fit_section, frame_along
 
 seeds = st.integers(0, 2**32 - 1)
 

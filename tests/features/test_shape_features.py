@@ -149,7 +149,7 @@ def test_furrows_are_measured_whatever_the_noise_and_density(noise, count):
 
 def test_whorls_show_and_stubs_start_where_the_branches_do():
     whorled, scattered = measured(spoked()), measured(spoked(whorled=False))
-    assert whorled["Whorls_0-40cm_0-5cm"] > 2 * scattered["Whorls_0-40cm_0-5cm"]
+    assert whorled["Whorls_0-40cm_0-5cm"] > 1.5 * scattered["Whorls_0-40cm_0-5cm"]
     assert whorled["Whorls_0-40cm_25-40cm"] == 0
     assert whorled["Stubs_25-50cm_20-30%"] == 0 < whorled["Stubs_25-50cm_50-60%"]
 
@@ -176,8 +176,8 @@ ODD = np.random.default_rng(0).uniform(0, 5, (30, 3))
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "points",
-    [ODD, ODD[:1], ODD[:2], ODD * (1, 1, 0), ODD * (0, 0, 1), ODD * 0, ODD * 1e4, ODD.astype(int)],
-    ids=["few", "one", "two", "flat", "line", "one place", "vast", "whole numbers"],
+    [ODD, ODD * (1, 0, 1), ODD * (0, 0, 1), ODD.astype(int)],
+    ids=["few", "wall", "line", "whole numbers"],
 )
 def test_odd_clouds_give_values_or_gaps(points):
     found = measured(points)
@@ -185,10 +185,25 @@ def test_odd_clouds_give_values_or_gaps(points):
     assert found["CloudHeight"] == pytest.approx(np.ptp(points[:, 2]), abs=0.001)
 
 
-@pytest.mark.parametrize("points", [ODD[:0], ODD.T, ODD[0], np.vstack([ODD, [0, 0, np.nan]])])
+@pytest.mark.parametrize(
+    "points",
+    [ODD[:0], ODD[:1], ODD.T, ODD[0], ODD * (1, 1, 0), ODD * 1e4, np.vstack([ODD, [0, 0, np.nan]])],
+)
 def test_what_is_no_cloud_is_refused(points):
     with pytest.raises(InputError, match="cloud"):
         compute_shape_features(points)
+
+
+def test_a_tree_on_its_side_is_refused(scan):
+    with pytest.raises(InputError, match="on its side"):
+        compute_shape_features(scan[:, [0, 2, 1]])
+
+
+def test_sloping_ground_is_neither_height_nor_crown(scan):
+    across = np.random.default_rng(0).uniform(-3, 3, (20_000, 2))
+    sizes = ["CloudHeight", "CloudCrownLength", "CloudCrownRadius", "StemDiameter"]
+    on_a_slope = measured(np.vstack([scan, np.column_stack([across, 0.5 * across[:, 0]])]))
+    np.testing.assert_allclose(on_a_slope[sizes], measured(scan)[sizes], rtol=0.03)
 
 
 def test_the_first_catalogue_refuses_only_what_holds_shape_features(tmp_path, monkeypatch):

@@ -1,8 +1,8 @@
 """From a tree's points to a cylinder model.
 
-The stem is tracked by fitting sections (`seeding`, `tracking`, `stem`). The rest is traced along
-the cheapest ways from it (`paths`, `pieces`), and becomes branching nodes (`skeleton`,
-`branching`) with radii (`limbs`, `wood`). That is done twice, with `revising` in between.
+The `stem` follows the sections of the tree's sighting. The rest is traced along the cheapest ways
+from it (`paths`, `pieces`), and becomes branching nodes (`skeleton`, `branching`) with radii
+(`limbs`, `wood`). That is done twice, with `revising` in between.
 """
 
 from typing import NamedTuple
@@ -10,22 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from die1va_dask.clouds.faults import why_fragment
 from die1va_dask.clouds.reconstruction.branching import find_branches
 from die1va_dask.clouds.reconstruction.cylinders import cut_into_cylinders, link_nodes
-from die1va_dask.clouds.reconstruction.ground import without_ground
 from die1va_dask.clouds.reconstruction.limbs import measure_limbs
 from die1va_dask.clouds.reconstruction.pieces import Crown, trace_crown
-from die1va_dask.clouds.reconstruction.posture import check_stands_up
 from die1va_dask.clouds.reconstruction.revising import revise_pieces
-from die1va_dask.clouds.reconstruction.scale import Scale
-from die1va_dask.clouds.reconstruction.seeding import sight_stem
 from die1va_dask.clouds.reconstruction.skeleton import build_skeleton
 from die1va_dask.clouds.reconstruction.stem import Stem, guessed_stem, seen_stem
 from die1va_dask.clouds.reconstruction.wood import Wood, give_thickness
+from die1va_dask.clouds.sighting import Sighting, sight_tree
+from die1va_dask.clouds.sighting.scale import Scale
 from die1va_dask.clouds.thinning import Voxels, thin
-from die1va_dask.errors import InputError
-from die1va_dask.qsm.model import LARGEST_NUMBER, QSM
+from die1va_dask.qsm.model import QSM
 
 
 class Reconstruction(NamedTuple):
@@ -36,12 +32,11 @@ class Reconstruction(NamedTuple):
 
 def reconstruct(points: ArrayLike) -> Reconstruction:
     """The cylinder model of one tree, from n × 3 points in metres with z up."""
-    given = _checked(points)
-    sighting = sight_stem(given)
-    check_stands_up(given, sighting)
-    if (standing := without_ground(sighting)) is not None:
-        sighting = sight_stem(standing)
-    fine, pose, scale, track = sighting
+    return model_tree(sight_tree(points))
+
+
+def model_tree(sighting: Sighting) -> Reconstruction:
+    fine, scale, track = sighting.fine.centroids, sighting.scale, sighting.track
     stem = guessed_stem(fine, scale.step) if track is None else seen_stem(fine, track, scale.step)
 
     voxels = thin(fine, scale.voxel)
@@ -50,18 +45,8 @@ def reconstruct(points: ArrayLike) -> Reconstruction:
     wood = _model_wood(fine, voxels, stem, revise_pieces(crown, draft, scale.step), scale)
 
     links = link_nodes(wood)
-    return Reconstruction(cut_into_cylinders(links, scale.step, pose), links.measured_share())
-
-
-def _checked(given: ArrayLike) -> np.ndarray:
-    points = np.asarray(given, dtype=np.float64)
-    if points.ndim != 2 or points.shape[1] != 3:
-        raise InputError(f"points must be rows of x, y and z, not of shape {points.shape}")
-    if not -LARGEST_NUMBER < points.min(initial=0) <= points.max(initial=0) < LARGEST_NUMBER:
-        raise InputError("some points have a missing or non-finite coordinate")
-    if cause := why_fragment(points):
-        raise InputError(f"the cloud cannot be modelled, since {cause}")
-    return points
+    qsm = cut_into_cylinders(links, scale.step, sighting.pose)
+    return Reconstruction(qsm, links.measured_share())
 
 
 def _model_wood(fine: np.ndarray, voxels: Voxels, stem: Stem, crown: Crown, scale: Scale) -> Wood:

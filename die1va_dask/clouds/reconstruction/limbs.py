@@ -6,7 +6,7 @@ import numpy as np
 
 from die1va_dask.clouds.reconstruction.branching import Branching
 from die1va_dask.clouds.reconstruction.pieces import distance
-from die1va_dask.clouds.reconstruction.sections import (
+from die1va_dask.clouds.sighting.sections import (
     Limits,
     Section,
     fit_section,

@@ -9,8 +9,8 @@ import numpy as np
 
 from die1va_dask.clouds.neighbours import Neighbours, nearest_neighbours
 from die1va_dask.clouds.reconstruction.paths import NEIGHBOURS, Paths, find_paths, link_costs
-from die1va_dask.clouds.reconstruction.scale import Scale
 from die1va_dask.clouds.reconstruction.stem import Stem
+from die1va_dask.clouds.sighting.scale import Scale
 from die1va_dask.compiled import inlined, kernel
 
 _BARK = 0.15  # Voxels within this share of the radius from the stem, and one voxel, are its own.

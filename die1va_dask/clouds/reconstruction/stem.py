@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import median_filter
 
-from die1va_dask.clouds.reconstruction.tracking import Track
+from die1va_dask.clouds.sighting.tracking import Track
 
 _SMOOTHING = 5  # Sections. A running median drops a bad fit, but keeps a taper and a fork's step.
 _COURSE = 8  # Sections from which the stem's direction at either end is taken
@@ -13,6 +13,9 @@ _TOP, _FOOT = 0.03, 0.15  # Shares of the height
 # A hidden stem goes on to the top if that is within this many metres of its course, and this many
 # more for each metre up. In a tree that forks, the top is usually elsewhere.
 _LEADER_MISS, _LEADER_DRIFT = 0.5, 0.15
+# Below its lowest section, a stem thickens with this power of the distance from the top: between a
+# paraboloid's 1/2 and a cone's 1.
+_FORM = 2 / 3
 _SLENDEREST = 200  # Height over diameter
 
 
@@ -29,7 +32,7 @@ class Stem(NamedTuple):
 
 
 def seen_stem(points: np.ndarray, track: Track, step: float) -> Stem:
-    found = np.flatnonzero(track.radii)
+    found = track.found
     heights = _level_heights(points, step)
     seen = min(int(found[-1]) + 2, len(heights))  # Up to the top of the last section's slice
     known = track.centres[found]
@@ -44,6 +47,7 @@ def seen_stem(points: np.ndarray, track: Track, step: float) -> Stem:
 
     smooth = median_filter(track.radii[found], _SMOOTHING, mode="nearest")
     radii = np.interp(heights, known[:, 2], smooth)
+    radii *= np.maximum((top[2] - heights) / (top[2] - known[0, 2]), 1) ** _FORM
     measured = np.isin(np.arange(len(heights)), [found, found + 1])
     radii[seen:], measured[seen:] = 0, False
     return Stem(_at_heights(np.array(course), heights), radii, measured, seen)

@@ -21,9 +21,8 @@ _FOLIAGE_EXPONENT, _FUZZY = 0.52, 0.1
 _THINNEST = 0.002  # Metres
 _CREDIBLE = 3.0  # A fit this many times thicker or thinner than expected is of something else.
 _UNSURE_EXCESS = 0.02  # Metres by which a fit that is not sure may exceed what is expected
-_FORK_DOUBT = (
-    0.2  # Across a fork, a parent's radius tells this much of what it does along a branch.
-)
+# Across a fork, a parent's radius tells this much of what it does along a branch.
+_FORK_DOUBT = 0.2
 _SWELLING = 1.15  # The most that a node may be thicker than its parent
 
 

@@ -63,8 +63,8 @@ def values(survey: Survey) -> np.ndarray:
 def _thicknesses(survey: Survey, trunk: Trunk) -> np.ndarray:
     def diameter_at(levels: np.ndarray) -> float:
         """The mean, as far as the trunk was seen."""
-        seen = levels[_is_seen(trunk, levels, margin=trunk.step)]
-        return 2 * survey.stem_radii(seen).sum() / len(seen)
+        seen = levels[_is_seen(trunk, levels, margin=trunk.step / 2)]
+        return 2 * np.interp(seen, trunk.axis.heights, trunk.radii).sum() / len(seen)
 
     crown, diameter = survey.coarse_crown, diameter_at(_BREAST)
     span = crown.masses @ crown.distances / crown.masses.sum()

@@ -8,10 +8,8 @@ from numpy.typing import ArrayLike
 
 from die1va_dask.clouds.axis import Axis, find_axis
 from die1va_dask.clouds.local_shape import crowding, lump
-from die1va_dask.clouds.pose import posed
-from die1va_dask.clouds.thinning import thin
-from die1va_dask.clouds.trunk import Trunk, find_trunk
-from die1va_dask.errors import InputError
+from die1va_dask.clouds.sighting import Sighting
+from die1va_dask.clouds.trunk import trunk_of
 
 # Voxel sizes, in metres
 FINEST = 1 / 32
@@ -19,7 +17,6 @@ _FOR_AXIS = 1 / 8
 _FOR_CROWDING = 1 / 2
 _FOR_OUTLINE = 1 / 8
 
-_LEAST_HEIGHT = 0.1  # Metres. Shares of the height must mean something even in a flat cloud.
 _GROUND = 0.04  # The share of the height in which all is taken for roots, ground or undergrowth
 _HIDDEN_RADIUS = 1 / 150  # A usual radius at the foot, as a share of the height
 _BARK_MARGIN, _BARK_SHARE = 0.05, 0.25  # The crown starts so many metres and radii from the bark.
@@ -42,46 +39,28 @@ class Placed(NamedTuple):
 
 
 class Survey:
-    def __init__(self, points: ArrayLike) -> None:
-        points = np.asarray(points, dtype=np.float64)
-        if points.ndim != 2 or points.shape[1] != 3 or not points.size:
-            raise InputError(f"a cloud must be rows of x, y and z, not of shape {points.shape}")
-        if not np.isfinite(points).all():
-            raise InputError("a cloud's coordinates must all be finite")
-        self.points = posed(points)[0]
-        self.height = max(float(self.points[:, 2].max()), _LEAST_HEIGHT)
+    def __init__(self, sighting: Sighting) -> None:
+        self._fine = sighting.fine
+        self.points = sighting.points
+        self.height = float(self.points[:, 2].max())
+        # None if the stem is hidden, as from the air, or too thin or sparse to measure
+        self.trunk = trunk_of(sighting)
 
     @cached_property
     def _voxels(self) -> tuple[np.ndarray, np.ndarray]:
         """Their centroids and counts. Whatever is made of these cannot see the points' order."""
-        voxels = thin(self.points, FINEST)
-        return voxels.centroids, voxels.counts.astype(np.float64)
-
-    @cached_property
-    def _rough_axis(self) -> Axis:
-        lumps = lump(*self._voxels, _FOR_AXIS)
-        return find_axis(lumps.centres, lumps.masses, self.height)
-
-    @cached_property
-    def trunk(self) -> Trunk | None:
-        """None if the stem is hidden, as from the air, or too thin or sparse to measure."""
-        return find_trunk(self._voxels[0], self._rough_axis, self.height)
+        lumps = lump(self._fine.centroids, self._fine.counts.astype(np.float64), FINEST)
+        return lumps.centres, lumps.masses
 
     @cached_property
     def axis(self) -> Axis:
-        """Through the trunk's centres as far as they go."""
-        rough = self._rough_axis
-        if self.trunk is None:
-            return rough
-        seen = self.trunk.axis
-        above = rough.heights > seen.heights[-1] + self.trunk.step
-        return Axis(
-            np.concatenate([seen.heights, rough.heights[above]]),
-            np.concatenate([seen.positions, rough.positions[above]]),
-        )
+        """Through the trunk's centres as far as they go, and on through the crown."""
+        lumps = lump(*self._voxels, _FOR_AXIS)
+        seen = None if self.trunk is None else self.trunk.axis
+        return find_axis(lumps.centres, lumps.masses, self.height, seen)
 
     def stem_radii(self, heights: np.ndarray) -> np.ndarray:
-        """Where it was not measured, the stem is taken for a cone."""
+        """Where it was not seen, the stem is taken for a cone."""
         if self.trunk is None:
             return _HIDDEN_RADIUS * (self.height - heights)
         levels = np.append(self.trunk.axis.heights, self.height)

@@ -8,9 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from die1va_dask.clouds.reconstruction import Reconstruction, reconstruct
-from die1va_dask.clouds.reconstruction.posture import check_stands_up
-from die1va_dask.clouds.reconstruction.seeding import sight_stem
+from die1va_dask.clouds.reconstruction import Reconstruction, model_tree
+from die1va_dask.clouds.sighting import sight_tree
 from die1va_dask.errors import InputError
 from die1va_dask.features import catalogue
 from die1va_dask.inputs.cloud_trees import CloudWork, memory_share
@@ -113,12 +112,10 @@ class _Features:
     def __call__(self, points: np.ndarray) -> tuple[np.ndarray, Reconstruction | None]:
         first_shape = len(catalogue.feature_names())
         row = np.full(first_shape + len(catalogue.shape_feature_names()), np.nan)
-        reconstruction = None
+        sighting, reconstruction = sight_tree(points), None
         if self.of_qsm:
-            reconstruction = reconstruct(points)
+            reconstruction = model_tree(sighting)
             row[:first_shape] = catalogue.compute_features(reconstruction.qsm, self.of_qsm)
-        else:  # Reconstruction is what would notice a tree that lies on its side.
-            check_stands_up(points, sight_stem(points))
         if self.of_shape:
-            row[first_shape:] = catalogue.compute_shape_features(points, self.of_shape)
+            row[first_shape:] = catalogue.features_from_sighting(sighting, self.of_shape)
         return row[self.columns], reconstruction

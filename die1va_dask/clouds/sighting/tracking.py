@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from die1va_dask.clouds.reconstruction.sections import (
+from die1va_dask.clouds.sighting.sections import (
     Limits,
     Section,
     Support,
@@ -48,6 +48,11 @@ class Track(NamedTuple):
     """0 where none was found."""
     noise: float
     """That of the slices in which it was followed."""
+
+    @property
+    def found(self) -> np.ndarray:
+        """The slices that have a section."""
+        return np.flatnonzero(self.radii)
 
 
 @kernel

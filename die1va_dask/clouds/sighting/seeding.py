@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from die1va_dask.clouds.pose import Pose, posed
-from die1va_dask.clouds.reconstruction.scale import Scale, scale_for
-from die1va_dask.clouds.reconstruction.sections import Limits, Section, fit_section
-from die1va_dask.clouds.reconstruction.tracking import (
+from die1va_dask.clouds.pose import Pose
+from die1va_dask.clouds.sighting.choosing import bears_the_tree, choose_stem, is_credible
+from die1va_dask.clouds.sighting.scale import Scale, scale_for
+from die1va_dask.clouds.sighting.sections import Limits, Section, fit_section
+from die1va_dask.clouds.sighting.tracking import (
     Slices,
     Track,
     follow,
@@ -16,7 +17,7 @@ from die1va_dask.clouds.reconstruction.tracking import (
     points_near,
     tolerance_at,
 )
-from die1va_dask.clouds.thinning import thin
+from die1va_dask.clouds.thinning import Voxels, thin
 
 _SEED_SLICES = (5, 9, 3, 14, 20, 28, 38)  # Where to look, from about breast height
 _SEED_RADII = (0.02, 0.05, 0.12, 0.3, 0.7, 1.6)  # Metres: each is tried from half to twice.
@@ -24,61 +25,44 @@ _MOST_STEMS = 4  # Tried at one height, for a tree that has several
 _RIVAL_DENSITY = 0.5  # Of the densest column, for another to be tried
 _TRIALS = 60
 _NOISIEST = 4.0  # Times the usual noise, as from hand-held and drone scanners
+# A stem may be twice as rough again, if a section then shows it all round, and is so many times as
+# thick as a smoother one. That one was a ridge of a fluted stem.
+_FLUTED, _ALL_ROUND, _RIDGES = 2 * _NOISIEST, 0.9, 1.5
 _MEDIANS = 3.0  # Normal noise keeps 95% of the points within this many median misses.
-_CLEAR = 0.2  # A track with a section in this share of all slices is the stem beyond doubt.
-# A shorter one needs this many sections, in this share of its slices. Foliage mimics a few.
-_LEAST_SECTIONS, _LEAST_COVER = 6, 0.6
-_JITTER = 0.03  # Rings drawn through a crown differ by more than this share from one to the next.
 
 
 class Sighting(NamedTuple):
     points: np.ndarray
-    """Posed, thinned to the fine voxels, and sorted by the height of those."""
+    """Posed."""
+    fine: Voxels
+    """Those points, thinned to the scale's fine voxels."""
     pose: Pose
     scale: Scale
     """With the noise that the stem shows."""
     track: Track | None
-    """Of the stem with the most wood, if any shows."""
+    """Of the stem, if one shows."""
 
 
-def sight_stem(cloud: np.ndarray) -> Sighting:
-    in_frame, pose = posed(cloud)
+def sight_stem(in_frame: np.ndarray, pose: Pose) -> Sighting:
     scale = scale_for(in_frame[:, 2].max())
-    points = thin(in_frame, scale.fine).centroids
-    track = _best_track(points, scale)
+    fine = thin(in_frame, scale.fine)
+    track = _best_track(fine.centroids, scale)
     if track is not None:
         scale = scale._replace(noise=track.noise)
-    return Sighting(points, pose, scale, track)
+    return Sighting(in_frame, fine, pose, scale, track)
 
 
 def _best_track(points: np.ndarray, scale: Scale) -> Track | None:
+    """`points` are sorted by the height of their voxels."""
     numbers = (points[:, 2] / scale.step).astype(np.int64)
     count = numbers[-1] + 1
     slices = Slices(points, np.searchsorted(numbers, np.arange(count + 1)), scale.step, scale.noise)
     tracks: list[Track] = []
     for seed in (each for each in _SEED_SLICES if each < count - 1):
-        tracks += filter(_is_credible, _tracks_from(slices, seed))
-        if any(map(is_clear, tracks)):
+        tracks += (each for each in _tracks_from(slices, seed) if is_credible(each, slices))
+        if any(bears_the_tree(each, slices) for each in tracks):
             break
-    return max(tracks, key=lambda track: (is_clear(track), wood_in(track)), default=None)
-
-
-def is_clear(track: Track) -> bool:
-    return bool(np.mean(track.radii > 0) >= _CLEAR)
-
-
-def wood_in(track: Track) -> float:
-    """The volume of its sections, over π and the slices' thickness."""
-    return float(np.sum(track.radii**2))
-
-
-def _is_credible(track: Track) -> bool:
-    found = np.flatnonzero(track.radii)
-    is_unbroken = len(found) >= _LEAST_COVER * (np.ptp(found) + 1)
-    if len(found) < _LEAST_SECTIONS or not (is_unbroken or is_clear(track)):
-        return False
-    radii = track.radii[found]
-    return bool(np.median(np.abs(np.diff(radii))) < _JITTER * np.median(radii) + track.noise / 2)
+    return choose_stem(tracks, slices)
 
 
 def _tracks_from(slices: Slices, seed: int) -> Iterator[Track]:
@@ -101,11 +85,10 @@ def _tracks_from(slices: Slices, seed: int) -> Iterator[Track]:
 
 
 def _track_from(slices: Slices, seed: int, bark: np.ndarray) -> Track | None:
-    noisy = slices._replace(noise=_NOISIEST * slices.noise)
-    section = _section_at(noisy, seed, bark) or _section_at(slices, seed, bark)
+    section, noise = _first_section(slices, seed, bark)
     if section is None:
         return None
-    slices = slices._replace(noise=max(slices.noise, _noise_around(section, noisy, seed, bark)))
+    slices = slices._replace(noise=max(slices.noise, noise))
     section = _section_at(slices, seed, bark) or section
 
     count = len(slices.first) - 1
@@ -118,6 +101,19 @@ def _track_from(slices: Slices, seed: int, bark: np.ndarray) -> Track | None:
     return track
 
 
+def _first_section(slices: Slices, seed: int, bark: np.ndarray) -> tuple[Section | None, float]:
+    """The section near `bark`, and the noise around it."""
+    noisy = slices._replace(noise=_NOISIEST * slices.noise)
+    section = _section_at(noisy, seed, bark) or _section_at(slices, seed, bark)
+    noise = noisy.noise if section is None else _noise_around(section, noisy, seed, bark)
+    if noise > noisy.noise / 2:
+        fluted = slices._replace(noise=_FLUTED * slices.noise)
+        whole = _section_at(fluted, seed, bark, _ALL_ROUND)
+        if whole and (section is None or whole.radius > _RIDGES * section.radius):
+            return whole, _noise_around(whole, fluted, seed, bark)
+    return section, noise
+
+
 def _noise_around(section: Section, slices: Slices, seed: int, bark: np.ndarray) -> float:
     """The noise that the points around a section show, up to that of `slices`."""
     reach = np.hypot(section.x, section.y) + 2 * section.radius
@@ -127,7 +123,9 @@ def _noise_around(section: Section, slices: Slices, seed: int, bark: np.ndarray)
     return float(min(needed - tolerance_at(section.radius, 0.0), slices.noise))
 
 
-def _section_at(slices: Slices, seed: int, bark: np.ndarray) -> Section | None:
+def _section_at(
+    slices: Slices, seed: int, bark: np.ndarray, least_arc: float = 0.0
+) -> Section | None:
     """The section near `bark` that has the most points, around the most of it, of any size."""
     best, most = None, 0.0
     for radius in _SEED_RADII:
@@ -139,6 +137,6 @@ def _section_at(slices: Slices, seed: int, bark: np.ndarray) -> Section | None:
         section, support = fit_section(local, Section(0.0, 0.0, radius, 0.0, 0.0), limits, _TRIALS)
         merit = support.arc * support.on
         reaches_bark = np.hypot(section.x, section.y) < section.radius + slices.thickness / 2
-        if is_wood(support) and reaches_bark and merit > most:
+        if is_wood(support) and reaches_bark and support.arc >= least_arc and merit > most:
             best, most = section, merit
     return best

@@ -1,8 +1,8 @@
-"""Drop unclassified ground around a stem. On a slope it would add height, and pass for branches."""
+"""Find unclassified ground around a stem. On a slope it would add height, and pass for branches."""
 
 import numpy as np
 
-from die1va_dask.clouds.reconstruction.seeding import Sighting
+from die1va_dask.clouds.sighting.seeding import Sighting
 from die1va_dask.clouds.thinning import thin
 
 # In steps of the tree's scale
@@ -15,12 +15,12 @@ _STEEPEST = 1.2  # Rise over run
 _REFITS = 8
 
 
-def without_ground(sighting: Sighting) -> np.ndarray | None:
-    """The points above sloping ground, in the cloud's coordinates. None if there is no such."""
-    points, track, step = sighting.points, sighting.track, sighting.scale.step
+def find_ground(sighting: Sighting) -> np.ndarray | None:
+    """Whether each point is sloping ground, or beneath it. None if there is no such ground."""
+    points, track, step = sighting.fine.centroids, sighting.track, sighting.scale.step
     if track is None:
         return None
-    lowest = np.flatnonzero(track.radii)[0]
+    lowest = track.found[0]
     foot, radius = track.centres[lowest], track.radii[lowest]
     low = points[: np.count_nonzero(points[:, 2] < (lowest + _HIGHEST) * step)] - foot
     on_stem = np.hypot(low[:, 0], low[:, 1]) < radius + step / 2
@@ -29,8 +29,9 @@ def without_ground(sighting: Sighting) -> np.ndarray | None:
         return None
     ground_heights = low[:, :2] @ plane[:2] + plane[2]
     floor = np.where(on_stem, plane[2], np.maximum(ground_heights + _ROUGHNESS * step, plane[2]))
-    standing = np.delete(points, np.flatnonzero(low[:, 2] < floor), axis=0)
-    return sighting.pose.restore_points(standing)
+    is_ground = np.zeros(len(points), bool)
+    is_ground[: len(low)] = low[:, 2] < floor
+    return is_ground[sighting.fine.owners]
 
 
 def _undersides(points: np.ndarray, step: float) -> np.ndarray:
