@@ -44,7 +44,7 @@ def _parse(assignments: list[str]) -> dict[str, Any]:
 
 
 def _value(text: str) -> Any:
-    """A number, none, true or false; a list, table or quoted text as in TOML; or else plain text."""
+    """A number, none, true or false; a list, table or quoted text as in TOML; or plain text."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     for number in (int, float):

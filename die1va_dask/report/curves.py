@@ -7,7 +7,7 @@ import xarray as xr
 
 from die1va_dask.report.choosing import scored_methods
 from die1va_dask.report.tables import methods_table
-from die1va_dask.report.wording import gap, percent
+from die1va_dask.report.wording import percent
 from die1va_dask.study.names import SIZE_ONLY, TREE_SHARE
 from die1va_dask.tables.text import counted
 
@@ -67,8 +67,8 @@ def _features_needed(name: str, curve: pd.DataFrame, others: pd.Series) -> str:
         )
     first = near.iloc[0]
     return (
-        f"{name} is first no more than 1 point below {rival} ({percent(aim)}) "
-        f"with {_features(first['x'])}, at {percent(first['accuracy'])}."
+        f"To be at most 1 point below {rival} ({percent(aim)}), {name} needs "
+        f"{_features(first['x'])} ({percent(first['accuracy'])})."
     )
 
 
@@ -81,8 +81,9 @@ def _gain_from_trees(cube: xr.Dataset, name: str, curve: pd.DataFrame) -> str:
     last, earlier = curve.iloc[-1], curve.iloc[:-1]
     half = earlier.loc[abs(earlier["x"] - last["x"] / 2).idxmin()]
     pair = cube.sel({"method": last["method"], "other": half["method"]})
-    change = gap(pair["accuracy_difference"].item(), pair["accuracy_difference_interval"].values)
+    low, high = 100 * pair["accuracy_difference_interval"].values
     return (
         f"From {half['x']:,.0f} to {last['x']:,.0f} training trees, {name} goes from "
-        f"{percent(half['accuracy'])} to {percent(last['accuracy'])}: in points, {change}."
+        f"{percent(half['accuracy'])} to {percent(last['accuracy'])} (95% interval of the gain: "
+        f"{low:+.1f} to {high:+.1f} points)."
     )

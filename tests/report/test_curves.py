@@ -38,7 +38,7 @@ def test_a_curve_joins_the_methods_that_differ_in_its_parameter_alone(cube):
 @pytest.mark.parametrize(
     ("rival", "sentence"),
     [
-        (0.805, "1 point below logistic (80.5%) with 3 features, at 80.0%."),
+        (0.805, "1 point below logistic (80.5%), compact needs 3 features (80.0%)."),
         (0.9, "stays over 1 point below logistic (90.0%). Its best is 85.0%, with 8 features."),
     ],
 )
