@@ -41,7 +41,7 @@ class FoldGraph:
 
     def records(self, methods: Mapping[int, Granularity]) -> dict[FitKey, Lazy]:
         """For each method, the task that gives its `FitRecord`."""
-        records = {}
+        records: dict[int, Lazy] = {}
         for group in _sharing_a_search({place: self._study.methods[place] for place in methods}):
             if len(group) > 1:
                 records |= zip(group, self._nested_records(list(group.values())), strict=True)
