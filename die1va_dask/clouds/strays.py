@@ -11,10 +11,10 @@ _LEAST_GAP = 3.0  # Metres. In real scans, lone hits on twigs lie almost this fa
 _NEIGHBOURS = 8  # The distance to the last of these is the scan's spacing at a point.
 _SPACINGS_BESIDE = 4
 _SPACINGS_BELOW = 20  # From the air, a few hits on the stem lie far beneath the crown.
-# Points beneath a tree may be its foot, cut off by a shadow: if the underside is as sparse as from
-# the air (in metres), or if they are many. Each gap is a share of the height of the rest.
-_AIRBORNE_SPACING, _AIRBORNE_GAP = 0.25, 1.0
-_FOOT_POINTS, _FOOT_GAP = 10, 0.5
+# Points beneath a tree may be its foot or its ground, cut off by a shadow as long as the rest is
+# tall: if the underside is as sparse as from the air (in metres), or if they are not alone.
+_AIRBORNE_SPACING, _FOOT_POINTS = 0.25, 3
+_SAME_LEVEL = 1.0  # Metres. Hits on the ground share a height, which false echoes seldom do.
 
 
 def without_strays(points: np.ndarray) -> np.ndarray:
@@ -35,9 +35,10 @@ def without_strays(points: np.ndarray) -> np.ndarray:
     offsets = loose - body[nearest]
     below = -offsets[:, 2] > np.hypot(offsets[:, 0], offsets[:, 1])
     allowed = np.maximum(_LEAST_GAP, spacing * np.where(below, _SPACINGS_BELOW, _SPACINGS_BESIDE))
-    airborne, many = spacing > _AIRBORNE_SPACING, sizes[loose_groups] >= _FOOT_POINTS
-    shadow = np.select([below & airborne, below & many], [_AIRBORNE_GAP, _FOOT_GAP])
-    allowed = np.maximum(allowed, shadow * np.ptp(body[:, 2]))
+    levels = np.sort(loose[below, 2])
+    under, over = (np.searchsorted(levels, loose[:, 2] + side * _SAME_LEVEL) for side in (-1, 1))
+    in_shadow = below & ((spacing > _AIRBORNE_SPACING) | (over - under >= _FOOT_POINTS))
+    allowed = np.maximum(allowed, in_shadow * np.ptp(body[:, 2]))
     kept = in_body | np.isin(groups, loose_groups[gaps <= allowed])
     return points if kept.all() else points.compress(kept, axis=0)
 

@@ -254,7 +254,9 @@ def test_parts_beneath_a_shadow_are_no_strays(tmp_path):
     shadowed = tree()[(tree()[:, 2] < 0.2) | (tree()[:, 2] > 4)]
     crown = np.random.default_rng(0).uniform((-3, -3, 14), (3, 3, 22), (3000, 3))
     from_the_air = np.concatenate([crown, [(0, 0, 7), (0.1, 0, 10)]])
-    for points in shadowed, from_the_air:
+    dense_crown = np.random.default_rng(0).uniform((-2, -2, 7), (2, 2, 16), (30_000, 3))
+    over_ground = np.concatenate([dense_crown, [(2, 0, 0), (-1, 2, 0.3), (0, -2, 0.1)]])
+    for points in shadowed, from_the_air, over_ground:
         assert_reads(write_ply(tmp_path / "a.ply", points), points)
 
 
