@@ -107,6 +107,12 @@ def _classifiers(cube: xr.Dataset) -> Iterator[str]:
             "is searched on a part of the training trees and a pool of features of its own, and "
             "the trees that were left out calibrate the vote."
         )
+    if any(each.get("class") == "CompactClassifier" for each in kinds):
+        yield (
+            "The compact method chose one set of features for all species, by forward selection "
+            "with a linear discriminant, and classified by a blend of discriminants and kernel "
+            "ridge regression that inner folds calibrated."
+        )
     if any(each.get("class") == "ForestContributionSelector" for each in kinds):
         yield "Elimination by contribution to a random forest followed Shimazaki (2013)."
     if isinstance(by_size := methods.get(SIZE_ONLY), dict) and by_size.get("columns"):

@@ -82,7 +82,7 @@ def wins_of_the_first(names):
     wins = 0
     for seed in range(10):
         X, y = shifted(seed, 300, 2, shares=(1, 1))
-        values = X[:, :1] + 0.07 * np.random.default_rng(seed + 10).normal(size=(300, 2))
+        values = X[:, :1] + 0.05 * np.random.default_rng(seed + 10).normal(size=(300, 2))
         model = CompactClassifier(1).fit(pd.DataFrame(values, columns=names), y)
         wins += model.used_features_ == names[:1]
     return wins

@@ -16,6 +16,7 @@ from die1va_dask.preparation.folds import deal_folds
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 
 _INNER_FOLDS = 5
+_EMPHASIS_POWER = 0.7  # of a species' trees: below 1, so that the search serves rare species too
 
 
 class Paths(NamedTuple):
@@ -72,8 +73,8 @@ class CompactClassifier(StagedClassifier):
         """Search on all rows, and again without each inner fold to have honest scores of it."""
         candidates, labels = Candidates.of(training), training.labels
         weights = _tree_weights(training)
-        # The square root keeps the search from serving the commonest species alone.
-        emphasis = np.bincount(labels, weights) ** (0 if self.class_weight == "balanced" else 0.5)
+        power = 0 if self.class_weight == "balanced" else _EMPHASIS_POWER
+        emphasis = np.bincount(labels, weights) ** power
 
         def search(seen: np.ndarray) -> Path:
             return search_forward(candidates, labels, weights * seen, emphasis, self.n_features)

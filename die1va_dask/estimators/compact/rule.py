@@ -25,13 +25,13 @@ from die1va_dask.scoring.linear.algebra import LinearRule
 
 MOST_CENTRES = 400
 _SHRINKAGE = 0.2  # added to each term's variance within the classes
-_SHARPNESS = 0.75  # the mean squared distance of the rows from their middle, along the axes
+_SHARPNESS = 1.0  # the mean squared distance of the rows from their middle, along the axes
 _TINY = 1e-12  # stands for the share of a class that an inner fold lacks
 _TAIL_SEPARATION = 4.0  # standard deviations within the classes
 _LINEAR_VARIANCE = 0.4  # of the regression's slopes before any data, beside 1 for its bumps
 _PENALTY = 0.5
 _JITTER = 1e-4  # keeps the equations solvable where centres coincide
-_USUAL_BLEND = (3.5, 0.35, 0.1, 0.5)
+_USUAL_BLEND = (5.0, 0.25, 0.08, 0.35)
 """The factors of the parts, as `Fits` orders them. With few trees a blend stays near these."""
 _BLEND_SD = 1.0  # of their logs
 PARTS = len(_USUAL_BLEND)

@@ -12,9 +12,9 @@ from die1va_dask.preparation.training import Training
 
 _SHORTLIST = 20
 _FOLDED_APPEAL = 0.3  # a feature's extremeness must gain far more than a plain feature
-_COMPLEXITY_COST = 0.25  # the share of its gain that the most complex feature forfeits
+_COMPLEXITY_COST = 0.12  # the share of its gain that the most complex feature forfeits
 _UNRELIABLE, _RELIABLE = 0.3, 0.6  # between these, a feature's appeal rises to the full
-_UNRELIABLE_APPEAL = 0.85
+_UNRELIABLE_APPEAL = 0.95
 
 
 class Path(NamedTuple):
@@ -42,7 +42,7 @@ class Candidates(NamedTuple):
     terms: np.ndarray
     """Terms by rows: every feature's normal scores, and then every feature's extremeness."""
     appeal: np.ndarray
-    """What each term's gain is multiplied by."""
+    """What each term's gain is multiplied by, for its feature's name."""
 
     @classmethod
     def of(cls, training: Training) -> "Candidates":
@@ -50,7 +50,7 @@ class Candidates(NamedTuple):
         appeal = np.ones(len(scores))
         if training.names is not None:
             appeal = _appeal(training.names[training.columns])
-        return cls(np.vstack([scores, extremeness(scores)]), np.r_[appeal, _FOLDED_APPEAL * appeal])
+        return cls(np.vstack([scores, extremeness(scores)]), np.tile(appeal, 2))
 
 
 def _appeal(names: np.ndarray) -> np.ndarray:
@@ -79,12 +79,16 @@ def search_forward(
 
 
 def _best_term(model: GrowingDiscriminant, appeal: np.ndarray, is_open: np.ndarray) -> int:
-    """The classes' means draw up a shortlist, and the rows decide."""
-    promise = np.where(is_open, model.pair_gains() * appeal, -1)
+    """The classes' means draw up a shortlist, and the rows decide.
+
+    Names count only then: good terms differ so little in promise that names would fill the list.
+    """
+    handicap = np.repeat([1, _FOLDED_APPEAL], len(appeal) // 2)
+    promise = np.where(is_open, model.pair_gains() * handicap, -1)
     length = min(_SHORTLIST, is_open.sum())
     contenders = np.flatnonzero(promise >= np.partition(promise, -length)[-length])
     shortlist = contenders[np.argsort(-promise[contenders], kind="stable")[:length]]
     gains = model.row_gains(shortlist)
     if gains.max() <= 0:
         return int(shortlist[0])
-    return int(shortlist[np.argmax(gains * appeal[shortlist])])
+    return int(shortlist[np.argmax(gains * (handicap * appeal)[shortlist])])
