@@ -110,8 +110,8 @@ def _classifiers(cube: xr.Dataset) -> Iterator[str]:
     if any(each.get("class") == "CompactClassifier" for each in kinds):
         yield (
             "The compact method chose one set of features for all species, by forward selection "
-            "with a linear discriminant, and classified by a blend of discriminants and kernel "
-            "ridge regression that inner folds calibrated."
+            "with a linear discriminant and a vote of neighbours, and classified by a blend of "
+            "discriminants and kernel ridge regression that inner folds calibrated."
         )
     if any(each.get("class") == "ForestContributionSelector" for each in kinds):
         yield "Elimination by contribution to a random forest followed Shimazaki (2013)."

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from die1va_dask import CompactClassifier, load_model, save_model
-from die1va_dask.estimators.compact import discriminant
+from die1va_dask.estimators.compact import discriminant, neighbourhood
 from die1va_dask.estimators.compact.discriminant import GrowingDiscriminant
+from die1va_dask.estimators.compact.neighbourhood import GrowingNeighbourhood
 from die1va_dask.features.catalogue import feature_names
 from die1va_dask.features.reliability import reliability
 
@@ -144,3 +145,24 @@ def test_the_growing_discriminant_is_the_plain_one_on_the_rows_that_it_may_see(s
     before = plain_log_loss(X[seen][:, [0, 5]], y[seen], emphasis)
     after = [plain_log_loss(X[seen][:, [0, 5, each]], y[seen], emphasis) for each in candidates]
     assert model.row_gains(candidates) == pytest.approx(1 - np.array(after) / before, abs=1e-4)
+
+
+def plain_neighbour_loss(X, y, units):
+    losses = []
+    for row in range(len(y)):
+        votes = np.exp(-neighbourhood._SHARPNESS * ((X - X[row]) ** 2).sum(axis=1))
+        right = np.average(y == y[row], weights=votes * (units != units[row]))
+        losses.append(-np.log((right + neighbourhood._MERCY) / (1 + neighbourhood._MERCY)))
+    return sum(np.mean(losses, where=y == label) for label in range(3))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_growing_neighbourhood_is_the_plain_one_and_no_unit_votes_on_itself(seed):
+    X, y = shifted(seed, 60, 5)
+    units, terms = np.arange(60) // 3, X.T.astype(np.float32)
+    model = GrowingNeighbourhood(y, units, np.ones(3))
+    for term in terms[:2]:
+        model.add(term)
+    before = plain_neighbour_loss(X[:, :2], y, units)
+    after = np.array([plain_neighbour_loss(X[:, [0, 1, each]], y, units) for each in (2, 3, 4)])
+    assert model.gains(terms[2:]) == pytest.approx(1 - after / before, abs=1e-3)

@@ -7,7 +7,7 @@ import numpy as np
 from die1va_dask.estimators.base import Fit, Preparation, StagedClassifier
 from die1va_dask.estimators.choices import Rows
 from die1va_dask.estimators.compact.rule import MOST_CENTRES, PARTS, Fits, best_blend, fit_parts
-from die1va_dask.estimators.compact.search import Candidates, Path, search_forward
+from die1va_dask.estimators.compact.search import Candidates, ForwardSearch, Path, tree_weights
 from die1va_dask.estimators.params import ClassWeights, Count, Seed
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Lazy, Stages
@@ -61,7 +61,7 @@ class CompactClassifier(StagedClassifier):
 
     def rough_seconds(self, rows: int, features: int, classes: int) -> float:
         steps = (_INNER_FOLDS + 1) * min(self.n_features, features)
-        return 0.02 + 1e-4 * rows + steps * features * (1e-9 * rows + 1e-8 * classes**2)
+        return 1e-4 * rows + steps * (2e-3 + features * (1e-9 * rows + 1e-8 * classes**2))
 
     def rough_bytes(self, rows: int, features: int) -> float:
         return 24.0 * rows * features + 24.0 * rows * min(rows, MOST_CENTRES)
@@ -72,12 +72,11 @@ class CompactClassifier(StagedClassifier):
     def _search(self, training: Training, seed: int) -> Paths:
         """Search on all rows, and again without each inner fold to have honest scores of it."""
         candidates, labels = Candidates.of(training), training.labels
-        weights = _tree_weights(training)
         power = 0 if self.class_weight == "balanced" else _EMPHASIS_POWER
-        emphasis = np.bincount(labels, weights) ** power
+        emphasis = np.bincount(labels, tree_weights(training)) ** power
 
         def search(seen: np.ndarray) -> Path:
-            return search_forward(candidates, labels, weights * seen, emphasis, self.n_features)
+            return ForwardSearch(candidates, training, seen, emphasis, seed).run(self.n_features)
 
         whole = search(np.ones(len(labels), bool))
         inner = [(held, search(~held)) for held in _inner_splits(training, seed)]
@@ -88,7 +87,7 @@ class CompactClassifier(StagedClassifier):
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         labels, truth = training.labels, np.eye(training.classes)[training.labels]
-        weights = _tree_weights(training)
+        weights = tree_weights(training)
         if self.class_weight == "balanced":
             weights *= weights.sum() / (training.classes * np.bincount(labels, weights)[labels])
 
@@ -108,11 +107,6 @@ class CompactClassifier(StagedClassifier):
         features, _ = selection.whole.layout()
         voter = Voter(ALL_SPECIES, np.arange(len(features)), rule, searched=True)
         return Ensemble(training.classes, training.scaling(features), (voter,), Majority(0.0))
-
-
-def _tree_weights(training: Training) -> np.ndarray:
-    """The models of a tree count as one row together."""
-    return 1 / np.bincount(training.trees)[training.trees]
 
 
 def _inner_splits(training: Training, seed: int) -> list[np.ndarray]:

@@ -41,6 +41,8 @@ class GrowingDiscriminant:
         self._spreads = np.sqrt(np.maximum(squares - self._means**2, _LEAST_VARIANCE))
         within = np.maximum(squares - self._class_shares @ self._class_means**2, 0)
 
+        self.likeness = np.zeros(len(terms), np.float32)
+        """Each term's strongest correlation with a chosen one."""
         self._means_left = self._class_means.copy()
         self._variances_left = self._unbiasing * within + self._noise
         # Each chosen term adds an axis, along which the variance within classes is 1.
@@ -68,10 +70,16 @@ class GrowingDiscriminant:
         return 1 - self._log_loss(self._log_odds + self._evidence(candidates)) / before
 
     def add(self, term: int) -> None:
+        products = self._terms @ (self._terms[term] * self._row_shares)
+        total = products - self._means[term] * self._means
+        correlations = total / (self._spreads[term] * self._spreads)
+        covariances = self._covariances(term, products, correlations)
+        self.likeness = np.maximum(self.likeness, abs(correlations))
+
         chosen = np.array([term])
         spread = np.sqrt(self._variances_left[term])
         means = self._means_left[:, term] / spread
-        loadings = (self._covariances(term) - self._loadings[:, term] @ self._loadings) / spread
+        loadings = (covariances - self._loadings[:, term] @ self._loadings) / spread
         self._log_odds += self._evidence(chosen)[0]
         self._positions = np.vstack([self._positions, self._new_positions(chosen)])
         self._loadings = np.vstack([self._loadings, loadings])
@@ -79,12 +87,9 @@ class GrowingDiscriminant:
         self._means_left -= np.outer(means, loadings)
         self._variances_left = np.maximum(self._variances_left - loadings**2, _LEAST_VARIANCE)
 
-    def _covariances(self, term: int) -> np.ndarray:
+    def _covariances(self, term: int, products: np.ndarray, correlations: np.ndarray) -> np.ndarray:
         """Of one term with all, within the classes, the assumed noise included."""
-        products = self._terms @ (self._terms[term] * self._row_shares)
         within = products - (self._class_shares * self._class_means[:, term]) @ self._class_means
-        total = products - self._means[term] * self._means
-        correlations = total / (self._spreads[term] * self._spreads)
         # The lower limit keeps the powers clear of subnormal numbers, which are slow.
         shared = np.copysign(abs(correlations).clip(0.1, 1) ** _SHARING_POWER, correlations)
         return self._unbiasing * within + self._noise * shared

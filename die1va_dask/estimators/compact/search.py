@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from die1va_dask.estimators.compact.discriminant import GrowingDiscriminant
+from die1va_dask.estimators.compact.neighbourhood import GrowingNeighbourhood, sample_trees
 from die1va_dask.features.complexity import complexity
 from die1va_dask.features.reliability import reliability
 from die1va_dask.models.compact import extremeness
 from die1va_dask.preparation.training import Training
 
 _SHORTLIST = 20
+_LEAST_GAIN = 0.01  # smaller shares of the rows' losses count as equal
 _FOLDED_APPEAL = 0.3  # a feature's extremeness must gain far more than a plain feature
+_NEAR_COPY, _COPY_APPEAL = 0.9, 0.3  # so must one that correlates like this with a chosen one
 _COMPLEXITY_COST = 0.12  # the share of its gain that the most complex feature forfeits
 _UNRELIABLE, _RELIABLE = 0.3, 0.6  # between these, a feature's appeal rises to the full
 _UNRELIABLE_APPEAL = 0.95
@@ -58,37 +61,60 @@ def _appeal(names: np.ndarray) -> np.ndarray:
     return trust * (1 - _COMPLEXITY_COST * complexity(names))
 
 
-def search_forward(
-    candidates: Candidates,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    emphasis: np.ndarray,
-    count: int,
-) -> Path:
-    """Take terms until they read `count` features, or all there are."""
-    model = GrowingDiscriminant(candidates.terms, labels, weights, emphasis)
-    width = len(candidates.terms) // 2
-    is_open = np.ones(2 * width, bool)
-    taken: list[int] = []
-    while len({term % width for term in taken}) < min(count, width):
-        term = _best_term(model, candidates.appeal, is_open)
-        model.add(term)
-        is_open[term] = False
-        taken.append(term)
-    return Path(np.array(taken) % width, np.array(taken) >= width)
+def tree_weights(training: Training) -> np.ndarray:
+    """The models of a tree count as one row together."""
+    return 1 / np.bincount(training.trees)[training.trees]
 
 
-def _best_term(model: GrowingDiscriminant, appeal: np.ndarray, is_open: np.ndarray) -> int:
-    """The classes' means draw up a shortlist, and the rows decide.
+class ForwardSearch:
+    """One search on the `seen` rows. `emphasis` is each class's part in its losses."""
 
-    Names count only then: good terms differ so little in promise that names would fill the list.
-    """
-    handicap = np.repeat([1, _FOLDED_APPEAL], len(appeal) // 2)
-    promise = np.where(is_open, model.pair_gains() * handicap, -1)
-    length = min(_SHORTLIST, is_open.sum())
-    contenders = np.flatnonzero(promise >= np.partition(promise, -length)[-length])
-    shortlist = contenders[np.argsort(-promise[contenders], kind="stable")[:length]]
-    gains = model.row_gains(shortlist)
-    if gains.max() <= 0:
-        return int(shortlist[0])
-    return int(shortlist[np.argmax(gains * (handicap * appeal)[shortlist])])
+    def __init__(
+        self,
+        candidates: Candidates,
+        training: Training,
+        seen: np.ndarray,
+        emphasis: np.ndarray,
+        seed: int,
+    ) -> None:
+        labels, rng = training.labels, np.random.default_rng(seed)
+        self._terms, self._appeal = candidates
+        self._width = len(self._terms) // 2
+        self._handicap = np.repeat([1, _FOLDED_APPEAL], self._width)
+        weights = tree_weights(training) * seen
+        self._discriminant = GrowingDiscriminant(self._terms, labels, weights, emphasis)
+        self._sample = sample_trees(labels, training.trees, np.flatnonzero(seen), rng)
+        self._neighbourhood = GrowingNeighbourhood(
+            labels[self._sample], training.units[self._sample], emphasis
+        )
+        self._taken: list[int] = []
+
+    def run(self, count: int) -> Path:
+        """Take terms until they read `count` features, or all there are."""
+        width, taken = self._width, self._taken
+        while len({term % width for term in taken}) < min(count, width):
+            taken.append(term := self._best_term())
+            self._discriminant.add(term)
+            self._neighbourhood.add(self._terms[term, self._sample])
+        return Path(np.array(taken) % width, np.array(taken) >= width)
+
+    def _best_term(self) -> int:
+        """The classes' means draw up a shortlist, and the rows' losses choose from it.
+
+        The means count in the end too: once few rows are in doubt, noise can suit those by luck.
+        """
+        is_copy = self._discriminant.likeness > _NEAR_COPY
+        promise = self._discriminant.pair_gains() * self._handicap
+        promise[is_copy] *= _COPY_APPEAL
+        promise[self._taken] = -1
+        shortlist = _largest(promise, min(_SHORTLIST, len(promise) - len(self._taken)))
+        gains = self._discriminant.row_gains(shortlist)
+        gains += self._neighbourhood.gains(self._terms[np.ix_(shortlist, self._sample)])
+        merit = np.maximum(gains, _LEAST_GAIN) * promise[shortlist] * self._appeal[shortlist]
+        return int(shortlist[merit.argmax()])
+
+
+def _largest(values: np.ndarray, count: int) -> np.ndarray:
+    """Their places, from the largest down. Of equal values the earlier comes first."""
+    contenders = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return contenders[np.argsort(-values[contenders], kind="stable")[:count]]
