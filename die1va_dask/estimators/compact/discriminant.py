@@ -41,6 +41,9 @@ class GrowingDiscriminant:
         self._spreads = np.sqrt(np.maximum(squares - self._means**2, _LEAST_VARIANCE))
         within = np.maximum(squares - self._class_shares @ self._class_means**2, 0)
 
+        between = self._class_shares @ np.square(self._class_means - self._means)
+        self.chi_squares = trees * between / self._spreads**2
+        """How much each term, on its own, differs between the classes."""
         self.likeness = np.zeros(len(terms), np.float32)
         """Each term's strongest correlation with a chosen one."""
         self._means_left = self._class_means.copy()

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
 from die1va_dask.estimators.compact.discriminant import GrowingDiscriminant
 from die1va_dask.estimators.compact.neighbourhood import GrowingNeighbourhood, sample_trees
@@ -12,9 +13,10 @@ from die1va_dask.models.compact import extremeness
 from die1va_dask.preparation.training import Training
 
 _SHORTLIST = 20
-_LEAST_GAIN = 0.01  # smaller shares of the rows' losses count as equal
+_BASE_GAIN = 0.05  # added to each share of the rows' losses, so that bad luck there rules out none
 _FOLDED_APPEAL = 0.3  # a feature's extremeness must gain far more than a plain feature
 _NEAR_COPY, _COPY_APPEAL = 0.9, 0.3  # so must one that correlates like this with a chosen one
+_NOISE_APPEAL = 0.5  # and one that tells nothing on its own
 _COMPLEXITY_COST = 0.12  # the share of its gain that the most complex feature forfeits
 _UNRELIABLE, _RELIABLE = 0.3, 0.6  # between these, a feature's appeal rises to the full
 _UNRELIABLE_APPEAL = 0.95
@@ -80,9 +82,10 @@ class ForwardSearch:
         labels, rng = training.labels, np.random.default_rng(seed)
         self._terms, self._appeal = candidates
         self._width = len(self._terms) // 2
-        self._handicap = np.repeat([1, _FOLDED_APPEAL], self._width)
         weights = tree_weights(training) * seen
         self._discriminant = GrowingDiscriminant(self._terms, labels, weights, emphasis)
+        self._handicap = np.repeat([1, _FOLDED_APPEAL], self._width)
+        self._handicap *= _credit(self._discriminant.chi_squares, training.classes)
         self._sample = sample_trees(labels, training.trees, np.flatnonzero(seen), rng)
         self._neighbourhood = GrowingNeighbourhood(
             labels[self._sample], training.units[self._sample], emphasis
@@ -110,8 +113,17 @@ class ForwardSearch:
         shortlist = _largest(promise, min(_SHORTLIST, len(promise) - len(self._taken)))
         gains = self._discriminant.row_gains(shortlist)
         gains += self._neighbourhood.gains(self._terms[np.ix_(shortlist, self._sample)])
-        merit = np.maximum(gains, _LEAST_GAIN) * promise[shortlist] * self._appeal[shortlist]
+        merit = (np.maximum(gains, 0) + _BASE_GAIN) * promise[shortlist] * self._appeal[shortlist]
         return int(shortlist[merit.argmax()])
+
+
+def _credit(chi_squares: np.ndarray, classes: int) -> np.ndarray:
+    """Full for a term that alone tells more than the luckiest noise, and less for one like noise.
+
+    Among thousands, some noise always seems to mend the chosen terms' mistakes.
+    """
+    usual, luckiest = chdtri(max(classes - 1, 1), [0.5, 0.01 / len(chi_squares)])
+    return np.interp(chi_squares, [usual, luckiest], [_NOISE_APPEAL, 1])
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:
