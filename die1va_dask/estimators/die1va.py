@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any, Literal, Self
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.bagged import BaggedSearch, assemble
+from die1va_dask.estimators.bagged.assembly import assemble
+from die1va_dask.estimators.bagged.bags import BaggedSearch
 from die1va_dask.estimators.base import Preparation, StagedClassifier
 from die1va_dask.estimators.choices import Rows
 from die1va_dask.estimators.members import members_of, single_member
@@ -121,7 +122,7 @@ class DIE1VAClassifier(StagedClassifier):
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         if self.classifier is None:
-            return assemble(training, selection.bags, self.class_weight == "balanced")
+            return assemble(training, selection.bags, self.class_weight == "balanced", seed)
         return super().build(training, selection, seed, rows)
 
     def preparation(self) -> Preparation:

@@ -56,6 +56,15 @@ class Ensemble:
 
     def judge(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities and votes, each rows by classes. `raw` holds the scaling's columns."""
+        votes, margins = self.hear(raw)
+        probabilities = self.tally.probabilities(votes, margins)
+        if self.priorities is not None:
+            probabilities = (probabilities + 1e-4) * self.priorities  # no voter is certain
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return probabilities, votes
+
+    def hear(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The votes, rows by classes, and the mean margins, kinds by rows by classes."""
         values = self.scaling.apply(raw)
         kinds = 1 + max(voter.kind for voter in self.voters)
         votes, margins = (
@@ -72,8 +81,4 @@ class Ensemble:
             votes[:, about] += vote[:, side]
             margins[voter.kind, :, about] += margin[:, side]
             heard[voter.kind, :, about] += 1
-        probabilities = self.tally.probabilities(votes, margins / np.maximum(heard, 1))
-        if self.priorities is not None:
-            probabilities = (probabilities + 1e-4) * self.priorities  # no voter is certain
-            probabilities /= probabilities.sum(axis=1, keepdims=True)
-        return probabilities, votes
+        return votes, margins / np.maximum(heard, 1)

@@ -73,3 +73,17 @@ def whole_units(trees: np.ndarray, groups: np.ndarray) -> np.ndarray:
     ends = (trees[grouped], trees.max() + 1 + groups[grouped])
     links = coo_array((np.ones(grouped.sum(), bool), ends), shape=(size, size))
     return connected_components(links, directed=False)[1][trees].astype(np.int64)
+
+
+def one_model_each(trees: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Of `rows`, one for each tree, in order. Leaving out a row then leaves out a tree."""
+    shuffled = rng.permutation(rows)
+    return np.sort(shuffled[np.unique(trees[shuffled], return_index=True)[1]])
+
+
+def thinned(labels: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """At most `most` rows, in random order. The commonest classes give up theirs first."""
+    shuffled = rng.permutation(len(labels))
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    place_in_class = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
+    return rng.permutation(by_class[np.argsort(place_in_class, kind="stable")[:most]])

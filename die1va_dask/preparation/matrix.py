@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from die1va_dask.compiled import kernel
+
 T = TypeVar("T")
 
 GRID = 14_414_400.0
@@ -32,6 +34,12 @@ class Matrix:
     def take(self, features: Sequence[int] | np.ndarray) -> np.ndarray:
         """Rows by the given features, as float64."""
         return np.divide(self.values[np.asarray(features, dtype=int)].T, self.unit, dtype=float)
+
+    def scores(self, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The given features by the given rows, as float32."""
+        scores = np.empty((len(features), len(rows)), np.float32)
+        _gather(self.values, features, rows, np.float32(1 / self.unit), scores)
+        return scores
 
     @cached_property
     def grid(self) -> np.ndarray:
@@ -58,3 +66,12 @@ class Matrix:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Matrix, (self.values, self.unit)
+
+
+@kernel
+def _gather(
+    values: np.ndarray, features: np.ndarray, rows: np.ndarray, factor: float, out: np.ndarray
+) -> None:
+    for place, feature in enumerate(features):
+        for row in range(len(rows)):
+            out[place, row] = values[feature, np.uint64(rows[row])] * factor

@@ -1,12 +1,13 @@
 """Normal scores: each feature bent, piece by piece, towards a standard normal distribution.
 
-Ratios have heavy tails, and on [0, 1] one outlier squeezes all other trees into a corner.
+Ratios have heavy tails, and on [0, 1] one outlier squeezes all other trees into a corner. Ranks
+alone would also close the gap between two groups of trees, so gaps are opened again.
 """
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from die1va_dask.compiled import kernel
+from die1va_dask.compiled import inlined, kernel, summing_kernel
 from die1va_dask.lanes import (
     LANES,
     load,
@@ -20,6 +21,13 @@ from die1va_dask.lanes import (
 
 _KNOTS = 17
 _FEATURES_AT_ONCE = 256
+_NEARBY = 3  # the pieces on each side that tell how thinly trees lie around a piece
+_GAP = 2.5  # a piece holds a gap if it is this many times as wide as those suggest
+_STRETCH = 2.0  # above 1, so that a clear gap outweighs many features of noise
+_WIDEST_GAP = 7.0  # in scores
+_LIGHT_TAIL = 0.5  # how far a sample's extreme commonly lies beyond its normal score
+_BULK = 2.5  # scores farther out count as this far in a feature's variance
+_TAIL_SCORE = 1.0  # gained beyond the training range, over as far again from the median
 
 
 def fit_knots(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -28,14 +36,89 @@ def fit_knots(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     by_half_rank = ndtri((np.arange(2 * rows - 1) / 2 + 1) / (rows + 1))
     levels = ndtr(np.linspace(by_half_rank[0], by_half_rank[-1], _KNOTS))
     places = np.clip(np.round(levels * (rows + 1) - 1), 0, rows - 1).astype(int)
-    knots, scores = np.empty((2, len(values), _KNOTS), np.float32)
+    knots, scores = np.empty((2, len(values), _KNOTS + 2), np.float32)
+    inner = slice(1, -1)
     medians = np.empty(len(values))
     for start in range(0, len(values), _FEATURES_AT_ONCE):
         block = slice(start, start + _FEATURES_AT_ONCE)
         ordered = np.sort(values[block], axis=1)
-        _read_knots(ordered, places, by_half_rank, knots[block], scores[block])
+        _read_knots(ordered, places, by_half_rank, knots[block, inner], scores[block, inner])
+        _open_gaps(knots[block, inner], scores[block, inner])
+        _straighten(ordered, by_half_rank[-1], knots[block, inner], scores[block, inner])
         medians[block] = ordered[:, [(rows - 1) // 2, rows // 2]].mean(axis=1, dtype=float)
+    for outer, end, side in ((0, 1, -1), (-1, -2, 1)):
+        knots[:, outer] = 2 * knots[:, end] - medians
+        scores[:, outer] = scores[:, end] + side * _TAIL_SCORE * (knots[:, outer] != knots[:, end])
     return knots, scores, medians
+
+
+@summing_kernel
+def standardise(values: np.ndarray, scores: np.ndarray, unit: float) -> None:
+    """Give normal scores mean 0 and a spread of `unit`, in place, and shift their knots' likewise.
+
+    A few trees beyond a gap do not count in full, so that they stay as far out as they are.
+    """
+    rows = values.shape[1]
+    for feature in range(len(values)):
+        mean = squares = np.float32(0)
+        for row in range(rows):
+            mean += values[feature, row]
+        mean /= np.float32(rows)
+        for row in range(rows):
+            squares += min(abs(values[feature, row] - mean), np.float32(_BULK)) ** 2
+        factor = np.float32(1 / np.sqrt(max(squares / rows, 1)))
+        for row in range(rows):
+            values[feature, row] = (values[feature, row] - mean) * factor * np.float32(unit)
+        for knot in range(scores.shape[1]):
+            scores[feature, knot] = (scores[feature, knot] - mean) * factor
+
+
+@kernel
+def _open_gaps(knots: np.ndarray, scores: np.ndarray) -> None:
+    """Stretch each piece that is far wider than the pieces around it, to what it is worth there.
+
+    A heavy tail widens step by step, and stays bent. The two outermost pieces are never stretched,
+    since one wild tree is no group.
+    """
+    pieces = knots.shape[1] - 1
+    slopes, ends, nearby = np.empty(pieces), np.empty(pieces, np.int64), np.empty(2 * _NEARBY)
+    for feature in range(len(knots)):
+        count = 0
+        for end in range(1, pieces + 1):
+            step = scores[feature, end] - scores[feature, end - 1]
+            if step > 0:
+                slopes[count] = (knots[feature, end] - knots[feature, end - 1]) / step
+                ends[count] = end
+                count += 1
+        for piece in range(1, count - 1):
+            others = 0
+            for other in range(max(piece - _NEARBY, 0), min(piece + _NEARBY + 1, count)):
+                if other != piece:
+                    _insert_in_order(nearby, others, slopes[other])
+                    others += 1
+            times = slopes[piece] / nearby[(others - 1) // 2]
+            if times > _GAP:
+                step = scores[feature, ends[piece]] - scores[feature, ends[piece] - 1]
+                added = min(_STRETCH * (times - _GAP) * step, _WIDEST_GAP)
+                for knot in range(ends[piece], pieces + 1):
+                    scores[feature, knot] += added
+
+
+def _straighten(ordered: np.ndarray, reach: float, knots: np.ndarray, scores: np.ndarray) -> None:
+    """Leave unbent the features whose tails are no longer than a normal sample's, `reach`."""
+    means, spreads = ordered.mean(axis=1, keepdims=True), ordered.std(axis=1, keepdims=True)
+    straight = (knots - means) / np.maximum(spreads, 1e-30)
+    light = abs(straight).max(axis=1) <= reach + _LIGHT_TAIL
+    scores[light] = straight[light]
+
+
+@inlined
+def _insert_in_order(ordered: np.ndarray, count: int, value: float) -> None:
+    place = count
+    while place > 0 and ordered[place - 1] > value:
+        ordered[place] = ordered[place - 1]
+        place -= 1
+    ordered[place] = value
 
 
 @kernel
@@ -66,7 +149,7 @@ def _read_knots(
 
 @kernel
 def normal_scores(values: np.ndarray, knots: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Interpolate between the knots. Values beyond the training range get its ends' scores."""
+    """Interpolate between the knots. Values beyond the outermost get their scores."""
     features, rows = values.shape
     result = np.empty((features, rows), np.float32)
     buffer, slopes = np.zeros(padded(rows), np.float32), np.empty(knots.shape[1], np.float32)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from die1va_dask.compiled import kernel
 from die1va_dask.preparation.matrix import GRID
 from die1va_dask.preparation.normal import normal_scores
 
@@ -27,13 +28,34 @@ class Scaling:
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """`raw` holds this scaling's columns only."""
-        with np.errstate(over="ignore"):
-            scaled = np.clip((raw - self.low) / self.span, -FARTHEST, FARTHEST)
-        scaled = np.where(np.isfinite(raw), scaled, self.fill)
-        if self.knots is None:
-            return scaled
-        on_grid = np.ascontiguousarray(scaled.T * GRID, dtype=np.float32)
-        return normal_scores(on_grid, self.knots, self.scores).T.astype(float)
+        if self.knots is not None:
+            return self.normal_scores(raw).T.astype(float)
+        return self._scaled(raw, np.empty(raw.shape[::-1]), 1.0).T
+
+    def normal_scores(self, raw: np.ndarray) -> np.ndarray:
+        """Features by rows, in float32."""
+        on_grid = self._scaled(raw, np.empty(raw.shape[::-1], np.float32), GRID)
+        return normal_scores(on_grid, self.knots, self.scores)
+
+    def _scaled(self, raw: np.ndarray, out: np.ndarray, unit: float) -> np.ndarray:
+        _scale(np.array(raw.T, float, order="C"), self.low, self.span, self.fill, unit, out)
+        return out
+
+
+@kernel
+def _scale(
+    raw: np.ndarray,
+    low: np.ndarray,
+    span: np.ndarray,
+    fill: np.ndarray,
+    unit: float,
+    out: np.ndarray,
+) -> None:
+    for feature in range(len(raw)):
+        origin, width, median = low[feature], span[feature], fill[feature]
+        for row in range(raw.shape[1]):
+            scaled = min(max((raw[feature, row] - origin) / width, -FARTHEST), FARTHEST)
+            out[feature, row] = unit * (scaled if abs(raw[feature, row]) < np.inf else median)
 
 
 def many_undefined(raw: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from die1va_dask.preparation.correlation import uncorrelated
 from die1va_dask.preparation.folds import inner_units, units_per_class
 from die1va_dask.preparation.gaps import PUBLISHED_GAPS, GapLimits
 from die1va_dask.preparation.matrix import GRID, Matrix
-from die1va_dask.preparation.normal import fit_knots, normal_scores
+from die1va_dask.preparation.normal import fit_knots, normal_scores, standardise
 from die1va_dask.preparation.scaling import FARTHEST, MOST_MISSING
 from die1va_dask.preparation.training import Samples, Training
 
@@ -39,7 +39,8 @@ def prepare(
         )
     if normal:
         knots, scores, medians = fit_knots(values)
-        values = normal_scores(values, knots, scores * _NORMAL_UNIT)
+        values = normal_scores(values, knots, scores)
+        standardise(values, scores, _NORMAL_UNIT)
         fitted += [medians / GRID, knots, scores]
     kept = uncorrelated(values, _NORMAL_THRESHOLD if normal else _THRESHOLD)
     matrix = Matrix(values if kept.all() else values[kept], _NORMAL_UNIT if normal else GRID)

@@ -1,0 +1,48 @@
+"""Fits for all species at once, on the features that the voters chose.
+
+A voter sees twenty features. Where hundreds each tell a little, they tell more when fitted together.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from die1va_dask.estimators.bagged.voters import LOCAL
+from die1va_dask.models.ensemble import Voter
+from die1va_dask.preparation.folds import thinned
+from die1va_dask.preparation.training import ALL_SPECIES, Training
+from die1va_dask.scoring.bumps import Targets, fit_bumps, fit_plane
+
+FLAT, CURVED = LOCAL + 1, LOCAL + 2
+
+_FLAT_FEATURES = 4000
+_FLAT_PENALTY = 0.2
+_CURVED_FEATURES = 400
+_CURVED_LANDMARKS = 320
+_CURVED_WIDTH = 0.5
+
+
+def fit_jointly(
+    training: Training, rows: np.ndarray, voters: Sequence[Voter], rng: np.random.Generator
+) -> tuple[Voter, Voter]:
+    """A plane and a curved surface, fitted on `rows`."""
+    labels = training.labels[rows]
+    targets = (labels == np.arange(training.classes)[:, None]).astype(np.float32)
+    features = _most_chosen(voters)[:_FLAT_FEATURES]
+    values = training.matrix.scores(features, rows)
+    plane = fit_plane(values, targets, _FLAT_PENALTY)
+    centres = thinned(labels, _CURVED_LANDMARKS, rng)
+    evenly = Targets(targets, np.ones(len(rows)))
+    surface = fit_bumps(values[:_CURVED_FEATURES], evenly, centres, (_CURVED_WIDTH,))
+    return (
+        Voter(ALL_SPECIES, features, plane, kind=FLAT),
+        Voter(ALL_SPECIES, features[:_CURVED_FEATURES], surface, kind=CURVED),
+    )
+
+
+def _most_chosen(voters: Sequence[Voter]) -> np.ndarray:
+    """Every chosen feature, by how often and how early it was taken."""
+    chosen = np.concatenate([voter.features for voter in voters])
+    places = np.concatenate([np.arange(len(voter.features)) for voter in voters])
+    credit = np.bincount(chosen, 1 / (places + 3))
+    return np.argsort(-credit, kind="stable")[: np.count_nonzero(credit)]

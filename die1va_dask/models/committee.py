@@ -1,0 +1,66 @@
+"""The default's fitted model: voters of several kinds, their joint fits, and how each counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+from scipy.special import softmax
+
+from die1va_dask.models.ensemble import Ensemble, Voter
+from die1va_dask.preparation.training import ALL_SPECIES
+from die1va_dask.scoring.bumps import BumpRule, whole_lanes
+
+_ROWS_AT_ONCE = 480  # whole vectors, and few enough to stay in the cache
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """From the mean margins of each kind of voter to probabilities, by a logistic model."""
+
+    slopes: np.ndarray
+    """Kinds by classes: how far that species' voters of that kind are trusted."""
+    mixing: np.ndarray
+    """Classes by classes, near the identity: one species' voters can speak against another."""
+    bias: np.ndarray
+
+    def support(self, margins: np.ndarray) -> np.ndarray:
+        """Rows by classes, from kinds by rows by classes."""
+        return np.einsum("krc,kc->rc", margins, self.slopes)
+
+    def probabilities(self, votes: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        return softmax(self.support(margins) @ self.mixing + self.bias, axis=1)
+
+
+@dataclass(frozen=True)
+class Committee(Ensemble):
+    joint: tuple[Voter, ...] = ()
+    """Fits for all species at once on the features that the voters chose. Each is a kind."""
+
+    def hear(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        everyone = (*self.voters, *self.joint)
+        parts = [
+            mean_margins(everyone, self.scaling.normal_scores(block), self.classes)
+            for block in np.split(raw, range(_ROWS_AT_ONCE, len(raw), _ROWS_AT_ONCE))
+        ]
+        votes, margins = zip(*parts, strict=True)
+        return np.concatenate(votes), np.concatenate(margins, axis=1)
+
+
+def mean_margins(
+    voters: Sequence[Voter], scores: np.ndarray, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """What `Ensemble.hear` gives, from normal scores as features by rows."""
+    values, rows = whole_lanes(scores), scores.shape[1]
+    kinds = 1 + max(voter.kind for voter in voters)
+    votes, heard = np.zeros((classes, rows)), np.zeros((kinds, classes, 1))
+    sums = np.zeros((kinds, classes, rows))
+    for voter in voters:
+        margins = cast(BumpRule, voter.rule).margins(values, voter.features)[:, :rows]
+        if voter.species == ALL_SPECIES:
+            sums[voter.kind] = margins
+        else:
+            sums[voter.kind, voter.species] += margins[0]
+            votes[voter.species] += margins[0] > 0.5
+            heard[voter.kind, voter.species] += 1
+    return votes.T, (sums / np.maximum(heard, 1)).transpose(0, 2, 1)

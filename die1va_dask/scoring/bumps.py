@@ -1,0 +1,227 @@
+"""The default's rule: ridge regression on features and on Gaussian bumps around some trees.
+
+Each row has a lane of its own in every sum, so its margin does not depend on the other rows.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from die1va_dask.compiled import kernel
+from die1va_dask.lanes import LANES, absolute, load, maximum, multiply_add, padded, splat, store
+
+_STEPS_PER_SCORE = 12  # a landmark takes a byte per feature, which spans 10 scores either way
+_ZERO = 128
+_SQUARINGS = 8  # exp(-x) is taken as (1 - x / 256) ** 256
+_FAINTEST = 0.92  # gives a bump of 1e-9; fainter ones would reach float32's slow, subnormal range
+_AT_ONCE = 4  # sums that run side by side in `_weigh`
+
+_PENALTY = 0.15
+_JITTER = 1e-5  # per row: covers the rounding of sums in float32
+_NONE = np.zeros(0, np.int64)
+
+
+class Targets(NamedTuple):
+    values: np.ndarray
+    """Outputs by rows: 1 for a tree of the species, and 0 for another."""
+    weights: np.ndarray
+    """Of the rows, with a mean of 1."""
+
+
+@dataclass(frozen=True)
+class BumpRule:
+    landmarks: np.ndarray
+    """The bumps' centres by features, as bytes."""
+    gamma: float
+    bent: np.ndarray
+    """The places of the features whose absolute value is a term too."""
+    weights: np.ndarray
+    """Outputs by terms: the features, the bent ones, the intercept and the bumps."""
+
+    def margins(self, values: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """Outputs by rows, from normal scores in `whole_lanes`. They can overshoot 0 and 1."""
+        return _margins(values, features, self.bent, self.landmarks, self.gamma, self.weights)
+
+    def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows, size = values.shape
+        margins = self.margins(whole_lanes(values.T), np.arange(size))[:, :rows].T.astype(float)
+        if margins.shape[1] == 1:
+            margins = np.column_stack([1 - margins, margins])
+        return np.eye(margins.shape[1])[margins.argmax(axis=1)], margins
+
+
+def whole_lanes(values: np.ndarray) -> np.ndarray:
+    """Features by rows in float32, with rows of zeros added to fill the last vector."""
+    filled = np.zeros((len(values), padded(values.shape[1])), np.float32)
+    filled[:, : values.shape[1]] = values
+    return filled
+
+
+def fit_bumps(
+    values: np.ndarray,
+    targets: Targets,
+    centres: np.ndarray,
+    widths: tuple[float, ...],
+    bent: np.ndarray = _NONE,
+) -> BumpRule:
+    """Kernel ridge regression, linear plus Gaussian, with bumps around the rows `centres` only.
+
+    `values` is features by rows. Each of `widths` is a gamma times the number of features. They
+    are tried in turn, for as long as the leave-one-out error falls.
+    """
+    in_steps = np.rint(values[:, centres].T * _STEPS_PER_SCORE) + _ZERO
+    landmarks = np.ascontiguousarray(in_steps.clip(0, 255), np.uint8)
+    roots = np.sqrt(targets.weights).astype(np.float32)
+    wanted = (targets.values * roots).astype(np.float32)
+    best, least = None, np.inf
+    for width in widths:
+        rule = BumpRule(landmarks, width / len(values), bent, _NONE)
+        terms = _terms_of(rule, values) * roots
+        system = terms @ terms.T + _penalties(rule, len(roots))
+        weights = np.linalg.solve(system, (terms @ wanted.T).astype(float)).T
+        rule = replace(rule, weights=np.ascontiguousarray(weights, np.float32))
+        error = _leave_one_out(system, terms, rule.weights @ terms - wanted) if widths[1:] else 0
+        if best is not None and not error < least:
+            break
+        best, least = rule, error
+    assert best is not None
+    return best
+
+
+def fit_plane(values: np.ndarray, targets: np.ndarray, penalty: float) -> BumpRule:
+    """Ridge regression without bumps, by the smaller of its two systems. `penalty` is a feature's."""
+    size, rows = values.shape
+    means, shares = values.mean(axis=1), targets.mean(axis=1)
+    centred, wanted = values - means[:, None], (targets - shares[:, None]).T
+    gram = (centred @ centred.T if size <= rows else centred.T @ centred).astype(float)
+    gram[np.diag_indices_from(gram)] += penalty * size + _JITTER * rows
+    if size <= rows:
+        slopes = np.linalg.solve(gram, centred @ wanted.astype(np.float32)).T
+    else:
+        slopes = (centred @ np.linalg.solve(gram, wanted).astype(np.float32)).T
+    weights = np.ascontiguousarray(np.column_stack([slopes, shares - slopes @ means]), np.float32)
+    return BumpRule(np.zeros((0, size), np.uint8), 0.0, _NONE, weights)
+
+
+def _terms_of(rule: BumpRule, values: np.ndarray) -> np.ndarray:
+    terms = _terms(whole_lanes(values), rule.bent, rule.landmarks, rule.gamma)
+    return terms[:, : values.shape[1]]
+
+
+def _penalties(rule: BumpRule, rows: int) -> np.ndarray:
+    """The kernel's own norm on the bumps, plain ridge on the features, none on the intercept."""
+    bumps, size = rule.landmarks.shape
+    straight = size + len(rule.bent)
+    penalties = np.zeros((straight + 1 + bumps,) * 2)
+    centres = (rule.landmarks.T - np.float32(_ZERO)) / _STEPS_PER_SCORE
+    penalties[straight + 1 :, straight + 1 :] = _PENALTY * _terms_of(rule, centres)[straight + 1 :]
+    diagonal = np.repeat([_PENALTY * size, 0, 0], [straight, 1, bumps]) + _JITTER * (rows + bumps)
+    penalties[np.diag_indices_from(penalties)] += diagonal
+    return penalties
+
+
+def _leave_one_out(system: np.ndarray, terms: np.ndarray, residuals: np.ndarray) -> float:
+    leverage = np.einsum("tr,tr->r", np.linalg.inv(system).astype(np.float32) @ terms, terms)
+    return float(np.square(residuals / np.maximum(1 - leverage, 0.01)).sum())
+
+
+@kernel
+def _terms(values: np.ndarray, bent: np.ndarray, landmarks: np.ndarray, gamma: float) -> np.ndarray:
+    features, exponents = np.arange(len(values)), _exponents(landmarks, gamma, len(bent))
+    count = len(features) + len(bent) + 1 + len(landmarks)
+    tile = np.zeros((count + _AT_ONCE, LANES), np.float32)
+    terms = np.empty((count, values.shape[1]), np.float32)
+    for start in range(0, values.shape[1], LANES):
+        _fill_tile(values, start, features, bent, exponents, gamma, tile)
+        for term in range(count):
+            store(terms, (term, start), load(tile, (term, 0)))
+    return terms
+
+
+@kernel
+def _margins(
+    values: np.ndarray,
+    features: np.ndarray,
+    bent: np.ndarray,
+    landmarks: np.ndarray,
+    gamma: float,
+    weights: np.ndarray,
+) -> np.ndarray:
+    exponents = _exponents(landmarks, gamma, len(bent))
+    outputs, count = weights.shape
+    tile = np.zeros((count + _AT_ONCE, LANES), np.float32)
+    sums = np.zeros((outputs + _AT_ONCE, LANES), np.float32)
+    margins = np.empty((outputs, values.shape[1]), np.float32)
+    for start in range(0, values.shape[1], LANES):
+        _fill_tile(values, start, features, bent, exponents, gamma, tile)
+        _weigh(weights, tile, sums, 0)
+        for output in range(outputs):
+            store(margins, (output, start), load(sums, (output, 0)))
+    return margins
+
+
+@kernel
+def _exponents(landmarks: np.ndarray, gamma: float, bent: int) -> np.ndarray:
+    """Weights on the terms up to the intercept that give `1 - gamma * distance**2 / 256`.
+
+    They lack a row's own squared length, which is the same for every bump.
+    """
+    bumps, size = landmarks.shape
+    exponents, scale = np.zeros((bumps, size + bent + 1), np.float32), gamma / 2**_SQUARINGS
+    for bump in range(bumps):
+        length = 0.0
+        for place in range(size):
+            centre = (float(landmarks[bump, place]) - _ZERO) * (1 / _STEPS_PER_SCORE)
+            exponents[bump, place] = 2 * scale * centre
+            length += centre * centre
+        exponents[bump, size + bent] = 1 - scale * length
+    return exponents
+
+
+@kernel
+def _fill_tile(
+    values: np.ndarray,
+    start: int,
+    features: np.ndarray,
+    bent: np.ndarray,
+    exponents: np.ndarray,
+    gamma: float,
+    tile: np.ndarray,
+) -> None:
+    """Every term of one vector of rows."""
+    length = splat(np.float32(0))
+    for place in range(len(features)):
+        value = load(values, (features[place], start))
+        store(tile, (place, 0), value)
+        length = multiply_add(value, value, length)
+    for place in range(len(bent)):
+        store(tile, (len(features) + place, 0), absolute(load(tile, (bent[place], 0))))
+    first_bump = exponents.shape[1]
+    store(tile, (first_bump - 1, 0), splat(np.float32(1)))
+    _weigh(exponents, tile, tile, first_bump)
+    length = length * splat(np.float32(gamma / 2**_SQUARINGS))
+    for term in range(first_bump, first_bump + len(exponents)):
+        bump = maximum(load(tile, (term, 0)) - length, splat(np.float32(_FAINTEST)))
+        for _ in range(_SQUARINGS):
+            bump = bump * bump
+        store(tile, (term, 0), bump)
+
+
+@kernel
+def _weigh(weights: np.ndarray, tile: np.ndarray, sums: np.ndarray, first: int) -> None:
+    """Write `weights @ tile` from row `first` of `sums`, which needs `_AT_ONCE` rows to spare."""
+    last = len(weights) - 1
+    for row in range(0, len(weights), _AT_ONCE):
+        second, third, fourth = min(row + 1, last), min(row + 2, last), min(row + 3, last)
+        one = two = three = four = splat(np.float32(0))
+        for term in range(weights.shape[1]):
+            value = load(tile, (term, 0))
+            one = multiply_add(splat(weights[np.uint64(row), term]), value, one)
+            two = multiply_add(splat(weights[np.uint64(second), term]), value, two)
+            three = multiply_add(splat(weights[np.uint64(third), term]), value, three)
+            four = multiply_add(splat(weights[np.uint64(fourth), term]), value, four)
+        store(sums, (first + row, 0), one)
+        store(sums, (first + row + 1, 0), two)
+        store(sums, (first + row + 2, 0), three)
+        store(sums, (first + row + 3, 0), four)
