@@ -1,0 +1,136 @@
+"""Find a stem in a cloud: a first section low down, and the track that follows from it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from die1va_dask.clouds.pose import Pose, posed
+from die1va_dask.clouds.reconstruction.scale import Scale, scale_for
+from die1va_dask.clouds.reconstruction.sections import Limits, Section, fit_section
+from die1va_dask.clouds.reconstruction.tracking import (
+    Slices,
+    Track,
+    follow,
+    is_wood,
+    points_near,
+    tolerance_at,
+)
+from die1va_dask.clouds.thinning import thin
+
+_SEED_SLICES = (5, 9, 3, 14, 20, 28, 38)  # Where to look, from about breast height
+_SEED_RADII = (0.02, 0.05, 0.12, 0.3, 0.7, 1.6)  # Metres: each is tried from half to twice.
+_MOST_STEMS = 4  # Tried at one height, for a tree that has several
+_RIVAL_DENSITY = 0.5  # Of the densest column, for another to be tried
+_TRIALS = 60
+_NOISIEST = 4.0  # Times the usual noise, as from hand-held and drone scanners
+_MEDIANS = 3.0  # Normal noise keeps 95% of the points within this many median misses.
+_CLEAR = 0.2  # A track with a section in this share of all slices is the stem beyond doubt.
+# A shorter one needs this many sections, in this share of its slices. Foliage mimics a few.
+_LEAST_SECTIONS, _LEAST_COVER = 6, 0.6
+
+
+class Sighting(NamedTuple):
+    points: np.ndarray
+    """Posed, thinned to the fine voxels, and sorted by the height of those."""
+    pose: Pose
+    scale: Scale
+    track: Track | None
+    """Of the stem with the most wood, if any shows."""
+
+
+def sight_stem(cloud: np.ndarray) -> Sighting:
+    in_frame, pose = posed(cloud)
+    scale = scale_for(in_frame[:, 2].max())
+    points = thin(in_frame, scale.fine).centroids
+    return Sighting(points, pose, scale, _best_track(points, scale))
+
+
+def _best_track(points: np.ndarray, scale: Scale) -> Track | None:
+    numbers = (points[:, 2] / scale.step).astype(np.int64)
+    count = numbers[-1] + 1
+    slices = Slices(points, np.searchsorted(numbers, np.arange(count + 1)), scale.step, scale.noise)
+    tracks: list[Track] = []
+    for seed in (each for each in _SEED_SLICES if each < count - 1):
+        tracks += filter(_is_credible, _tracks_from(slices, seed))
+        if any(map(is_clear, tracks)):
+            break
+    return max(tracks, key=lambda track: (is_clear(track), wood_in(track)), default=None)
+
+
+def is_clear(track: Track) -> bool:
+    return bool(np.mean(track.radii > 0) >= _CLEAR)
+
+
+def wood_in(track: Track) -> float:
+    """The volume of its sections, over π and the slices' thickness."""
+    return float(np.sum(track.radii**2))
+
+
+def _is_credible(track: Track) -> bool:
+    found = np.flatnonzero(track.radii)
+    is_unbroken = len(found) >= _LEAST_COVER * (np.ptp(found) + 1)
+    return len(found) >= _LEAST_SECTIONS and (is_unbroken or is_clear(track))
+
+
+def _tracks_from(slices: Slices, seed: int) -> Iterator[Track]:
+    """Seen from above, upright bark piles up more than anything else, so dense columns are tried."""
+    band = slices.points[slices.first[seed - 1] : slices.first[seed + 2]]
+    if not len(band):
+        return
+    columns = thin(band * (1, 1, 0), slices.thickness / 2)
+    places = columns.centroids + np.array([0, 0, (seed + 0.5) * slices.thickness])
+    density = np.where(columns.counts >= _RIVAL_DENSITY * columns.counts.max(), columns.counts, 0)
+    for _ in range(_MOST_STEMS):
+        if not density.any():
+            return
+        bark = places[density.argmax()]
+        track = _track_from(slices, seed, bark)
+        centre, radius = (bark, 0.0) if track is None else (track.centres[seed], track.radii[seed])
+        density[np.linalg.norm(places - centre, axis=1) < 1.2 * radius + slices.thickness / 2] = 0
+        if track is not None:
+            yield track
+
+
+def _track_from(slices: Slices, seed: int, bark: np.ndarray) -> Track | None:
+    noisy = slices._replace(noise=_NOISIEST * slices.noise)
+    section = _section_at(noisy, seed, bark) or _section_at(slices, seed, bark)
+    if section is None:
+        return None
+    slices = slices._replace(noise=max(slices.noise, _noise_around(section, noisy, seed, bark)))
+    section = _section_at(slices, seed, bark) or section
+
+    count = len(slices.first) - 1
+    track = Track(np.zeros((count, 3)), np.zeros(count))
+    track.centres[seed] = bark + np.array([section.x, section.y, 0.0])
+    track.radii[seed] = section.radius
+    slope = np.array([section.tilt_x, section.tilt_y, 1.0])
+    for step in (1, -1):
+        follow(slices, track, seed, step, slope)
+    return track
+
+
+def _noise_around(section: Section, slices: Slices, seed: int, bark: np.ndarray) -> float:
+    """The noise that the points around a section show, up to that of `slices`."""
+    reach = np.hypot(section.x, section.y) + 2 * section.radius
+    x, y, z = points_near(slices, seed, seed, bark, np.eye(3), reach)
+    distances = np.hypot(x - section.x - section.tilt_x * z, y - section.y - section.tilt_y * z)
+    needed = _MEDIANS * np.median(np.abs(distances - section.radius))
+    return float(min(needed - tolerance_at(section.radius, 0.0), slices.noise))
+
+
+def _section_at(slices: Slices, seed: int, bark: np.ndarray) -> Section | None:
+    """The section near `bark` that has the most points, around the most of it, of any size."""
+    best, most = None, 0.0
+    for radius in _SEED_RADII:
+        shift = 2 * radius + slices.thickness / 2
+        limits = Limits(shift, radius / 2, 2 * radius, tolerance_at(radius, slices.noise))
+        local = points_near(slices, seed, seed, bark, np.eye(3), shift + 2 * radius)
+        if not local.size:
+            continue
+        section, support = fit_section(local, Section(0.0, 0.0, radius, 0.0, 0.0), limits, _TRIALS)
+        merit = support.arc * support.on
+        reaches_bark = np.hypot(section.x, section.y) < section.radius + slices.thickness / 2
+        if is_wood(support) and reaches_bark and merit > most:
+            best, most = section, merit
+    return best
