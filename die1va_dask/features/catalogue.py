@@ -81,6 +81,12 @@ def shape_feature_families() -> tuple[str, ...]:
     return tuple(each.family for each in _shapes_by_name().values())
 
 
+def families_of(names: Iterable[str]) -> list[str]:
+    """The family of each name, or "" for one that is not in the catalogue."""
+    found = (_by_name().get(name) or _shapes_by_name().get(name) for name in names)
+    return [each.family if each else "" for each in found]
+
+
 def version_needed(names: Iterable[str]) -> int:
     """The first catalogue with all these features. Any will do for names that are in none."""
     return QSM_VERSION if _shapes_by_name().keys().isdisjoint(names) else CATALOGUE_VERSION

@@ -41,7 +41,7 @@ def banded_features(values: np.ndarray, labels: np.ndarray, most: int) -> list[n
     left, left_by_slope = 1.001 - best, 1.001 - explained(values, labels)
     deviances = len(labels) * np.log(left_by_slope / left)
     deviances[np.bincount(labels) < _FEWEST_TREES] = 0
-    bar = _luck((len(_BAND_CENTRES) + 1) * len(values))
+    bar = luck((len(_BAND_CENTRES) + 1) * len(values))
     return [_best_above(each, bar, most) for each in deviances]
 
 
@@ -51,7 +51,7 @@ def paired_features(values: np.ndarray, labels: np.ndarray, most: int) -> list[n
     parts = [_standardised(values[:, labels == label]) for label in range(len(counts))]
     everything = np.hstack(parts)
     tested = np.flatnonzero(np.minimum(counts, len(labels) - counts) >= 2 * _FEWEST_TREES)
-    bar = _luck(len(values) ** 2 / 2)
+    bar = luck(len(values) ** 2 / 2)
     pairs = [[np.zeros((0, 2), int)] for _ in counts]
     deviances = [[np.zeros(0)] for _ in counts]
     for start in range(0, len(values) if len(tested) else 0, _FEATURES_AT_ONCE):
@@ -83,7 +83,7 @@ def _standardised(values: np.ndarray) -> np.ndarray:
     return centred / np.maximum(centred.std(axis=1, keepdims=True), np.float32(0.01))
 
 
-def _luck(tests: float) -> float:
+def luck(tests: float) -> float:
     return float(2 * np.log(max(tests, 1)) + _BEYOND_LUCK)
 
 

@@ -21,10 +21,10 @@ from die1va_dask.lanes import (
 
 _KNOTS = 17
 _FEATURES_AT_ONCE = 256
-_NEARBY = 3  # the pieces on each side that tell how thinly trees lie around a piece
-_GAP = 2.5  # a piece holds a gap if it is this many times as wide as those suggest
-_STRETCH = 2.0  # above 1, so that a clear gap outweighs many features of noise
-_WIDEST_GAP = 7.0  # in scores
+_NARROWEST_GAP = 1.0  # in standard deviations of the bulk
+_LONGEST_TAIL = 4.0  # likewise: how far from the median a light tail reaches
+_STRETCH = 3.5  # scores per standard deviation: a clear gap must outweigh many features of noise
+_WIDEST_GAP = 9.0  # in scores
 _LIGHT_TAIL = 0.5  # how far a sample's extreme commonly lies beyond its normal score
 _BULK = 2.5  # scores farther out count as this far in a feature's variance
 _TAIL_SCORE = 1.0  # gained beyond the training range, over as far again from the median
@@ -43,7 +43,7 @@ def fit_knots(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         block = slice(start, start + _FEATURES_AT_ONCE)
         ordered = np.sort(values[block], axis=1)
         _read_knots(ordered, places, by_half_rank, knots[block, inner], scores[block, inner])
-        _open_gaps(knots[block, inner], scores[block, inner])
+        _open_gaps(ordered, knots[block, inner], scores[block, inner])
         _straighten(ordered, by_half_rank[-1], knots[block, inner], scores[block, inner])
         medians[block] = ordered[:, [(rows - 1) // 2, rows // 2]].mean(axis=1, dtype=float)
     for outer, end, side in ((0, 1, -1), (-1, -2, 1)):
@@ -74,34 +74,39 @@ def standardise(values: np.ndarray, scores: np.ndarray, unit: float) -> None:
 
 
 @kernel
-def _open_gaps(knots: np.ndarray, scores: np.ndarray) -> None:
-    """Stretch each piece that is far wider than the pieces around it, to what it is worth there.
+def _open_gaps(ordered: np.ndarray, knots: np.ndarray, scores: np.ndarray) -> None:
+    """On each side of the median, stretch the piece that holds the widest gap, if there is one."""
+    rows = ordered.shape[1]
+    for feature in range(len(ordered)):
+        values = ordered[feature]
+        spread = (values[rows - 1 - rows // 6] - values[rows // 6]) / 2  # a normal sample's SD
+        if spread <= 0:
+            continue
+        for side in (-1, 1):
+            outer, gap = _widest_gap(values, side, _LONGEST_TAIL * spread)
+            added = min(_STRETCH * max(gap / spread - _NARROWEST_GAP, 0), _WIDEST_GAP)
+            for knot in range(knots.shape[1]):
+                if side * knots[feature, knot] >= side * outer:
+                    scores[feature, knot] += side * added
 
-    A heavy tail widens step by step, and stays bent. The two outermost pieces are never stretched,
-    since one wild tree is no group.
+
+@inlined
+def _widest_gap(values: np.ndarray, side: int, reach: float) -> tuple[float, float]:
+    """The value beyond the gap, and its width.
+
+    Beyond a gap lie two or more trees, most of them within its width. A heavy tail has such steps
+    too. So farther than `reach` from the median, it takes three trees, twice as far out as the rest.
     """
-    pieces = knots.shape[1] - 1
-    slopes, ends, nearby = np.empty(pieces), np.empty(pieces, np.int64), np.empty(2 * _NEARBY)
-    for feature in range(len(knots)):
-        count = 0
-        for end in range(1, pieces + 1):
-            step = scores[feature, end] - scores[feature, end - 1]
-            if step > 0:
-                slopes[count] = (knots[feature, end] - knots[feature, end - 1]) / step
-                ends[count] = end
-                count += 1
-        for piece in range(1, count - 1):
-            others = 0
-            for other in range(max(piece - _NEARBY, 0), min(piece + _NEARBY + 1, count)):
-                if other != piece:
-                    _insert_in_order(nearby, others, slopes[other])
-                    others += 1
-            times = slopes[piece] / nearby[(others - 1) // 2]
-            if times > _GAP:
-                step = scores[feature, ends[piece]] - scores[feature, ends[piece] - 1]
-                added = min(_STRETCH * (times - _GAP) * step, _WIDEST_GAP)
-                for knot in range(ends[piece], pieces + 1):
-                    scores[feature, knot] += added
+    middle, end = len(values) // 2, len(values) - 1 if side > 0 else 0
+    outer, widest = values[middle], 0.0
+    for place in range(middle + side, end, side):
+        inner = values[place - side]
+        gap, distance = abs(values[place] - inner), abs(inner - values[middle])
+        if gap > widest and (distance <= reach or (gap > distance and abs(end - place) > 1)):
+            most_beyond = values[end - side * (abs(end - place) // 3)]
+            if gap > abs(most_beyond - values[place]):
+                outer, widest = values[place], gap
+    return outer, widest
 
 
 def _straighten(ordered: np.ndarray, reach: float, knots: np.ndarray, scores: np.ndarray) -> None:
@@ -110,15 +115,6 @@ def _straighten(ordered: np.ndarray, reach: float, knots: np.ndarray, scores: np
     straight = (knots - means) / np.maximum(spreads, 1e-30)
     light = abs(straight).max(axis=1) <= reach + _LIGHT_TAIL
     scores[light] = straight[light]
-
-
-@inlined
-def _insert_in_order(ordered: np.ndarray, count: int, value: float) -> None:
-    place = count
-    while place > 0 and ordered[place - 1] > value:
-        ordered[place] = ordered[place - 1]
-        place -= 1
-    ordered[place] = value
 
 
 @kernel

@@ -11,9 +11,10 @@ import numpy as np
 from die1va_dask.compiled import kernel
 from die1va_dask.lanes import LANES, absolute, load, maximum, multiply_add, padded, splat, store
 
-_STEPS_PER_SCORE = 12  # a landmark takes a byte per feature, which spans 10 scores either way
+_STEPS_PER_SCORE = 10  # a landmark takes a byte per feature, which spans 12 scores either way
 _ZERO = 128
 _SQUARINGS = 8  # exp(-x) is taken as (1 - x / 256) ** 256
+_ROOT = 0.5**_SQUARINGS
 _FAINTEST = 0.92  # gives a bump of 1e-9; fainter ones would reach float32's slow, subnormal range
 _AT_ONCE = 4  # sums that run side by side in `_weigh`
 
@@ -28,12 +29,19 @@ class Targets(NamedTuple):
     weights: np.ndarray
     """Of the rows, with a mean of 1."""
 
+    @classmethod
+    def partly_balanced(cls, values: np.ndarray, labels: np.ndarray, balance: float) -> "Targets":
+        """With a `balance` of 0 rows weigh the same, and with 1 classes do."""
+        weights = np.bincount(labels)[labels] ** -balance
+        return cls(values, weights / weights.mean())
+
 
 @dataclass(frozen=True)
 class BumpRule:
     landmarks: np.ndarray
     """The bumps' centres by features, as bytes."""
-    gamma: float
+    gammas: np.ndarray
+    """A bump is `exp(-gammas @ (row - centre) ** 2)`."""
     bent: np.ndarray
     """The places of the features whose absolute value is a term too."""
     weights: np.ndarray
@@ -41,7 +49,7 @@ class BumpRule:
 
     def margins(self, values: np.ndarray, features: np.ndarray) -> np.ndarray:
         """Outputs by rows, from normal scores in `whole_lanes`. They can overshoot 0 and 1."""
-        return _margins(values, features, self.bent, self.landmarks, self.gamma, self.weights)
+        return _margins(values, features, self.bent, self.landmarks, self.gammas, self.weights)
 
     def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows, size = values.shape
@@ -64,21 +72,25 @@ def fit_bumps(
     centres: np.ndarray,
     widths: tuple[float, ...],
     bent: np.ndarray = _NONE,
+    emphasis: np.ndarray | None = None,
 ) -> BumpRule:
     """Kernel ridge regression, linear plus Gaussian, with bumps around the rows `centres` only.
 
     `values` is features by rows. Each of `widths` is a gamma times the number of features. They
-    are tried in turn, for as long as the leave-one-out error falls.
+    are tried in turn, for as long as the leave-one-out error falls. `emphasis` is how much each
+    feature counts in the kernel; by default they count alike.
     """
+    shares = np.ones(len(values)) if emphasis is None else emphasis
+    shares = shares / shares.sum()
     in_steps = np.rint(values[:, centres].T * _STEPS_PER_SCORE) + _ZERO
     landmarks = np.ascontiguousarray(in_steps.clip(0, 255), np.uint8)
     roots = np.sqrt(targets.weights).astype(np.float32)
     wanted = (targets.values * roots).astype(np.float32)
     best, least = None, np.inf
     for width in widths:
-        rule = BumpRule(landmarks, width / len(values), bent, _NONE)
+        rule = BumpRule(landmarks, (width * shares).astype(np.float32), bent, _NONE)
         terms = _terms_of(rule, values) * roots
-        system = terms @ terms.T + _penalties(rule, len(roots))
+        system = terms @ terms.T + _penalties(rule, shares, len(roots))
         weights = np.linalg.solve(system, (terms @ wanted.T).astype(float)).T
         rule = replace(rule, weights=np.ascontiguousarray(weights, np.float32))
         error = _leave_one_out(system, terms, rule.weights @ terms - wanted) if widths[1:] else 0
@@ -101,22 +113,23 @@ def fit_plane(values: np.ndarray, targets: np.ndarray, penalty: float) -> BumpRu
     else:
         slopes = (centred @ np.linalg.solve(gram, wanted).astype(np.float32)).T
     weights = np.ascontiguousarray(np.column_stack([slopes, shares - slopes @ means]), np.float32)
-    return BumpRule(np.zeros((0, size), np.uint8), 0.0, _NONE, weights)
+    return BumpRule(np.zeros((0, size), np.uint8), np.zeros(size, np.float32), _NONE, weights)
 
 
 def _terms_of(rule: BumpRule, values: np.ndarray) -> np.ndarray:
-    terms = _terms(whole_lanes(values), rule.bent, rule.landmarks, rule.gamma)
+    terms = _terms(whole_lanes(values), rule.bent, rule.landmarks, rule.gammas)
     return terms[:, : values.shape[1]]
 
 
-def _penalties(rule: BumpRule, rows: int) -> np.ndarray:
+def _penalties(rule: BumpRule, shares: np.ndarray, rows: int) -> np.ndarray:
     """The kernel's own norm on the bumps, plain ridge on the features, none on the intercept."""
     bumps, size = rule.landmarks.shape
     straight = size + len(rule.bent)
     penalties = np.zeros((straight + 1 + bumps,) * 2)
     centres = (rule.landmarks.T - np.float32(_ZERO)) / _STEPS_PER_SCORE
     penalties[straight + 1 :, straight + 1 :] = _PENALTY * _terms_of(rule, centres)[straight + 1 :]
-    diagonal = np.repeat([_PENALTY * size, 0, 0], [straight, 1, bumps]) + _JITTER * (rows + bumps)
+    diagonal = np.full(len(penalties), _JITTER * (rows + bumps))
+    diagonal[:straight] += _PENALTY / np.concatenate([shares, shares[rule.bent]])
     penalties[np.diag_indices_from(penalties)] += diagonal
     return penalties
 
@@ -127,13 +140,13 @@ def _leave_one_out(system: np.ndarray, terms: np.ndarray, residuals: np.ndarray)
 
 
 @kernel
-def _terms(values: np.ndarray, bent: np.ndarray, landmarks: np.ndarray, gamma: float) -> np.ndarray:
-    features, exponents = np.arange(len(values)), _exponents(landmarks, gamma, len(bent))
+def _terms(values: np.ndarray, bent: np.ndarray, landmarks: np.ndarray, gammas: np.ndarray) -> np.ndarray:
+    features, exponents = np.arange(len(values)), _exponents(landmarks, gammas, len(bent))
     count = len(features) + len(bent) + 1 + len(landmarks)
     tile = np.zeros((count + _AT_ONCE, LANES), np.float32)
     terms = np.empty((count, values.shape[1]), np.float32)
     for start in range(0, values.shape[1], LANES):
-        _fill_tile(values, start, features, bent, exponents, gamma, tile)
+        _fill_tile(values, start, features, bent, exponents, gammas, tile)
         for term in range(count):
             store(terms, (term, start), load(tile, (term, 0)))
     return terms
@@ -145,16 +158,16 @@ def _margins(
     features: np.ndarray,
     bent: np.ndarray,
     landmarks: np.ndarray,
-    gamma: float,
+    gammas: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
-    exponents = _exponents(landmarks, gamma, len(bent))
+    exponents = _exponents(landmarks, gammas, len(bent))
     outputs, count = weights.shape
     tile = np.zeros((count + _AT_ONCE, LANES), np.float32)
     sums = np.zeros((outputs + _AT_ONCE, LANES), np.float32)
     margins = np.empty((outputs, values.shape[1]), np.float32)
     for start in range(0, values.shape[1], LANES):
-        _fill_tile(values, start, features, bent, exponents, gamma, tile)
+        _fill_tile(values, start, features, bent, exponents, gammas, tile)
         _weigh(weights, tile, sums, 0)
         for output in range(outputs):
             store(margins, (output, start), load(sums, (output, 0)))
@@ -162,20 +175,20 @@ def _margins(
 
 
 @kernel
-def _exponents(landmarks: np.ndarray, gamma: float, bent: int) -> np.ndarray:
-    """Weights on the terms up to the intercept that give `1 - gamma * distance**2 / 256`.
+def _exponents(landmarks: np.ndarray, gammas: np.ndarray, bent: int) -> np.ndarray:
+    """Weights on the terms up to the intercept that give each bump's 256th root.
 
     They lack a row's own squared length, which is the same for every bump.
     """
     bumps, size = landmarks.shape
-    exponents, scale = np.zeros((bumps, size + bent + 1), np.float32), gamma / 2**_SQUARINGS
+    exponents = np.zeros((bumps, size + bent + 1), np.float32)
     for bump in range(bumps):
         length = 0.0
         for place in range(size):
             centre = (float(landmarks[bump, place]) - _ZERO) * (1 / _STEPS_PER_SCORE)
-            exponents[bump, place] = 2 * scale * centre
-            length += centre * centre
-        exponents[bump, size + bent] = 1 - scale * length
+            exponents[bump, place] = 2 * _ROOT * gammas[place] * centre
+            length += gammas[place] * centre * centre
+        exponents[bump, size + bent] = 1 - _ROOT * length
     return exponents
 
 
@@ -186,7 +199,7 @@ def _fill_tile(
     features: np.ndarray,
     bent: np.ndarray,
     exponents: np.ndarray,
-    gamma: float,
+    gammas: np.ndarray,
     tile: np.ndarray,
 ) -> None:
     """Every term of one vector of rows."""
@@ -194,13 +207,13 @@ def _fill_tile(
     for place in range(len(features)):
         value = load(values, (features[place], start))
         store(tile, (place, 0), value)
-        length = multiply_add(value, value, length)
+        length = multiply_add(value * splat(gammas[place]), value, length)
     for place in range(len(bent)):
         store(tile, (len(features) + place, 0), absolute(load(tile, (bent[place], 0))))
     first_bump = exponents.shape[1]
     store(tile, (first_bump - 1, 0), splat(np.float32(1)))
     _weigh(exponents, tile, tile, first_bump)
-    length = length * splat(np.float32(gamma / 2**_SQUARINGS))
+    length = length * splat(np.float32(_ROOT))
     for term in range(first_bump, first_bump + len(exponents)):
         bump = maximum(load(tile, (term, 0)) - length, splat(np.float32(_FAINTEST)))
         for _ in range(_SQUARINGS):

@@ -5,22 +5,22 @@ import numpy as np
 from die1va_dask.compiled import summing_kernel
 from die1va_dask.scoring.scorer import Subset
 
-_TESTED = 256
+_LONGEST_REACH = 1.0  # features that correlate leave rows nearer than their number suggests
 
 
 class NearbyRows:
-    """`values` is features by rows, as normal scores. The first 256 rows are judged, by all."""
+    """`values` is features by rows, as normal scores. The rows `tested` are judged, by all."""
 
-    def __init__(self, values: np.ndarray, own: np.ndarray) -> None:
+    def __init__(self, values: np.ndarray, own: np.ndarray, tested: np.ndarray) -> None:
         self._values = np.ascontiguousarray(values, np.float32)
         self._own = own.astype(np.float32)
-        self.tested = min(len(own), _TESTED)
+        self._tested = tested
 
     def additions(self, base: Subset, features: np.ndarray, limit: float = np.inf) -> np.ndarray:
         """The mean squared error with each feature added."""
         reach = squared_reach(len(self._own), len(base) + 1)
         chosen = np.array(base, np.int64)
-        return _errors(self._values, self._own, self.tested, chosen, features, reach)
+        return _errors(self._values, self._own, self._tested, chosen, features, reach)
 
     def losses(self, subsets: list[Subset], limit: float = np.inf) -> np.ndarray:
         return np.array([self.additions(each[:-1], np.array(each[-1:]))[0] for each in subsets])
@@ -32,14 +32,14 @@ def squared_reach(rows: int, size: int) -> float:
     So sets of every size are judged by as many neighbours, and their errors can be compared.
     """
     share = 0.5 / np.sqrt(rows)
-    return float(4 * size * share ** (2 / size))
+    return min(float(4 * size * share ** (2 / size)), _LONGEST_REACH)
 
 
 @summing_kernel
 def _errors(
     values: np.ndarray,
     own: np.ndarray,
-    tested: int,
+    tested: np.ndarray,
     base: np.ndarray,
     features: np.ndarray,
     reach: float,
@@ -47,7 +47,7 @@ def _errors(
     """A row counts as `(1 + distance**2 / reach) ** -4`, so even a far row has neighbours."""
     rows, scale = len(own), np.float32(1 / reach)
     errors, spans = np.zeros(len(features)), np.empty(rows, np.float32)
-    for row in range(tested):
+    for row in tested:
         spans[:] = 1
         for feature in base:
             here = values[feature, row]
@@ -65,4 +65,4 @@ def _errors(
                 total += weight
                 for_species += weight * own[other]
             errors[place] += (for_species / (total + 1e-36) - own[row]) ** 2
-    return errors / tested
+    return errors / len(tested)

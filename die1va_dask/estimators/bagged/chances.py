@@ -1,3 +1,77 @@
+"""Each feature's chance of being offered to a bag, from what its name tells and its family earns."""
+
 import numpy as np
-def feature_chances(values, labels, names, rng):
-    return np.ones(len(values))
+
+from die1va_dask.features.catalogue import families_of
+from die1va_dask.filters.curved import explained, luck
+from die1va_dask.preparation.folds import thinned
+from die1va_dask.scoring.gaussian import gaussian_kernel
+
+_UNRELIABLE, _RELIABLE = 0.3, 0.6  # between these, a feature's chance rises from none to full
+_FEWEST_OFFERED = 100
+_FAMILY_PLACES = 1000  # for a family as good as the best
+_STRICTNESS = 6  # a family with a tenth more error gets 1 / 1.1**6 of the places
+_TRIAL_ROWS = 300
+_TRIAL_FEATURES = 600
+_TRIAL_PENALTY = 0.1
+_STANDS_OUT = 0.6  # of the variance that the best offered feature leaves
+
+
+def reliability(names):
+    return np.ones(len(names))
+
+
+def feature_chances(
+    values: np.ndarray, labels: np.ndarray, names: np.ndarray | None, rng: np.random.Generator
+) -> np.ndarray:
+    """`values` is normal scores, features by rows. Without names, every feature is offered."""
+    if names is None:
+        return np.ones(len(values))
+    chances = np.interp(reliability(names), [_UNRELIABLE, _RELIABLE], [0, 1])
+    chances += (1 - chances) * max(1 - chances.sum() / _FEWEST_OFFERED, 0) * min(_FEWEST_OFFERED / len(chances), 1)
+    families = np.unique(families_of(names), return_inverse=True)[1]
+    if families.any():
+        chances *= _earned(values, labels, families, chances, rng)[families]
+    if (chances < 1).any():
+        chances[_standing_out(values, labels, chances)] = 1
+    return chances
+
+
+def _earned(
+    values: np.ndarray,
+    labels: np.ndarray,
+    families: np.ndarray,
+    chances: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """For each family, the share of its features that it has places for.
+
+    Places go by how well a family names the trees on its own, and not by its size. So thousands of
+    weak features cannot crowd out a few hundred good ones, and a small family is kept whole.
+    """
+    rows = thinned(labels, _TRIAL_ROWS, rng)
+    drawn = rng.permutation(np.flatnonzero(rng.random(len(chances)) < chances))
+    errors = np.empty(families.max() + 1)
+    for family in range(len(errors)):
+        features = drawn[families[drawn] == family][:_TRIAL_FEATURES]
+        errors[family] = _trial_error(values[np.ix_(features, rows)].T, labels[rows])
+    sizes = np.bincount(families, chances)
+    places = max(_FAMILY_PLACES, sizes[errors.argmin()]) * (errors.min() / errors) ** _STRICTNESS
+    return places / np.maximum(sizes, places)
+
+
+def _trial_error(values: np.ndarray, labels: np.ndarray) -> float:
+    """The leave-one-out squared error of a kernel ridge regression, linear plus Gaussian."""
+    values = values / np.sqrt(max(values.shape[1], 1))
+    kernel = 1 + values @ values.T / 2 + gaussian_kernel(values, values, 0.5)
+    inverse = np.linalg.inv(kernel + _TRIAL_PENALTY * np.eye(len(labels)))
+    residuals = inverse @ (labels[:, None] == np.unique(labels)) / np.diag(inverse)[:, None]
+    return float(np.square(residuals).sum()) + 1.0  # one tree's worth: no family is faultless
+
+
+def _standing_out(values: np.ndarray, labels: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The features that tell a species far better than any that is likely to be offered."""
+    left = 1.001 - np.maximum(explained(values, labels), explained(values, labels, np.abs))
+    left_by_offered = left[:, chances >= chances.max() / 2].min(axis=1, keepdims=True)
+    bar = min(_STANDS_OUT, np.exp(-luck(len(values)) / len(labels)))
+    return (left < bar * left_by_offered).any(axis=0)

@@ -18,8 +18,9 @@ FLAT, CURVED = LOCAL + 1, LOCAL + 2
 _FLAT_FEATURES = 4000
 _FLAT_PENALTY = 0.2
 _CURVED_FEATURES = 400
-_CURVED_LANDMARKS = 320
-_CURVED_WIDTH = 0.5
+_CURVED_LANDMARKS = 400
+_CURVED_WIDTH = 1.0
+_CURVED_BALANCE = 0.6
 
 
 def fit_jointly(
@@ -28,21 +29,24 @@ def fit_jointly(
     """A plane and a curved surface, fitted on `rows`."""
     labels = training.labels[rows]
     targets = (labels == np.arange(training.classes)[:, None]).astype(np.float32)
-    features = _most_chosen(voters)[:_FLAT_FEATURES]
+    credit = _credit(voters)
+    features = np.argsort(-credit, kind="stable")[: min(np.count_nonzero(credit), _FLAT_FEATURES)]
     values = training.matrix.scores(features, rows)
     plane = fit_plane(values, targets, _FLAT_PENALTY)
     centres = thinned(labels, _CURVED_LANDMARKS, rng)
-    evenly = Targets(targets, np.ones(len(rows)))
-    surface = fit_bumps(values[:_CURVED_FEATURES], evenly, centres, (_CURVED_WIDTH,))
+    leading = features[:_CURVED_FEATURES]
+    weighted = Targets.partly_balanced(targets, labels, _CURVED_BALANCE)
+    surface = fit_bumps(
+        values[: len(leading)], weighted, centres, (_CURVED_WIDTH,), emphasis=credit[leading]
+    )
     return (
         Voter(ALL_SPECIES, features, plane, kind=FLAT),
-        Voter(ALL_SPECIES, features[:_CURVED_FEATURES], surface, kind=CURVED),
+        Voter(ALL_SPECIES, leading, surface, kind=CURVED),
     )
 
 
-def _most_chosen(voters: Sequence[Voter]) -> np.ndarray:
-    """Every chosen feature, by how often and how early it was taken."""
+def _credit(voters: Sequence[Voter]) -> np.ndarray:
+    """For each feature, how often and how early it was taken."""
     chosen = np.concatenate([voter.features for voter in voters])
     places = np.concatenate([np.arange(len(voter.features)) for voter in voters])
-    credit = np.bincount(chosen, 1 / (places + 3))
-    return np.argsort(-credit, kind="stable")[: np.count_nonzero(credit)]
+    return np.bincount(chosen, 1 / (places + 3))

@@ -13,7 +13,6 @@ from die1va_dask.preparation.folds import thinned
 from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.scoring.bumps import Targets, fit_bumps
 from die1va_dask.scoring.nearby import NearbyRows
-from die1va_dask.scoring.problem import class_weights
 from die1va_dask.scoring.ridge import GrowingRidge
 from die1va_dask.search.sequential import Sequential
 from die1va_dask.search.trail import Add, Found, Request, Score, Subset, drive
@@ -34,10 +33,12 @@ _RIDGE_PENALTY = 0.03  # per row
 _BALANCE = 0.25  # of the way to balanced class weights
 _WIDTH = 0.8
 _LOCAL_WIDTHS = (0.8, 3.0, 12.0)
+_ROWS_PER_LOCAL_LANDMARK = 6
 _LOCAL_POOL = 24
 _LOCAL_RANKED = 6
 _LOCAL_PAIRS = 5
 _LOCAL_ROWS = 768
+_LOCAL_TESTED = 256
 _LOCAL_SIZE = 8  # in more dimensions no row is near
 
 
@@ -75,22 +76,22 @@ class SpeciesSearch:
         self._bag, self._species, self._suspects, self._rng = bag, species, suspects, rng
         self._values = bag.matrix.values
         self._own = (bag.labels == species).astype(int)
-        weights = class_weights(self._own, True)[self._own] ** _BALANCE
-        self._weights = weights / weights.mean()
+        self._targets = Targets.partly_balanced(self._own[None], self._own, _BALANCE)
         self._ranking = bag.ranker.rank(bag.matrix, bag.labels, _RANKED, species).order
         self._luck = 2 * np.log(len(self._values)) / len(self._own)
         """The share of the error that the luckiest of so many features of noise would remove."""
 
     def voter(self, kind: int) -> tuple[Voter, Found]:
+        landmarks = self._bag.landmarks
         if kind == LOCAL:
+            landmarks = int(np.clip(len(self._own) // _ROWS_PER_LOCAL_LANDMARK, landmarks, 2 * landmarks))
             features, found = self._search_by_neighbours()
             bent, widths = features[:0], _LOCAL_WIDTHS
         else:
             features, bent, found = self._search_by_ridge(kind)
             widths = (_WIDTH,)
-        centres = thinned(self._own, self._bag.landmarks, self._rng) if CENTRES else np.argsort(self._rng.exponential(size=len(self._own)) / self._weights)[:self._bag.landmarks]
-        targets = Targets(self._own[None], self._weights)
-        rule = fit_bumps(self._values[features], targets, centres, widths, bent)
+        centres = thinned(self._own, landmarks, self._rng)
+        rule = fit_bumps(self._values[features], self._targets, centres, widths, bent)
         return Voter(self._species, features, rule, True, found.best.loss, kind), found
 
     def _search_by_ridge(self, kind: int) -> tuple[np.ndarray, np.ndarray, Found]:
@@ -104,7 +105,7 @@ class SpeciesSearch:
         values = self._values[pool]
         values[len(straight) :] = 1.6 * abs(values[len(straight) :])  # back to a spread of 1
         penalty = _RIDGE_PENALTY * len(self._own)
-        ridge = GrowingRidge(values, 2.0 * self._own - 1, self._weights, penalty)
+        ridge = GrowingRidge(values, 2.0 * self._own - 1, self._targets.weights, penalty)
         search = _forward(len(pool), self._bag.max_features, self._luck if kind == SPARSE else 0)
         found = drive(search.search(), lambda request: ridge.additions(*request))
         terms = np.array(found.best.features)
@@ -120,9 +121,9 @@ class SpeciesSearch:
         offered.append(self._any_features(_LOCAL_POOL))
         pool = list(dict.fromkeys(np.concatenate(offered).tolist()))[:_LOCAL_POOL]
         rows = thinned(self._own, _LOCAL_ROWS, self._rng)
-        rows = rows[_first(thinned(self._own[rows], 256, self._rng), len(rows))]
-        nearby = NearbyRows(self._values[pool][:, rows], self._own[rows])
-        luck = max(self._luck, np.log(len(pool)) / nearby.tested)
+        tested = thinned(self._own[rows], _LOCAL_TESTED, self._rng)
+        nearby = NearbyRows(self._values[pool][:, rows], self._own[rows], tested)
+        luck = max(self._luck, np.log(len(pool)) / len(tested))
         size = min(self._bag.max_features, _LOCAL_SIZE)
         starts = [tuple(map(pool.index, pair)) for pair in pairs.tolist() if size > 1]
         start = _best_start(nearby, starts, len(pool), luck)
@@ -148,13 +149,6 @@ class SpeciesSearch:
         """A draw that favours the first ten about equally, and the later ones less and less."""
         waits = self._rng.exponential(size=len(ranking)) * (np.arange(len(ranking)) + 10)
         return ranking[np.sort(np.argsort(waits)[:count])]
-
-
-CENTRES = False
-
-
-def _first(rows: np.ndarray, count: int) -> np.ndarray:
-    return np.concatenate([rows, np.setdiff1d(np.arange(count), rows)])
 
 
 def _forward(pool: int, most: int, luck: float, start: Subset = ()) -> Sequential:

@@ -1,4 +1,10 @@
-"""Fitting the vote to the voters' margins on the trees that they left out."""
+"""Fitting the vote to the voters' margins on the trees that they left out.
+
+Least squares give each species a first guess of how far to trust each kind of voter. That needs few
+trees. A logistic model then moves from the guess as far as the trees justify.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
@@ -6,13 +12,18 @@ from scipy.special import log_softmax
 
 from die1va_dask.models.committee import Weighing
 
-# With few trees, penalties keep the model near these. Below 0, a kind is silent until it earns a
-# vote. The kinds are focused, broad, sparse, local, and the flat and the curved joint fit.
-_SLOPES = np.array([0.0, 1.5, -1.0, -1.0, 3.0, 2.0])
-_SHARED_PENALTY = 0.3  # on what a kind's slopes have in common
-_OWN_PENALTY = 0.3  # on how each species' slope differs from that
-_MIXING_PENALTY = 40.0
-_BIAS_PENALTY = 0.3
+# Each kind's share of the vote if all tell equally much: focused, broad, sparse, local, and the
+# flat and the curved joint fit.
+_SHARES = np.array([0.04, 0.14, 0.02, 0.02, 0.5, 0.28])
+_STRICTNESS = 3  # a kind that leaves half as much unexplained gets 2**3 times its share
+_SHARPNESS = 2.8  # the slope, times the share of the variance that a kind leaves unexplained
+_STEEPEST = 12.0
+
+_SHARED_PENALTY = 4.0  # on a change in a kind's slope for all species
+_OWN_PENALTY = 5.0  # on a change for one species
+_SCALING_FREEDOM = 0.7  # the part of a change in all slopes alike that is free
+_MIXING_PENALTY = 25.0
+_BIAS_PENALTY = 1.0
 
 
 def fit_weighing(
@@ -20,40 +31,76 @@ def fit_weighing(
 ) -> Weighing:
     """`margins` is kinds by rows by classes, and `shares` are the classes' among all trees.
 
-    If `balanced`, each class's probability is divided by its share.
+    If `balanced`, the probabilities are for a forest in which all classes are equally common.
     """
-    kinds, _, classes = margins.shape
+    classes = len(shares)
+    if balanced:
+        weights, shares = weights / (classes * shares[labels]), np.full(classes, 1 / classes)
     truth = np.eye(classes)[labels]
-    margins = margins - shares * margins.any(axis=1, keepdims=True)
-    start = np.concatenate([np.repeat(_SLOPES, classes), np.eye(classes).ravel(), np.log(shares)])
-    ends = np.cumsum([kinds * classes, classes**2])
+    centres = np.average(margins, axis=1, weights=weights)
+    centred = margins - centres[:, None]
+    guess = Weighing(_first_slopes(centred, truth, weights), np.eye(classes), np.log(shares))
+    fitted = _Logistic(centred, truth, weights, guess).fit()
+    bias = fitted.bias - (centres * fitted.slopes).sum(axis=0) @ fitted.mixing
+    return Weighing(fitted.slopes, fitted.mixing, bias)
 
-    def unpack(flat: np.ndarray) -> Weighing:
-        slopes, mixing, bias = np.split(flat, ends)
+
+def _first_slopes(centred: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Kinds by classes: each kind's slope as a linear discriminant, times its share of the vote."""
+    parts = weights / weights.sum()
+    own = truth - parts @ truth
+    covariances = np.einsum("krc,rc->kc", centred, own * parts[:, None]).clip(0)
+    gains = covariances / (parts @ centred**2 + 1e-9)
+    explained = gains * covariances / (parts @ own**2 + 1e-9)
+    left = 1 - explained + 2 / weights.sum()  # a few trees cannot show a kind to be faultless
+    earned = _SHARES[:, None] / left**_STRICTNESS
+    slopes = np.minimum(_SHARPNESS * np.minimum(gains, 1.5) / left, _STEEPEST)
+    return slopes * earned / earned.sum(axis=0)
+
+
+@dataclass(frozen=True)
+class _Logistic:
+    margins: np.ndarray
+    truth: np.ndarray
+    weights: np.ndarray
+    guess: Weighing
+
+    def fit(self) -> Weighing:
+        start = _flat(self.guess)
+        bounds = [(0 if place < self.guess.slopes.size else None, None) for place in range(len(start))]
+        found = minimize(self._loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
+        return self._unpack(found.x)
+
+    def _unpack(self, flat: np.ndarray) -> Weighing:
+        kinds, classes = self.guess.slopes.shape
+        slopes, mixing, bias = np.split(flat, np.cumsum([kinds * classes, classes**2]))
         return Weighing(slopes.reshape(kinds, classes), mixing.reshape(classes, classes), bias)
 
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weighing = unpack(flat)
-        support = weighing.support(margins)
+    def _loss(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
+        """The penalised log loss, and its gradient."""
+        weighing, away = self._unpack(flat), flat - _flat(self.guess)
+        support = weighing.support(self.margins)
         logs = log_softmax(support @ weighing.mixing + weighing.bias, axis=1)
-        errors = (np.exp(logs) - truth) * weights[:, None]
-        by_slope = np.einsum("krc,rc->kc", margins, errors @ weighing.mixing.T)
-        gradient = _flat(by_slope, support.T @ errors, errors.sum(axis=0))
-        pull = _pull(unpack(flat - start))
-        return pull @ (flat - start) / 2 - weights @ (logs * truth).sum(axis=1), gradient + pull
+        errors = (np.exp(logs) - self.truth) * self.weights[:, None]
+        by_slope = np.einsum("krc,rc->kc", self.margins, errors @ weighing.mixing.T)
+        gradient = _flat(Weighing(by_slope, support.T @ errors, errors.sum(axis=0)))
+        pull = _flat(self._pull(self._unpack(away)))
+        return pull @ away / 2 - self.weights @ (logs * self.truth).sum(axis=1), gradient + pull
 
-    bounds = [(0, None)] * ends[0] + [(None, None)] * (len(start) - ends[0])
-    fitted = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
-    bias = fitted.bias - (shares * (fitted.slopes * margins.any(axis=1)).sum(axis=0)) @ fitted.mixing
-    return Weighing(fitted.slopes, fitted.mixing, bias - balanced * np.log(shares))
+    def _pull(self, away: Weighing) -> Weighing:
+        """The gradient of the penalties, from how far each number is from the guess."""
+        changes = self._less_scaling(away.slopes)
+        shared = changes.mean(axis=1, keepdims=True)
+        on_slopes = _SHARED_PENALTY * shared / len(away.bias) + _OWN_PENALTY * (changes - shared)
+        return Weighing(
+            self._less_scaling(on_slopes), _MIXING_PENALTY * away.mixing, _BIAS_PENALTY * away.bias
+        )
+
+    def _less_scaling(self, changes: np.ndarray) -> np.ndarray:
+        slopes = self.guess.slopes
+        scaling = (changes * slopes).sum() / (np.square(slopes).sum() + 1e-9)
+        return changes - _SCALING_FREEDOM * scaling * slopes
 
 
-def _pull(away: Weighing) -> np.ndarray:
-    """The gradient of the penalties, from how far each number is from where it started."""
-    shared = away.slopes.mean(axis=1, keepdims=True)
-    on_slopes = _SHARED_PENALTY * shared / len(away.bias) + _OWN_PENALTY * (away.slopes - shared)
-    return _flat(on_slopes, _MIXING_PENALTY * away.mixing, _BIAS_PENALTY * away.bias)
-
-
-def _flat(*parts: np.ndarray) -> np.ndarray:
-    return np.concatenate([part.ravel() for part in parts])
+def _flat(weighing: Weighing) -> np.ndarray:
+    return np.concatenate([weighing.slopes.ravel(), weighing.mixing.ravel(), weighing.bias])
