@@ -18,7 +18,6 @@ _ROOT = 0.5**_SQUARINGS
 _FAINTEST = 0.92  # gives a bump of 1e-9; fainter ones would reach float32's slow, subnormal range
 _AT_ONCE = 4  # sums that run side by side in `_weigh`
 
-_PENALTY = 0.15
 _JITTER = 1e-5  # per row: covers the rounding of sums in float32
 _NONE = np.zeros(0, np.int64)
 
@@ -34,6 +33,13 @@ class Targets(NamedTuple):
         """With a `balance` of 0 rows weigh the same, and with 1 classes do."""
         weights = np.bincount(labels)[labels] ** -balance
         return cls(values, weights / weights.mean())
+
+
+class Smoothness(NamedTuple):
+    widths: tuple[float, ...]
+    """Sums of the gammas. They are tried in turn, for as long as the leave-one-out error falls."""
+    bump_penalty: float = 0.15
+    slope_penalty: float = 0.15
 
 
 @dataclass(frozen=True)
@@ -70,15 +76,14 @@ def fit_bumps(
     values: np.ndarray,
     targets: Targets,
     centres: np.ndarray,
-    widths: tuple[float, ...],
+    smoothness: Smoothness,
     bent: np.ndarray = _NONE,
     emphasis: np.ndarray | None = None,
 ) -> BumpRule:
     """Kernel ridge regression, linear plus Gaussian, with bumps around the rows `centres` only.
 
-    `values` is features by rows. Each of `widths` is a gamma times the number of features. They
-    are tried in turn, for as long as the leave-one-out error falls. `emphasis` is how much each
-    feature counts in the kernel; by default they count alike.
+    `values` is features by rows. `emphasis` is how much each feature counts in the kernel; by
+    default they count alike.
     """
     shares = np.ones(len(values)) if emphasis is None else emphasis
     shares = shares / shares.sum()
@@ -87,13 +92,15 @@ def fit_bumps(
     roots = np.sqrt(targets.weights).astype(np.float32)
     wanted = (targets.values * roots).astype(np.float32)
     best, least = None, np.inf
-    for width in widths:
+    for width in smoothness.widths:
         rule = BumpRule(landmarks, (width * shares).astype(np.float32), bent, _NONE)
         terms = _terms_of(rule, values) * roots
-        system = terms @ terms.T + _penalties(rule, shares, len(roots))
+        system = terms @ terms.T + _penalties(rule, smoothness, shares, len(roots))
         weights = np.linalg.solve(system, (terms @ wanted.T).astype(float)).T
         rule = replace(rule, weights=np.ascontiguousarray(weights, np.float32))
-        error = _leave_one_out(system, terms, rule.weights @ terms - wanted) if widths[1:] else 0
+        if len(smoothness.widths) == 1:
+            return rule
+        error = _leave_one_out(system, terms, rule.weights @ terms - wanted)
         if best is not None and not error < least:
             break
         best, least = rule, error
@@ -121,15 +128,16 @@ def _terms_of(rule: BumpRule, values: np.ndarray) -> np.ndarray:
     return terms[:, : values.shape[1]]
 
 
-def _penalties(rule: BumpRule, shares: np.ndarray, rows: int) -> np.ndarray:
+def _penalties(rule: BumpRule, smoothness: Smoothness, shares: np.ndarray, rows: int) -> np.ndarray:
     """The kernel's own norm on the bumps, plain ridge on the features, none on the intercept."""
     bumps, size = rule.landmarks.shape
     straight = size + len(rule.bent)
     penalties = np.zeros((straight + 1 + bumps,) * 2)
     centres = (rule.landmarks.T - np.float32(_ZERO)) / _STEPS_PER_SCORE
-    penalties[straight + 1 :, straight + 1 :] = _PENALTY * _terms_of(rule, centres)[straight + 1 :]
+    overlaps = _terms_of(rule, centres)[straight + 1 :]
+    penalties[straight + 1 :, straight + 1 :] = smoothness.bump_penalty * overlaps
     diagonal = np.full(len(penalties), _JITTER * (rows + bumps))
-    diagonal[:straight] += _PENALTY / np.concatenate([shares, shares[rule.bent]])
+    diagonal[:straight] += smoothness.slope_penalty / np.concatenate([shares, shares[rule.bent]])
     penalties[np.diag_indices_from(penalties)] += diagonal
     return penalties
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from die1va_dask.features.catalogue import families_of
+from die1va_dask.features.reliability import reliability
 from die1va_dask.filters.curved import explained, luck
 from die1va_dask.preparation.folds import thinned
 from die1va_dask.scoring.gaussian import gaussian_kernel
 
-_UNRELIABLE, _RELIABLE = 0.3, 0.6  # between these, a feature's chance rises from none to full
+_UNRELIABLE, _RELIABLE = 0.3, 0.55  # between these, a feature's chance rises from none to full
 _FEWEST_OFFERED = 100
 _FAMILY_PLACES = 1000  # for a family as good as the best
 _STRICTNESS = 6  # a family with a tenth more error gets 1 / 1.1**6 of the places
@@ -15,10 +16,6 @@ _TRIAL_ROWS = 300
 _TRIAL_FEATURES = 600
 _TRIAL_PENALTY = 0.1
 _STANDS_OUT = 0.6  # of the variance that the best offered feature leaves
-
-
-def reliability(names):
-    return np.ones(len(names))
 
 
 def feature_chances(

@@ -11,7 +11,7 @@ from die1va_dask.estimators.bagged.voters import LOCAL
 from die1va_dask.models.ensemble import Voter
 from die1va_dask.preparation.folds import thinned
 from die1va_dask.preparation.training import ALL_SPECIES, Training
-from die1va_dask.scoring.bumps import Targets, fit_bumps, fit_plane
+from die1va_dask.scoring.bumps import Smoothness, Targets, fit_bumps, fit_plane
 
 FLAT, CURVED = LOCAL + 1, LOCAL + 2
 
@@ -19,7 +19,7 @@ _FLAT_FEATURES = 4000
 _FLAT_PENALTY = 0.2
 _CURVED_FEATURES = 400
 _CURVED_LANDMARKS = 400
-_CURVED_WIDTH = 1.0
+_CURVED = Smoothness(widths=(1.5,), bump_penalty=0.08, slope_penalty=0.25)
 _CURVED_BALANCE = 0.6
 
 
@@ -37,7 +37,7 @@ def fit_jointly(
     leading = features[:_CURVED_FEATURES]
     weighted = Targets.partly_balanced(targets, labels, _CURVED_BALANCE)
     surface = fit_bumps(
-        values[: len(leading)], weighted, centres, (_CURVED_WIDTH,), emphasis=credit[leading]
+        values[: len(leading)], weighted, centres, _CURVED, emphasis=credit[leading]
     )
     return (
         Voter(ALL_SPECIES, features, plane, kind=FLAT),

@@ -11,7 +11,7 @@ from die1va_dask.filters.ranking import Ranker
 from die1va_dask.models.ensemble import Voter
 from die1va_dask.preparation.folds import thinned
 from die1va_dask.preparation.matrix import Matrix
-from die1va_dask.scoring.bumps import Targets, fit_bumps
+from die1va_dask.scoring.bumps import Smoothness, Targets, fit_bumps
 from die1va_dask.scoring.nearby import NearbyRows
 from die1va_dask.scoring.ridge import GrowingRidge
 from die1va_dask.search.sequential import Sequential
@@ -31,8 +31,8 @@ _RANKED = 1200
 _BENT = 30  # a feature's absolute value joins a pool if it would be among this many best features
 _RIDGE_PENALTY = 0.03  # per row
 _BALANCE = 0.25  # of the way to balanced class weights
-_WIDTH = 0.8
-_LOCAL_WIDTHS = (0.8, 3.0, 12.0)
+_SMOOTH = Smoothness(widths=(0.8,))
+_SHARPER = Smoothness(widths=(0.8, 3.0, 12.0))
 _ROWS_PER_LOCAL_LANDMARK = 6
 _LOCAL_POOL = 24
 _LOCAL_RANKED = 6
@@ -86,12 +86,12 @@ class SpeciesSearch:
         if kind == LOCAL:
             landmarks = int(np.clip(len(self._own) // _ROWS_PER_LOCAL_LANDMARK, landmarks, 2 * landmarks))
             features, found = self._search_by_neighbours()
-            bent, widths = features[:0], _LOCAL_WIDTHS
+            bent, smoothness = features[:0], _SHARPER
         else:
             features, bent, found = self._search_by_ridge(kind)
-            widths = (_WIDTH,)
+            smoothness = _SMOOTH
         centres = thinned(self._own, landmarks, self._rng)
-        rule = fit_bumps(self._values[features], self._targets, centres, widths, bent)
+        rule = fit_bumps(self._values[features], self._targets, centres, smoothness, bent)
         return Voter(self._species, features, rule, True, found.best.loss, kind), found
 
     def _search_by_ridge(self, kind: int) -> tuple[np.ndarray, np.ndarray, Found]:
