@@ -193,7 +193,8 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         X = as_frame(X)
         if hasattr(self, "feature_names_in_") and hasattr(X, "columns") and hasattr(X, "loc"):
             return check_array(X.iloc[:, self._used_among(X.columns)], **FLOATS)
-        return validate_data(self, X, reset=False, **FLOATS)[:, self.ensemble_.scaling.columns]
+        X, columns = validate_data(self, X, reset=False, **FLOATS), self.ensemble_.scaling.columns
+        return X.take(columns, axis=1) if X.flags.c_contiguous else X[:, columns]  # the quicker
 
     def _used_among(self, names: Any) -> np.ndarray:
         used = self.used_features_

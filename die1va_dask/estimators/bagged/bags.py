@@ -23,8 +23,8 @@ from die1va_dask.preparation.matrix import Matrix
 from die1va_dask.preparation.training import Training
 
 _FEWEST_FOLDS = 5  # so that even a few voters see most trees
-_LANDMARKS = (32, 160)  # the fewest and most for a voter
-_ALL_LANDMARKS = 250_000  # shared by all voters, which keeps a model of many species small
+_LANDMARKS = (24, 64)  # the fewest and most for a voter
+_ALL_LANDMARKS = 200_000  # shared by all voters, which keeps a model of many species small
 
 
 class Bag(NamedTuple):

@@ -82,17 +82,22 @@ class SpeciesSearch:
         """The share of the error that the luckiest of so many features of noise would remove."""
 
     def voter(self, kind: int) -> tuple[Voter, Found]:
-        landmarks = self._bag.landmarks
         if kind == LOCAL:
-            landmarks = int(np.clip(len(self._own) // _ROWS_PER_LOCAL_LANDMARK, landmarks, 2 * landmarks))
             features, found = self._search_by_neighbours()
             bent, smoothness = features[:0], _SHARPER
         else:
             features, bent, found = self._search_by_ridge(kind)
             smoothness = _SMOOTH
-        centres = thinned(self._own, landmarks, self._rng)
+        centres = thinned(self._own, self._landmarks(kind), self._rng)
         rule = fit_bumps(self._values[features], self._targets, centres, smoothness, bent)
         return Voter(self._species, features, rule, True, found.best.loss, kind), found
+
+    def _landmarks(self, kind: int) -> int:
+        """A local voter draws a finer boundary, the more so with many trees."""
+        usual = self._bag.landmarks
+        if kind != LOCAL:
+            return usual
+        return int(np.clip(len(self._own) // _ROWS_PER_LOCAL_LANDMARK, 2 * usual, 5 * usual))
 
     def _search_by_ridge(self, kind: int) -> tuple[np.ndarray, np.ndarray, Found]:
         """The features, the places among them of those that were taken bent, and the search."""
@@ -152,7 +157,7 @@ class SpeciesSearch:
 
 
 def _forward(pool: int, most: int, luck: float, start: Subset = ()) -> Sequential:
-    free = tuple(place for place in range(pool) if place not in start)
+    free = tuple(np.delete(np.arange(pool), list(start)).tolist())
     return Sequential("forward", free, start, min(most, pool), tolerance=0.0, share=min(luck, 0.9))
 
 
