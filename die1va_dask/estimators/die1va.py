@@ -20,6 +20,7 @@ from die1va_dask.preparation.gaps import PUBLISHED_GAPS
 from die1va_dask.preparation.training import ALL_SPECIES, Training
 
 _BAGGED_SETS = 60
+_MANY_SPECIES = 10  # with more, half as many voters each still give the joint fits enough features
 _PUBLISHED_SETS = 3
 _SEARCH_PARAMS = ("n_blocks", "block_size", "n_leaders", "min_gain", "n_candidates", "patience")
 _MEMBER_PARAMS = ("scaling", "n_neighbors", "metric", "C", "classifier_params")
@@ -28,11 +29,13 @@ _MEMBER_PARAMS = ("scaling", "n_neighbors", "metric", "C", "classifier_params")
 class DIE1VAClassifier(StagedClassifier):
     """Tell each species from the rest with `n_sets` voters of at most `max_features` features.
 
-    By default 60 voters per species each search their own trees and their own pool of features,
-    and the trees that they left out calibrate the vote. Naming a `classifier` ("knn", "svm",
-    "lda", "knn+svm", or any scikit-learn classifier) runs the thesis's search with that member
-    and 3 voters; `published()` is the thesis's method exactly. The parameters from `scaling` on,
-    but for `cv` and `random_state`, belong to that search.
+    By default 60 voters per species (30 beyond ten species) each search their own trees and their
+    own pool of features, and the trees that they left out weigh and calibrate the vote. It uses the
+    features' names, if they have any, to prefer good families and reliable features.
+
+    Naming a `classifier` ("knn", "svm", "lda", "knn+svm", or any scikit-learn classifier) runs the
+    thesis's search with that member and 3 voters; `published()` is the thesis's method exactly. The
+    parameters from `scaling` on, but for `cv` and `random_state`, belong to that search.
 
     It takes raw features, gaps included. Fitted: `feature_sets_`, `used_features_`, `classes_`,
     `dropped_features_`.
@@ -108,7 +111,7 @@ class DIE1VAClassifier(StagedClassifier):
     def rough_seconds(self, rows: int, features: int, classes: int) -> float:
         if self.classifier is None:
             per_voter = 2e-3 + 6e-6 * rows
-            return classes * ((self.n_sets or _BAGGED_SETS) * per_voter + 1.5e-8 * rows * features)
+            return classes * (self._bagged_sets(classes) * per_voter + 1.5e-8 * rows * features)
         return classes * self._search_with(0).rough_seconds(rows, features)
 
     def rough_bytes(self, rows: int, features: int) -> float:
@@ -117,8 +120,8 @@ class DIE1VAClassifier(StagedClassifier):
     def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
         if self.classifier is not None:
             return self._search_with(job.seed).select(training, self._targets(job), job, stages)
-        bagged = BaggedSearch(self.ranker, self.n_sets or _BAGGED_SETS, self.max_features, self.cv)
-        return bagged.select(training, job, stages)
+        n_sets = self._bagged_sets(len(job.classes))
+        return BaggedSearch(self.ranker, n_sets, self.max_features, self.cv).select(training, job, stages)
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         if self.classifier is None:
@@ -129,6 +132,9 @@ class DIE1VAClassifier(StagedClassifier):
         if self.classifier is None or self.scaling == "normal":
             return Preparation(normal=True)
         return Preparation(gaps=PUBLISHED_GAPS)
+
+    def _bagged_sets(self, classes: int) -> int:
+        return self.n_sets or (_BAGGED_SETS if classes <= _MANY_SPECIES else _BAGGED_SETS // 2)
 
     def _targets(self, job: Job) -> list[int]:
         return list(range(len(job.classes)))

@@ -7,8 +7,8 @@ trees. A logistic model then moves from the guess as far as the trees justify.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.optimize import Bounds, minimize
+from scipy.special import log_softmax, softmax
 
 from die1va_dask.models.committee import Weighing
 
@@ -23,7 +23,8 @@ _SHARED_PENALTY = 4.0  # on a change in a kind's slope for all species
 _OWN_PENALTY = 5.0  # on a change for one species
 _SCALING_FREEDOM = 0.7  # the part of a change in all slopes alike that is free
 _MIXING_PENALTY = 25.0
-_BIAS_PENALTY = 1.0
+_BIAS_PENALTY = 3.0
+_STOPS = {"maxiter": 150, "ftol": 1e-7}
 
 
 def fit_weighing(
@@ -66,10 +67,29 @@ class _Logistic:
     guess: Weighing
 
     def fit(self) -> Weighing:
-        start = _flat(self.guess)
-        bounds = [(0 if place < self.guess.slopes.size else None, None) for place in range(len(start))]
-        found = minimize(self._loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
-        return self._unpack(found.x)
+        """The search runs in units that make the loss about as steep along every number."""
+        start, units = _flat(self.guess), _flat(self._curvatures()) ** -0.5
+        lowest = np.where(np.arange(len(start)) < self.guess.slopes.size, 0, -np.inf)
+
+        def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self._loss(scaled * units)
+            return value, gradient * units
+
+        found = minimize(
+            loss, start / units, jac=True, method="L-BFGS-B", bounds=Bounds(lowest), options=_STOPS
+        )
+        return self._unpack(found.x * units)
+
+    def _curvatures(self) -> Weighing:
+        """The loss's second derivatives at the guess, roughly."""
+        support = self.guess.support(self.margins)
+        probabilities = softmax(support + self.guess.bias, axis=1)
+        variances = probabilities * (1 - probabilities) * self.weights[:, None]
+        return Weighing(
+            np.einsum("krc,rc->kc", self.margins**2, variances) + _OWN_PENALTY,
+            (support**2).T @ variances + _MIXING_PENALTY,
+            variances.sum(axis=0) + _BIAS_PENALTY,
+        )
 
     def _unpack(self, flat: np.ndarray) -> Weighing:
         kinds, classes = self.guess.slopes.shape
