@@ -4,14 +4,22 @@ import sys
 from importlib import import_module
 
 TIMINGS = ("kernels", "peers", "qsm", "extraction", "thesis", "sizes", "scaling", "dask_settings")
-TIMINGS += ("report", "reconstruction", "large_plot")
-TABLES = {"accuracy": "tables", "forest": "forest_tables"}
+TIMINGS += ("report", "reconstruction", "large_plot", "default_costs")
+TABLES = {
+    "accuracy": "accuracy.tables",
+    "planted": "accuracy.planted_tables",
+    "seidel": "seidel.tables",
+    "carrying": "seidel.carrying_tables",
+    "forest": "accuracy.forest_tables",
+}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or (*TIMINGS, *TABLES):
         print(f"\n## {part}\n")
         if part in TABLES:
-            print(*getattr(import_module("benchmarks.accuracy"), TABLES[part])(), sep="\n\n")
+            module, function = TABLES[part].split(".")
+            for table in getattr(import_module(f"benchmarks.{module}"), function)():
+                print(table, end="\n\n", flush=True)
             continue
         print("| Work | Measured | Target |\n|---|---|---|")
         for figure in import_module(f"benchmarks.{part}").measure():

@@ -38,7 +38,7 @@ def measure() -> Iterator[Figure]:
         "A published fit on 754 x 6,400, preparation included", published / stick, 75, "yardsticks"
     )
     yield at_least(work, stick / each, 300, "times faster than the yardstick")
-    yield at_most("A default fit on the same", default / published, 6, "published fits")
+    yield at_most("A default fit on the same", default / published, 4, "published fits")
 
 
 def _seconds_per_subset(X: np.ndarray, y: np.ndarray) -> float:

@@ -41,7 +41,7 @@ def agreement(one: np.ndarray, other: np.ndarray, shift: float, power: int = 1) 
     return (correlation**power * steadiness).fillna(0.5**power).to_numpy() * same_gaps.to_numpy()
 
 
-def _of_cloud(points: np.ndarray) -> np.ndarray:
+def features_of_cloud(points: np.ndarray) -> np.ndarray:
     return np.append(compute_features(reconstruct(points).qsm), compute_shape_features(points))
 
 
@@ -52,7 +52,7 @@ def _real_trees() -> tuple[np.ndarray, ...]:
         points = read_clouds(file)[0].points
         [model] = (SHARED / "data/seidel/qsms").glob(f"*_{file.stem}_*")
         thinned = rng.permutation(points)[: len(points) // 4]
-        rows.append((_of_cloud(points), _of_cloud(thinned), compute_features(read_qsms(model)[0])))
+        rows.append((features_of_cloud(points), features_of_cloud(thinned), compute_features(read_qsms(model)[0])))
     return tuple(map(np.array, zip(*rows, strict=True)))
 
 

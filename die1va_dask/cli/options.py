@@ -20,7 +20,9 @@ Seed = Annotated[
 ]
 Favour = Annotated[
     Literal["accuracy", "balanced"],
-    typer.Option(help="Aim at overall accuracy, or weigh every species equally."),
+    typer.Option(help="accuracy: probabilities are true for a forest like the training trees. "
+        "balanced: they are for a forest with equally many of each species, so rare species "
+        "are named more often, and summed probabilities overcount them."),
 ]
 Run = Annotated[Path, typer.Argument(help="The folder of a run.")]
 

@@ -1,4 +1,4 @@
-"""From the voters' margins to probabilities, by a logistic model."""
+"""How the default of version 0.1.0 turned margins into probabilities. Only saved models hold it."""
 
 from dataclasses import dataclass
 

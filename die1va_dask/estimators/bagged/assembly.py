@@ -4,7 +4,7 @@ import numpy as np
 
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.bagged.bags import Bag, renumbered
-from die1va_dask.estimators.bagged.joint import fit_jointly
+from die1va_dask.estimators.bagged.joint import credit_from, fit_jointly
 from die1va_dask.estimators.bagged.weighing import fit_weighing
 from die1va_dask.models.committee import Committee
 from die1va_dask.preparation.folds import one_model_each
@@ -18,7 +18,8 @@ def assemble(training: Training, bags: list[Bag], balanced: bool, seed: int) -> 
         raise InputError("too few trees: leaving any out leaves a single species")
     rng = np.random.default_rng(seed)
     rows = one_model_each(training.trees, np.arange(len(training.labels)), rng)
-    used, placed = renumbered([*voters, *fit_jointly(training, rows, voters, rng)])
+    joint = fit_jointly(training, rows, credit_from(voters, len(training.matrix)), rng)
+    used, placed = renumbered([*voters, *joint])
     per_model = 1 / np.bincount(training.trees)[training.trees]
     judged = np.concatenate([bag.left_out for bag in bags])
     weighing = fit_weighing(
@@ -28,5 +29,5 @@ def assemble(training: Training, bags: list[Bag], balanced: bool, seed: int) -> 
         np.bincount(training.labels, per_model) / per_model.sum(),
         balanced,
     )
-    own, joint = tuple(placed[: len(voters)]), tuple(placed[len(voters) :])
-    return Committee(training.classes, training.scaling(used), own, weighing, joint=joint)
+    searched, fits = tuple(placed[: len(voters)]), tuple(placed[len(voters) :])
+    return Committee(training.classes, training.scaling(used), searched, weighing, joint=fits)

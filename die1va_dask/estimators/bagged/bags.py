@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from die1va_dask.estimators.bagged.joint import fit_jointly
+from die1va_dask.estimators.bagged.joint import credit_from, diluted, fit_jointly
 from die1va_dask.estimators.bagged.survey import Survey, survey
 from die1va_dask.estimators.bagged.voters import TURNS, BagData, SpeciesSearch, Suspects
 from die1va_dask.estimators.params import child_seed
@@ -85,7 +85,8 @@ class BaggedSearch:
                 voter, found = search.voter(kind)
                 voters.append(replace(voter, features=offered[voter.features]))
                 candidates += job.announce("refine", species, found).trail.candidates
-        joint = fit_jointly(training, rows, voters, rng)
+        credit = diluted(credit_from(voters, len(training.matrix)), offered, len(rows), rng)
+        joint = fit_jointly(training, rows, credit, rng)
         return Bag(voters, left_out, _margins(training, left_out, [*voters, *joint]), candidates)
 
     def _kinds(self, bag: int) -> list[int]:

@@ -9,8 +9,9 @@ from die1va_dask.preparation.folds import thinned
 from die1va_dask.scoring.gaussian import gaussian_kernel
 
 _UNRELIABLE, _RELIABLE = 0.3, 0.55  # between these, a feature's chance rises from none to full
-_FEWEST_OFFERED = 100
+_FEWEST_TRUSTED = 100
 _FAMILY_PLACES = 1000  # for a family as good as the best
+_FEWEST_PLACES = 20
 _STRICTNESS = 6  # a family with a tenth more error gets 1 / 1.1**6 of the places
 _TRIAL_ROWS = 300
 _TRIAL_FEATURES = 600
@@ -24,8 +25,9 @@ def feature_chances(
     """`values` is normal scores, features by rows. Without names, every feature is offered."""
     if names is None:
         return np.ones(len(values))
-    chances = np.interp(reliability(names), [_UNRELIABLE, _RELIABLE], [0, 1])
-    chances += (1 - chances) * max(1 - chances.sum() / _FEWEST_OFFERED, 0) * min(_FEWEST_OFFERED / len(chances), 1)
+    reliabilities = reliability(names)
+    chances = np.interp(reliabilities, [_UNRELIABLE, _RELIABLE], [0, 1])
+    chances[np.argsort(-reliabilities, kind="stable")[:_FEWEST_TRUSTED]] = 1
     families = np.unique(families_of(names), return_inverse=True)[1]
     if families.any():
         chances *= _earned(values, labels, families, chances, rng)[families]
@@ -54,7 +56,7 @@ def _earned(
         errors[family] = _trial_error(values[np.ix_(features, rows)].T, labels[rows])
     sizes = np.bincount(families, chances)
     places = max(_FAMILY_PLACES, sizes[errors.argmin()]) * (errors.min() / errors) ** _STRICTNESS
-    return places / np.maximum(sizes, places)
+    return np.minimum(np.maximum(places, _FEWEST_PLACES) / np.maximum(sizes, 1), 1)
 
 
 def _trial_error(values: np.ndarray, labels: np.ndarray) -> float:

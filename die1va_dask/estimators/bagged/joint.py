@@ -26,15 +26,15 @@ _CURVED_BALANCE = 0.6
 _FEW_AND_MANY_TREES = (70, 220)
 _WIDTHS = (0.5, 1.5)
 _CREDIT_POWERS = (0.0, 0.7)
+_STAND_INS = 3  # for each feature that a bag chose
 
 
 def fit_jointly(
-    training: Training, rows: np.ndarray, voters: Sequence[Voter], rng: np.random.Generator
+    training: Training, rows: np.ndarray, credit: np.ndarray, rng: np.random.Generator
 ) -> tuple[Voter, Voter]:
-    """A plane and a curved surface, fitted on `rows`."""
+    """A plane and a curved surface, fitted on `rows` and the features that have any credit."""
     labels = training.labels[rows]
     targets = (labels == np.arange(training.classes)[:, None]).astype(np.float32)
-    credit = _credit(voters)
     features = np.argsort(-credit, kind="stable")[: min(np.count_nonzero(credit), _FLAT_FEATURES)]
     values, leading = training.matrix.scores(features, rows), features[:_CURVED_FEATURES]
     plane = fit_plane(values, targets, _FLAT_PENALTY)
@@ -63,8 +63,25 @@ def _fit_surface(
     )
 
 
-def _credit(voters: Sequence[Voter]) -> np.ndarray:
+def credit_from(voters: Sequence[Voter], features: int) -> np.ndarray:
     """For each feature, how often and how early it was taken."""
     chosen = np.concatenate([voter.features for voter in voters])
     places = np.concatenate([np.arange(len(voter.features)) for voter in voters])
-    return np.bincount(chosen, 1 / (places + 3))  # a set's first counts seven times its twentieth
+    worth = 1 / (places + 3)  # a set's first feature counts seven times its twentieth
+    return np.bincount(chosen, worth, minlength=features)
+
+
+def diluted(
+    credit: np.ndarray, offered: np.ndarray, rows: int, rng: np.random.Generator
+) -> np.ndarray:
+    """One bag's credit, with other features standing in for those that the other bags choose.
+
+    The model's joint fits read the features of all bags. With few trees, so many can drown one
+    strong feature, and a bag's fits must show that if they are to be weighed in their place.
+    """
+    if rows >= _FEW_AND_MANY_TREES[1]:
+        return credit
+    unchosen = rng.permutation(offered[credit[offered] == 0])
+    credit = credit.copy()
+    credit[unchosen[: _STAND_INS * np.count_nonzero(credit)]] = credit[credit > 0].min()
+    return credit

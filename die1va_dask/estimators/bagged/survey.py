@@ -29,6 +29,7 @@ class Survey(NamedTuple):
     def offer(self, rng: np.random.Generator) -> np.ndarray:
         """The features for one bag, in order."""
         offered = rng.random(len(self.chances)) < self.chances
+        offered[self.chances.argmax()] = True
         for banded, pairs in self.suspects:
             offered[banded] = offered[pairs] = True
         return np.flatnonzero(offered)

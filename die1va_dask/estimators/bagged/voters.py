@@ -29,6 +29,7 @@ TURNS = (FOCUSED, BROAD, SPARSE, LOCAL, FOCUSED, BROAD)
 _POOL = 300
 _RANKED = 1200
 _BENT = 30  # a feature's absolute value joins a pool if it would be among this many best features
+_BENT_SPREAD = 0.625  # about that of a normal score's absolute value
 _RIDGE_PENALTY = 0.03  # per row
 _BALANCE = 0.25  # of the way to balanced class weights
 _SMOOTH = Smoothness(widths=(0.8,))
@@ -108,7 +109,7 @@ class SpeciesSearch:
             straight, bent = self._from_the_top(self._ranking, _POOL), self._telling_by_spread
         pool = np.concatenate([straight, bent])
         values = self._values[pool]
-        values[len(straight) :] = 1.6 * abs(values[len(straight) :])  # back to a spread of 1
+        values[len(straight) :] = abs(values[len(straight) :]) / _BENT_SPREAD
         penalty = _RIDGE_PENALTY * len(self._own)
         ridge = GrowingRidge(values, 2.0 * self._own - 1, self._targets.weights, penalty)
         search = _forward(len(pool), self._bag.max_features, self._luck if kind == SPARSE else 0)
@@ -120,11 +121,7 @@ class SpeciesSearch:
 
     def _search_by_neighbours(self) -> tuple[np.ndarray, Found]:
         pairs = self._from_the_top(self._suspects.pairs, _LOCAL_PAIRS)
-        offered = [self._ranking[:1], self._suspects.banded, pairs.ravel()]
-        offered.append(self._from_the_top(self._ranking, _LOCAL_RANKED))
-        offered.append(self._rng.permutation(self._suspects.pairs.ravel()))
-        offered.append(self._any_features(_LOCAL_POOL))
-        pool = list(dict.fromkeys(np.concatenate(offered).tolist()))[:_LOCAL_POOL]
+        pool = self._local_pool(pairs)
         rows = thinned(self._own, _LOCAL_ROWS, self._rng)
         tested = thinned(self._own[rows], _LOCAL_TESTED, self._rng)
         nearby = NearbyRows(self._values[pool][:, rows], self._own[rows], tested)
@@ -139,6 +136,18 @@ class SpeciesSearch:
 
         found = drive(_forward(len(pool), size, luck, start).search(), answer)
         return np.array(pool)[list(found.best.features)], found
+
+    def _local_pool(self, pairs: np.ndarray) -> list[int]:
+        """The likeliest features first, and then any, so that a narrow table is searched whole."""
+        parts = [
+            self._ranking[:1],
+            self._suspects.banded,
+            pairs.ravel(),
+            self._from_the_top(self._ranking, _LOCAL_RANKED),
+            self._rng.permutation(self._suspects.pairs.ravel()),
+            self._any_features(_LOCAL_POOL),
+        ]
+        return list(dict.fromkeys(np.concatenate(parts).tolist()))[:_LOCAL_POOL]
 
     @cached_property
     def _telling_by_spread(self) -> np.ndarray:

@@ -4,7 +4,7 @@ Least squares give each species a first guess of how far to trust each kind of v
 trees. A logistic model then moves from the guess as far as the trees justify.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -14,16 +14,16 @@ from die1va_dask.models.committee import Weighing
 
 # Each kind's share of the vote if all tell equally much: focused, broad, sparse, local, and the
 # flat and the curved joint fit.
-_SHARES = np.array([0.04, 0.14, 0.02, 0.02, 0.5, 0.28])
-_STRICTNESS = 3  # a kind that leaves half as much unexplained gets 2**3 times its share
+_SHARES = np.array([0.02, 0.1, 0.01, 0.01, 0.6, 0.26])
+_STRICTNESS = 4  # a kind that leaves half as much unexplained gets 2**4 times its share
 _SHARPNESS = 2.8  # the slope, times the share of the variance that a kind leaves unexplained
-_STEEPEST = 12.0
+_STEEPEST = 40.0
 
 _SHARED_PENALTY = 4.0  # on a change in a kind's slope for all species
 _OWN_PENALTY = 5.0  # on a change for one species
 _SCALING_FREEDOM = 0.7  # the part of a change in all slopes alike that is free
 _MIXING_PENALTY = 25.0
-_BIAS_PENALTY = 3.0
+_BIAS_PENALTY = 1.5
 _STOPS = {"maxiter": 150, "ftol": 1e-7}
 
 
@@ -41,6 +41,7 @@ def fit_weighing(
     centres = np.average(margins, axis=1, weights=weights)
     centred = margins - centres[:, None]
     guess = Weighing(_first_slopes(centred, truth, weights), np.eye(classes), np.log(shares))
+    guess = replace(guess, bias=guess.bias - _midpoints(guess.support(centred), truth, weights))
     fitted = _Logistic(centred, truth, weights, guess).fit()
     bias = fitted.bias - (centres * fitted.slopes).sum(axis=0) @ fitted.mixing
     return Weighing(fitted.slopes, fitted.mixing, bias)
@@ -56,7 +57,20 @@ def _first_slopes(centred: np.ndarray, truth: np.ndarray, weights: np.ndarray) -
     left = 1 - explained + 2 / weights.sum()  # a few trees cannot show a kind to be faultless
     earned = _SHARES[:, None] / left**_STRICTNESS
     slopes = np.minimum(_SHARPNESS * np.minimum(gains, 1.5) / left, _STEEPEST)
-    return slopes * earned / earned.sum(axis=0)
+    slopes *= earned / earned.sum(axis=0)
+    # A species of very few trees borrows from the others. One tree alone was never both learnt
+    # and judged.
+    counts = truth.sum(axis=0)
+    own_say = np.maximum(counts - 1, 0) / (counts + 1)
+    return own_say * slopes + (1 - own_say) * slopes.mean(axis=1, keepdims=True)
+
+
+def _midpoints(support: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each class, halfway between its own trees' mean support and the others'."""
+    own, others = (
+        weights @ (support * side) / (weights @ side + 1e-9) for side in (truth, 1 - truth)
+    )
+    return (own + others) / 2
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,49 @@
+"""What the default costs on one core: predicting beside a forest, many species, and many trees."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import dask
+from sklearn.ensemble import RandomForestClassifier
+
+from benchmarks.data import wide_table
+from benchmarks.timing import Figure, at_least, at_most, best_of
+from die1va_dask import DIE1VAClassifier, save_model
+
+
+def measure() -> Iterator[Figure]:
+    with dask.config.set(scheduler="synchronous"):
+        yield _predicting(features=6400)
+        yield _predicting(features=50)
+        yield from _many_species()
+        few, many = (_fit(rows, 30, 5)[1] for rows in (5000, 50_000))
+    work = f"A fit on 50,000 x 30 ({many:.0f} s), against 5,000 x 30"
+    yield at_most(work, many / few, 12, "times the time")
+
+
+def _predicting(features: int) -> Figure:
+    X, y = wide_table(754 + 6000, features)
+    models = DIE1VAClassifier(), RandomForestClassifier(500, random_state=0)
+    ours, forest = (
+        best_of(lambda model=model.fit(X[:754], y[:754]): model.predict_proba(X[754:]))
+        for model in models
+    )
+    work = f"Predicting 6,000 x {features:,}; scikit-learn's forest of 500 takes {forest:.2f} s"
+    return at_least(work, forest / ours, 1, "times faster")
+
+
+def _many_species() -> Iterator[Figure]:
+    _, ten = _fit(2000, 6400, 10)
+    model, hundred = _fit(2000, 6400, 100)
+    work = f"A fit on 2,000 x 6,400 with 100 species ({hundred:.0f} s), against 10"
+    yield at_most(work, hundred / ten, 10, "times the time")
+    with TemporaryDirectory() as folder:
+        save_model(model, Path(folder) / "model")
+        size = sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
+    yield at_most("... and its saved model", size / 1e6, 22, "MB")
+
+
+def _fit(rows: int, features: int, species: int) -> tuple[DIE1VAClassifier, float]:
+    model, table = DIE1VAClassifier(), wide_table(rows, features, species)
+    return model, best_of(lambda: model.fit(*table), 1)
