@@ -44,7 +44,7 @@ def counts_table(cube: xr.Dataset) -> str:
     """The default's held-out probabilities, summed over the trees, beside the true counts."""
     summed = cube["probability"].sel({"method": "die1va"}).sum("sample").mean("repeat")
     species = cube["species"].values
-    true = [np.sum(cube["label"].values == name) for name in species]
+    true = [np.sum(cube["true_species"].values == name) for name in species]
     rows = {"Trees": true, "Summed probabilities": summed.values.round(1)}
     return markdown(pd.DataFrame(rows, index=species).astype(str).T)
 
@@ -104,7 +104,7 @@ def planted_tables() -> Iterator[str]:
         for number in range(_PLANTED_DRAWS):
             cube = study(*draw(np.random.default_rng([SEED, number])), min_trees=2)
             rare = draw is rare_species
-            measure = cube["recall"].isel(species=-1) if rare else cube["accuracy"]
+            measure = cube["producer_accuracy"].isel(species=-1) if rare else cube["accuracy"]
             figures.append(100 * measure.mean("repeat").to_pandas())
         rows[name] = sum(figures) / len(figures)
     yield markdown(pd.DataFrame(rows).T.map("{:.1f}".format))

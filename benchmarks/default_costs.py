@@ -1,6 +1,7 @@
 """What the default costs on one core: predicting beside a forest, many species, and many trees."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,10 +26,8 @@ def measure() -> Iterator[Figure]:
 def _predicting(features: int) -> Figure:
     X, y = wide_table(754 + 6000, features)
     models = DIE1VAClassifier(), RandomForestClassifier(500, random_state=0)
-    ours, forest = (
-        best_of(lambda model=model.fit(X[:754], y[:754]): model.predict_proba(X[754:]))
-        for model in models
-    )
+    fitted = [model.fit(X[:754], y[:754]) for model in models]
+    ours, forest = (best_of(partial(model.predict_proba, X[754:])) for model in fitted)
     work = f"Predicting 6,000 x {features:,}; scikit-learn's forest of 500 takes {forest:.2f} s"
     return at_least(work, forest / ours, 1, "times faster")
 

@@ -52,7 +52,13 @@ def _real_trees() -> tuple[np.ndarray, ...]:
         points = read_clouds(file)[0].points
         [model] = (SHARED / "data/seidel/qsms").glob(f"*_{file.stem}_*")
         thinned = rng.permutation(points)[: len(points) // 4]
-        rows.append((features_of_cloud(points), features_of_cloud(thinned), compute_features(read_qsms(model)[0])))
+        rows.append(
+            (
+                features_of_cloud(points),
+                features_of_cloud(thinned),
+                compute_features(read_qsms(model)[0]),
+            )
+        )
     return tuple(map(np.array, zip(*rows, strict=True)))
 
 

@@ -95,9 +95,10 @@ def _carry(own: pd.DataFrame, other: pd.DataFrame, species: np.ndarray) -> list[
 
 def _between_wytham_sets() -> str:
     """The two sets differ in resolution."""
-    coarse = extract_features(DATA / "wytham21", labels=DATA / "wytham21/labels.csv")
-    field_data = DATA / "tables/OneHectarePlot.xlsx"
-    fine = extract_features(DATA / "wytham14", labels=field_data)
+    coarse, fine = (
+        extract_features(DATA / name / "qsms", DATA / name / "labels.csv")
+        for name in ("wytham21", "wytham14")
+    )
     row = {}
     for name in METHODS:
         named = make_method(name).fit(coarse).predict(fine)

@@ -7,6 +7,7 @@ hand-written vectors, which LLVM maps to whatever registers the processor has:
   not vectorise; and equal distances must stay equal.
 - ReliefF's distances: the order of a sum decides which of two equally near rows is a neighbour.
 - ReliefF's scores, and normal scores: their sums stay in registers, and plain loops are slower.
+- `scoring/bumps.py`: each row has its own lane, so its margin does not depend on the other rows.
 - Correlation pruning's test of a pair: it stops part way, and a plain loop is a little slower.
 """
 

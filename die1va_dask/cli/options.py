@@ -20,9 +20,11 @@ Seed = Annotated[
 ]
 Favour = Annotated[
     Literal["accuracy", "balanced"],
-    typer.Option(help="accuracy: probabilities are true for a forest like the training trees. "
+    typer.Option(
+        help="accuracy: probabilities are true for a forest like the training trees. "
         "balanced: they are for a forest with equally many of each species, so rare species "
-        "are named more often, and summed probabilities overcount them."),
+        "are named more often, and summed probabilities overcount them."
+    ),
 ]
 Run = Annotated[Path, typer.Argument(help="The folder of a run.")]
 

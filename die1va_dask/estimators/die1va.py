@@ -121,7 +121,9 @@ class DIE1VAClassifier(StagedClassifier):
         if self.classifier is not None:
             return self._search_with(job.seed).select(training, self._targets(job), job, stages)
         n_sets = self._bagged_sets(len(job.classes))
-        return BaggedSearch(self.ranker, n_sets, self.max_features, self.cv).select(training, job, stages)
+        return BaggedSearch(self.ranker, n_sets, self.max_features, self.cv).select(
+            training, job, stages
+        )
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         if self.classifier is None:

@@ -46,7 +46,7 @@ def banded_features(values: np.ndarray, labels: np.ndarray, most: int) -> list[n
 
 
 def paired_features(values: np.ndarray, labels: np.ndarray, most: int) -> list[np.ndarray]:
-    """For each class, pairs that correlate otherwise within it than within the rest, beyond luck."""
+    """For each class, pairs that correlate otherwise within it than in the rest, beyond luck."""
     counts = np.bincount(labels)
     parts = [_standardised(values[:, labels == label]) for label in range(len(counts))]
     everything = np.hstack(parts)

@@ -95,7 +95,8 @@ def _widest_gap(values: np.ndarray, side: int, reach: float) -> tuple[float, flo
     """The value beyond the gap, and its width.
 
     Beyond a gap lie two or more trees, most of them within its width. A heavy tail has such steps
-    too. So farther than `reach` from the median, it takes three trees, twice as far out as the rest.
+    too. So farther than `reach` from the median, it takes three trees, twice as far out as all
+    others.
     """
     middle, end = len(values) // 2, len(values) - 1 if side > 0 else 0
     outer, widest = values[middle], 0.0

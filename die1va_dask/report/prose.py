@@ -104,8 +104,9 @@ def _classifiers(cube: xr.Dataset) -> Iterator[str]:
     if None in members:
         yield (
             "Where no classifier is named in its settings, it departs from the thesis: each set "
-            "is searched on a part of the training trees and a pool of features of its own, and "
-            "the trees that were left out calibrate the vote."
+            "is searched on a part of the training trees and a pool of features of its own, the "
+            "chosen features are also fitted jointly, and the trees that were left out weigh and "
+            "calibrate the vote."
         )
     if any(each.get("class") == "ForestContributionSelector" for each in kinds):
         yield "Elimination by contribution to a random forest followed Shimazaki (2013)."

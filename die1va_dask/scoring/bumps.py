@@ -109,7 +109,7 @@ def fit_bumps(
 
 
 def fit_plane(values: np.ndarray, targets: np.ndarray, penalty: float) -> BumpRule:
-    """Ridge regression without bumps, by the smaller of its two systems. `penalty` is a feature's."""
+    """Plain ridge regression, by the smaller of its two systems. `penalty` is per feature."""
     size, rows = values.shape
     means, shares = values.mean(axis=1), targets.mean(axis=1)
     centred, wanted = values - means[:, None], (targets - shares[:, None]).T
@@ -148,7 +148,9 @@ def _leave_one_out(system: np.ndarray, terms: np.ndarray, residuals: np.ndarray)
 
 
 @kernel
-def _terms(values: np.ndarray, bent: np.ndarray, landmarks: np.ndarray, gammas: np.ndarray) -> np.ndarray:
+def _terms(
+    values: np.ndarray, bent: np.ndarray, landmarks: np.ndarray, gammas: np.ndarray
+) -> np.ndarray:
     features, exponents = np.arange(len(values)), _exponents(landmarks, gammas, len(bent))
     count = len(features) + len(bent) + 1 + len(landmarks)
     tile = np.zeros((count + _AT_ONCE, LANES), np.float32)

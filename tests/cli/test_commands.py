@@ -46,6 +46,7 @@ def test_predicting_and_reporting_do_without_scikit_learn():
         "cli.predicting",
         "cli.viewing",
         "report.writing",
+        "models.committee",
         "models.stack",
         "scoring.smooth",
     ]

@@ -8,7 +8,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.inputs import usable_columns
 from die1va_dask.features.catalogue import feature_names
 from die1va_dask.preparation.correlation import uncorrelated
-from die1va_dask.preparation.folds import deal_folds, inner_folds, whole_units
+from die1va_dask.preparation.folds import deal_folds, inner_folds, thinned, whole_units
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import Samples
 from tests import naive
@@ -87,7 +87,32 @@ def test_normal_scores_follow_the_ranks_and_repeat_on_new_rows():
     assert scores.std(axis=0) == pytest.approx(1, abs=0.1)
     scaling = training.scaling(features)
     assert scaling.apply(X) == pytest.approx(scores, abs=1e-4)
-    assert scaling.apply(np.full((1, 3), 1e300))[0] == pytest.approx(scores.max(axis=0), abs=1e-4)
+    beyond = scaling.apply(np.full((1, 3), 1e300))[0]
+    assert beyond == pytest.approx(scores.max(axis=0) + 1, abs=0.05)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_normal_scores_keep_a_gap_before_a_group_but_tame_wild_trees(side):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(200, 2)), rng.lognormal(0, 2, 200)])
+    X[:4, 0] += 8
+    X[0, 1] = 1e6
+    scores = side * prepared(side * X, np.arange(200) % 2, normal=True).matrix.take(np.arange(3))
+    assert scores[:4, 0].min() - scores[4:, 0].max() > 4
+    assert scores[4:, 0].std() == pytest.approx(1, abs=0.15)
+    assert scores[:, 1:].max() < 3
+
+
+def test_normal_scores_leave_a_feature_without_tails_unbent():
+    X = np.random.default_rng(0).normal(size=(16, 1)) + 8 * (np.arange(16) % 2)[:, None]
+    scores = prepared(X, np.arange(16) % 2, normal=True).matrix.take([0])
+    assert scores == pytest.approx((X - X.mean()) / X.std(), abs=1e-3)
+
+
+def test_thinning_spares_the_rare_classes():
+    labels = np.repeat([0, 1, 2], [100, 30, 4])
+    rows = thinned(labels, 44, np.random.default_rng(0))
+    assert len(set(rows)) == 44 and np.bincount(labels[rows]).tolist() == [20, 20, 4]
 
 
 @given(naive.tables(), st.integers(2, 10))

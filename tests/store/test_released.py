@@ -45,3 +45,12 @@ def test_models(release):
     assert paths
     for path in paths:
         assert load_model(path).predict_proba(store) == pytest.approx(expected[path.name], abs=1e-5)
+
+
+def test_models_from_before_normal_scores_had_open_tails(tmp_path):
+    """Many of these rows lie beyond the training range."""
+    shutil.unpack_archive(Path(__file__).parent / "released/models/closed-tails.zip", tmp_path)
+    with np.load(tmp_path / "expected.npz") as expected:
+        for name in ("default", "logistic"):
+            probabilities = load_model(tmp_path / name).predict_proba(expected["X"])
+            assert probabilities == pytest.approx(expected[name], abs=1e-6)

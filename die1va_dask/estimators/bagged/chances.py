@@ -1,4 +1,4 @@
-"""Each feature's chance of being offered to a bag, from what its name tells and its family earns."""
+"""Each feature's chance of being offered to a bag, by its reliability and its family's merit."""
 
 import numpy as np
 

@@ -14,7 +14,7 @@ from die1va_dask.models.committee import Weighing
 
 # Each kind's share of the vote if all tell equally much: focused, broad, sparse, local, and the
 # flat and the curved joint fit.
-_SHARES = np.array([0.02, 0.1, 0.01, 0.01, 0.6, 0.26])
+_SHARES = np.array([0.02, 0.1, 0.02, 0.03, 0.58, 0.25])
 _STRICTNESS = 4  # a kind that leaves half as much unexplained gets 2**4 times its share
 _SHARPNESS = 2.8  # the slope, times the share of the variance that a kind leaves unexplained
 _STEEPEST = 40.0

@@ -1,0 +1,121 @@
+"""The default on signals of known shape, on named features, and in what its probabilities mean."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from benchmarks import planted
+from die1va_dask import DIE1VAClassifier, make_method
+from die1va_dask.features.catalogue import feature_families, feature_names, redundant_features
+from die1va_dask.features.reliability import reliability
+
+
+@pytest.mark.parametrize(
+    ("draw", "rows", "least"),
+    [
+        (planted.band, 150, 0.97),
+        (planted.ring, 150, 0.96),
+        (planted.wider_spread, 200, 0.8),
+        (planted.strong_trait, 16, 0.98),
+        (planted.only_together, 200, 0.88),
+    ],
+)
+def test_finds_a_planted_shape(draw, rows, least):
+    rng = np.random.default_rng(100)
+    assert DIE1VAClassifier().fit(*draw(rng, rows, 200)).score(*draw(rng, 1000, 200)) > least
+
+
+@pytest.mark.parametrize(("name", "noise"), [("die1va", 200), ("logistic", 12), ("svm", 12)])
+def test_finds_a_rare_species_far_from_the_rest(name, noise):
+    rng = np.random.default_rng(100)
+    model = make_method(name).fit(*planted.rare_species(rng, 125, noise))
+    others = rng.normal(size=(200, noise))
+    assert (model.predict(others + 8 * (np.arange(noise) == 0)) == 2).mean() > 0.9
+    assert (model.predict(others) == 2).mean() < 0.01
+
+
+def test_a_species_of_one_tree_can_be_named():
+    rng = np.random.default_rng(0)
+    y = np.append(np.arange(40) % 2, 2)
+    centres = 4 * rng.normal(size=(3, 10))
+    model = DIE1VAClassifier().fit(centres[y] + rng.normal(size=(41, 10)), y)
+    assert model.predict(centres).tolist() == [0, 1, 2]
+
+
+def test_is_unsure_of_noise():
+    rng = np.random.default_rng(100)
+    model = DIE1VAClassifier().fit(*planted.noise(rng, 150, 300))
+    assert model.predict_proba(rng.normal(size=(500, 300))).max(axis=1).mean() < 0.6
+
+
+def test_summed_probabilities_count_the_trees_unless_balance_is_favoured():
+    def draw(seed, rows):
+        rng = np.random.default_rng(seed)
+        y = np.repeat([0, 1, 2], np.multiply([0.75, 0.17, 0.08], rows).round().astype(int))
+        return rng.normal(size=(rows, 30)) + 0.5 * (np.arange(30) // 5 == y[:, None]), y
+
+    X, y = draw(1, 5000)
+    summed = DIE1VAClassifier().fit(*draw(0, 800)).predict_proba(X).sum(axis=0)
+    assert summed == pytest.approx(np.bincount(y), rel=0.08)
+    balanced = DIE1VAClassifier(class_weight="balanced").fit(*draw(0, 800)).predict_proba(X)
+    as_if_even = np.mean([balanced[y == species].mean(axis=0) for species in range(3)], axis=0)
+    assert as_if_even == pytest.approx(1 / 3, abs=0.04)
+
+
+def test_many_species_get_fewer_voters_each():
+    y = np.arange(66) % 11
+    X = np.random.default_rng(0).normal(size=(66, 11)) + 6 * np.eye(11)[y]
+    model = DIE1VAClassifier().fit(X, y)
+    assert {len(sets) for sets in model.feature_sets_.values()} == {30}
+    assert model.predict(6 * np.eye(11)).tolist() == list(range(11))
+
+
+@pytest.fixture(scope="module")
+def catalogue():
+    table = pd.DataFrame({"family": feature_families()}, index=feature_names())
+    return table.assign(reliability=reliability(table.index)).drop(list(redundant_features()))
+
+
+def table_of(names, shifts, seed=0, rows=120):
+    """Noise, in which the second species is higher by `shifts`."""
+    y = np.arange(rows) % 2
+    values = np.random.default_rng(seed).normal(size=(rows, len(names))) + np.outer(y, shifts)
+    return pd.DataFrame(values, columns=names), y
+
+
+@pytest.fixture(scope="module")
+def sturdy_then_fragile(catalogue):
+    ordered = catalogue.sort_values("reliability", kind="stable").index
+    return [*ordered[-120:], *ordered[:200]]
+
+
+def test_carries_to_a_tool_that_shifts_the_unreliable_features(sturdy_then_fragile):
+    X, y = table_of(sturdy_then_fragile, np.full(320, 0.4))
+    other_tool = table_of(sturdy_then_fragile, np.full(320, 0.4), seed=1)[0]
+    other_tool.iloc[:, 120:] += 1
+    assert DIE1VAClassifier().fit(X, y).score(other_tool, y) > 0.9
+    assert DIE1VAClassifier().fit(X.to_numpy(), y).score(other_tool.to_numpy(), y) < 0.7
+
+
+def test_an_unreliable_feature_is_read_if_nothing_else_tells(sturdy_then_fragile):
+    shifts = 5 * (np.arange(320) == 300)
+    model = DIE1VAClassifier().fit(*table_of(sturdy_then_fragile, shifts))
+    assert model.score(*table_of(sturdy_then_fragile, shifts, seed=1)) > 0.95
+
+
+def test_a_weak_family_does_not_crowd_out_a_good_one(catalogue):
+    reliable = catalogue[catalogue["reliability"] > 0.55]
+    good = reliable.index[reliable["family"] == reliable["family"].mode()[0]][:60]
+    names = [*good, *(f"own_{number}" for number in range(4000))]
+    model = DIE1VAClassifier().fit(*table_of(names, 0.5 * np.isin(names, good)))
+    chosen = np.concatenate(model.feature_sets_[1])
+    assert np.isin(chosen, good).mean() > 0.7
+
+
+def test_names_count_alike_from_a_frame_and_from_an_xarray(sturdy_then_fragile):
+    X, y = table_of(sturdy_then_fragile, np.full(320, 0.3), rows=40)
+    array = xr.DataArray(X.to_numpy(), {"feature": sturdy_then_fragile}, ("sample", "feature"))
+    one, other = (DIE1VAClassifier(n_sets=12).fit(data, y) for data in (X, array))
+    assert one.feature_sets_ == other.feature_sets_
+    np.testing.assert_array_equal(one.predict_proba(X), other.predict_proba(array))
