@@ -4,10 +4,11 @@ A cylinder model has the 13,567 of Hartikainen (2020). A point cloud has shape f
 """
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,10 @@ from die1va_dask.features.family import Family, Need, ShapeFamily
 from die1va_dask.features.vocabulary import Description
 from die1va_dask.qsm.measures.tables import Tables, derive_tables
 from die1va_dask.qsm.model import QSM
+from die1va_dask.tables.text import counted, listing
+
+if TYPE_CHECKING:  # Work on cylinder models never loads the kernels for clouds.
+    from die1va_dask.clouds.sighting import Sighting
 
 QSM_VERSION = 1
 CATALOGUE_VERSION = 2  # The latest, which added the shape features
@@ -87,9 +92,24 @@ def families_of(names: Iterable[str]) -> list[str]:
     return [each.family if each else "" for each in found]
 
 
+def shape_families_like(pattern: str) -> set[str]:
+    """Those whose names match, in any case."""
+    return {each for each in set(shape_feature_families()) if fnmatchcase(each, pattern.lower())}
+
+
 def version_needed(names: Iterable[str]) -> int:
     """The first catalogue with all these features. Any will do for names that are in none."""
     return QSM_VERSION if _shapes_by_name().keys().isdisjoint(names) else CATALOGUE_VERSION
+
+
+def refuse_lack_of_shapes(lacking: Sequence[str], holder: object) -> None:
+    """If all that `holder` lacks of a model's features are shapes, say that it needs clouds."""
+    if len(lacking) and all(name in _shapes_by_name() for name in lacking):
+        raise InputError(
+            "this model needs point clouds, since it reads the shape of the points, and "
+            f"{holder} lacks {counted(len(lacking), 'feature')}: {listing(lacking)}. Give the "
+            "clouds or a store of them, or fit a model on QSMs"
+        )
 
 
 def describe(name: str) -> Description:
@@ -158,10 +178,18 @@ def compute_shape_features(points: ArrayLike, families: Iterable[str] | None = N
 
     Those undefined, or outside `families`, are NaN. Other families than the shapes' are ignored.
     """
-    from die1va_dask.features.cloud.survey import Survey  # Cylinder models never need its kernels.
+    from die1va_dask.clouds.sighting import sight_tree
+
+    return features_from_sighting(sight_tree(points), families)
+
+
+def features_from_sighting(
+    sighting: "Sighting", families: Iterable[str] | None = None
+) -> np.ndarray:
+    from die1va_dask.features.cloud.survey import Survey
 
     wanted = frozenset(shape_feature_families() if families is None else families)
-    survey = Survey(points)
+    survey = Survey(sighting)
     sections = []
     with np.errstate(divide="ignore", invalid="ignore"):
         for module, section in _shape_sections().items():

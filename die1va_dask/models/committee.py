@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from scipy.special import softmax
 
-from die1va_dask.models.ensemble import Ensemble, Voter
+from die1va_dask.models.ensemble import Ensemble, Tally, Voter
 from die1va_dask.preparation.training import ALL_SPECIES
 from die1va_dask.scoring.bumps import BumpRule, whole_lanes
 
@@ -30,6 +30,26 @@ class Weighing:
 
     def probabilities(self, votes: np.ndarray, margins: np.ndarray) -> np.ndarray:
         return softmax(self.support(margins) @ self.mixing + self.bias, axis=1)
+
+
+@dataclass(frozen=True)
+class Guarded:
+    """Hears the voters of unreliable features only on trees that look familiar in those features.
+
+    The last kind of margin is no vote: it says how near a tree lies to the training trees.
+    """
+
+    usual: Tally
+    fallback: Tally
+    reliable_kinds: int
+    least_nearness: float
+
+    def probabilities(self, votes: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        return np.where(
+            margins[-1] >= self.least_nearness,
+            self.usual.probabilities(votes, margins[:-1]),
+            self.fallback.probabilities(votes, margins[: self.reliable_kinds]),
+        )
 
 
 @dataclass(frozen=True)

@@ -87,8 +87,7 @@ def fit_bumps(
     """
     shares = np.ones(len(values)) if emphasis is None else emphasis
     shares = shares / shares.sum()
-    in_steps = np.rint(values[:, centres].T * _STEPS_PER_SCORE) + _ZERO
-    landmarks = np.ascontiguousarray(in_steps.clip(0, 255), np.uint8)
+    landmarks = _as_landmarks(values[:, centres])
     roots = np.sqrt(targets.weights).astype(np.float32)
     wanted = (targets.values * roots).astype(np.float32)
     best, least = None, np.inf
@@ -121,6 +120,22 @@ def fit_plane(values: np.ndarray, targets: np.ndarray, penalty: float) -> BumpRu
         slopes = (centred @ np.linalg.solve(gram, wanted).astype(np.float32)).T
     weights = np.ascontiguousarray(np.column_stack([slopes, shares - slopes @ means]), np.float32)
     return BumpRule(np.zeros((0, size), np.uint8), np.zeros(size, np.float32), _NONE, weights)
+
+
+def fit_crowding(values: np.ndarray, width: float) -> tuple[BumpRule, np.ndarray]:
+    """A rule that sums a bump around every row, and what it gives each row without its own."""
+    size, rows = values.shape
+    weights = np.zeros((1, size + 1 + rows), np.float32)
+    weights[:, size + 1 :] = 1
+    rule = BumpRule(_as_landmarks(values), np.full(size, width / size, np.float32), _NONE, weights)
+    bumps = _terms_of(rule, values)[size + 1 :]
+    np.fill_diagonal(bumps, 0)
+    return rule, bumps.sum(axis=0)
+
+
+def _as_landmarks(values: np.ndarray) -> np.ndarray:
+    in_steps = np.rint(values.T * _STEPS_PER_SCORE) + _ZERO
+    return np.ascontiguousarray(in_steps.clip(0, 255), np.uint8)
 
 
 def _terms_of(rule: BumpRule, values: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ _SHARED_PARTS = {
     "Majority": "models.ensemble",
     "Voter": "models.ensemble",
     "Committee": "models.committee",
+    "Guarded": "models.committee",
     "Weighing": "models.committee",
     "Stack": "models.stack",
     "ForestRule": "models.baseline_rules",

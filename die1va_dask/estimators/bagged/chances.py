@@ -5,10 +5,11 @@ import numpy as np
 from die1va_dask.features.catalogue import families_of
 from die1va_dask.features.reliability import reliability
 from die1va_dask.filters.curved import explained, luck
-from die1va_dask.preparation.folds import thinned
+from die1va_dask.preparation.folds import deal_folds, thinned
+from die1va_dask.scoring.bumps import fit_plane, whole_lanes
 from die1va_dask.scoring.gaussian import gaussian_kernel
 
-_UNRELIABLE, _RELIABLE = 0.3, 0.55  # between these, a feature's chance rises from none to full
+_UNRELIABLE, _RELIABLE = 0.3, 0.55  # between these, trust in a feature rises from none to full
 _FEWEST_TRUSTED = 100
 _FAMILY_PLACES = 1000  # for a family as good as the best
 _FEWEST_PLACES = 20
@@ -16,24 +17,62 @@ _STRICTNESS = 6  # a family with a tenth more error gets 1 / 1.1**6 of the place
 _TRIAL_ROWS = 300
 _TRIAL_FEATURES = 600
 _TRIAL_PENALTY = 0.1
+_TRIAL_FOLDS = 5
+_TRIAL_BEST = 100
+_WORTH_A_BENCH = 0.92  # of the error that the trusted features leave
 _STANDS_OUT = 0.6  # of the variance that the best offered feature leaves
 
 
 def feature_chances(
     values: np.ndarray, labels: np.ndarray, names: np.ndarray | None, rng: np.random.Generator
-) -> np.ndarray:
-    """`values` is normal scores, features by rows. Without names, every feature is offered."""
+) -> list[np.ndarray]:
+    """The chances for the first bench of voters and, if unreliable features earn one, the second.
+
+    `values` is normal scores, features by rows. Without names, every feature is offered.
+    """
     if names is None:
-        return np.ones(len(values))
-    reliabilities = reliability(names)
-    chances = np.interp(reliabilities, [_UNRELIABLE, _RELIABLE], [0, 1])
-    chances[np.argsort(-reliabilities, kind="stable")[:_FEWEST_TRUSTED]] = 1
+        return [np.ones(len(values))]
     families = np.unique(families_of(names), return_inverse=True)[1]
-    if families.any():
-        chances *= _earned(values, labels, families, chances, rng)[families]
-    if (chances < 1).any():
-        chances[_standing_out(values, labels, chances)] = 1
-    return chances
+    trust = trust_in(names)
+    first = trust * _earned(values, labels, families, trust, rng)[families]
+    if (first < 1).any():
+        first[_standing_out(values, labels, first)] = 1
+    if not _distrusted_tell_more(values, labels, trust, rng):
+        return [first]
+    return [first, _earned(values, labels, families, np.ones(len(values)), rng)[families]]
+
+
+def trust_in(names: np.ndarray) -> np.ndarray:
+    """From 0 to 1, by reliability."""
+    reliabilities = reliability(names)
+    trust = np.interp(reliabilities, [_UNRELIABLE, _RELIABLE], [0, 1])
+    trust[np.argsort(-reliabilities, kind="stable")[:_FEWEST_TRUSTED]] = 1
+    return trust
+
+
+def _distrusted_tell_more(
+    values: np.ndarray, labels: np.ndarray, trust: np.ndarray, rng: np.random.Generator
+) -> bool:
+    if (trusted := trust >= 0.5).all():
+        return False
+    rows = thinned(labels, _TRIAL_ROWS, rng)
+    values, labels = values.take(rows, axis=1), labels[rows]
+    folds = deal_folds(labels, np.arange(len(rows)), min(_TRIAL_FOLDS, len(rows)), rng)
+    with_all, without = (_filtered_error(some, labels, folds) for some in (values, values[trusted]))
+    return with_all < _WORTH_A_BENCH * without
+
+
+def _filtered_error(values: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> float:
+    """The held-out squared error of ridge regression on each species' best features."""
+    targets, error = (labels == np.unique(labels)[:, None]).astype(np.float32), 0.0
+    for fold in np.unique(folds):
+        held, known = folds == fold, values.compress(folds != fold, axis=1)
+        kept = min(_TRIAL_BEST, len(values))
+        best = np.unique(np.argpartition(-explained(known, labels[~held]), kept - 1)[:, :kept])
+        plane = fit_plane(known[best], targets[:, ~held], _TRIAL_PENALTY)
+        margins = plane.margins(whole_lanes(values[np.ix_(best, held)]), np.arange(len(best)))
+        error += np.square(margins[:, : held.sum()] - targets[:, held]).sum()
+    return error
 
 
 def _earned(
@@ -48,6 +87,8 @@ def _earned(
     Places go by how well a family names the trees on its own, and not by its size. So thousands of
     weak features cannot crowd out a few hundred good ones, and a small family is kept whole.
     """
+    if not families.any():
+        return np.ones(1)
     rows = thinned(labels, _TRIAL_ROWS, rng)
     drawn = rng.permutation(np.flatnonzero(rng.random(len(chances)) < chances))
     errors = np.empty(families.max() + 1)

@@ -15,6 +15,7 @@ from die1va_dask.preparation.training import ALL_SPECIES, Training
 from die1va_dask.scoring.bumps import BumpRule, Smoothness, Targets, fit_bumps, fit_plane
 
 FLAT, CURVED = LOCAL + 1, LOCAL + 2
+KINDS = CURVED + 1
 
 _FLAT_FEATURES = 4000
 _FLAT_PENALTY = 0.2

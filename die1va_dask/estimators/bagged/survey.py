@@ -20,7 +20,9 @@ _BANDED = 6
 _PAIRS = 40
 
 
-class Survey(NamedTuple):
+class Bench(NamedTuple):
+    """What a group of voters may read. The first bench keeps to reliable features."""
+
     chances: np.ndarray
     """For each feature, the chance that a bag is offered it."""
     suspects: list[Suspects]
@@ -35,22 +37,28 @@ class Survey(NamedTuple):
         return np.flatnonzero(offered)
 
 
-def survey(training: Training, seed: int) -> Survey:
+def survey(training: Training, seed: int) -> list[Bench]:
     rng = np.random.default_rng(seed)
     rows = one_model_each(training.trees, np.arange(len(training.labels)), rng)
     rows = np.sort(rows[thinned(training.labels[rows], max(_MOST_ROWS, training.classes), rng)])
     values = training.matrix.scores(np.arange(len(training.matrix)), rows)
     labels = training.labels[rows]
     names = None if training.names is None else training.names[training.columns]
-    chances = feature_chances(values, labels, names, rng)
-    offered = Survey(chances, []).offer(rng)
-    if len(offered) < len(values):
-        values = values[offered]
+    first, *others = feature_chances(values, labels, names, rng)
+    offered = Bench(first, []).offer(rng)
+    suspects = _suspects(
+        values if len(offered) == len(values) else values[offered], labels, offered
+    )
+    none = [Suspects(np.zeros(0, int), np.zeros((0, 2), int))] * training.classes
+    return [Bench(first, suspects), *(Bench(chances, none) for chances in others)]
+
+
+def _suspects(values: np.ndarray, labels: np.ndarray, features: np.ndarray) -> list[Suspects]:
+    """`values` are those of `features`."""
     banded = banded_features(values, labels, _BANDED)
     paired = np.argsort(-explained(values, labels).max(axis=0), kind="stable")[:_PAIRED_FEATURES]
     pairs = paired_features(values[paired], labels, _PAIRS)
-    suspects = [
-        Suspects(offered[own_banded], offered[paired[own_pairs]])
+    return [
+        Suspects(features[own_banded], features[paired[own_pairs]])
         for own_banded, own_pairs in zip(banded, pairs, strict=True)
     ]
-    return Survey(chances, suspects)

@@ -13,7 +13,7 @@ from scipy.special import log_softmax, softmax
 from die1va_dask.models.committee import Weighing
 
 # Each kind's share of the vote if all tell equally much: focused, broad, sparse, local, and the
-# flat and the curved joint fit.
+# flat and the curved joint fit. A second bench repeats them.
 _SHARES = np.array([0.02, 0.1, 0.02, 0.03, 0.58, 0.25])
 _STRICTNESS = 4  # a kind that leaves half as much unexplained gets 2**4 times its share
 _SHARPNESS = 2.8  # the slope, times the share of the variance that a kind leaves unexplained
@@ -38,8 +38,9 @@ def fit_weighing(
     if balanced:
         weights, shares = weights / (classes * shares[labels]), np.full(classes, 1 / classes)
     truth = np.eye(classes)[labels]
-    centres = np.average(margins, axis=1, weights=weights)
-    centred = margins - centres[:, None]
+    heard = margins != 0  # a bag may lack a kind of voter, or a species
+    centres = weights @ margins / np.maximum(weights @ heard, 1e-9)
+    centred = heard * (margins - centres[:, None])
     guess = Weighing(_first_slopes(centred, truth, weights), np.eye(classes), np.log(shares))
     guess = replace(guess, bias=guess.bias - _midpoints(guess.support(centred), truth, weights))
     fitted = _Logistic(centred, truth, weights, guess).fit()
@@ -55,7 +56,7 @@ def _first_slopes(centred: np.ndarray, truth: np.ndarray, weights: np.ndarray) -
     gains = covariances / (parts @ centred**2 + 1e-9)
     explained = gains * covariances / (parts @ own**2 + 1e-9)
     left = 1 - explained + 2 / weights.sum()  # a few trees cannot show a kind to be faultless
-    earned = _SHARES[:, None] / left**_STRICTNESS
+    earned = np.resize(_SHARES, len(left))[:, None] / left**_STRICTNESS
     slopes = np.minimum(_SHARPNESS * np.minimum(gains, 1.5) / left, _STEEPEST)
     slopes *= earned / earned.sum(axis=0)
     # A species of very few trees borrows from the others. One tree alone was never both learnt
