@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 from benchmarks import planted
-from die1va_dask import DIE1VAClassifier, make_method
+from die1va_dask import DIE1VAClassifier, load_model, make_method, save_model
 from die1va_dask.features.catalogue import feature_families, feature_names, redundant_features
 from die1va_dask.features.reliability import reliability
 
@@ -93,9 +93,30 @@ def sturdy_then_fragile(catalogue):
 def test_carries_to_a_tool_that_shifts_the_unreliable_features(sturdy_then_fragile):
     X, y = table_of(sturdy_then_fragile, np.full(320, 0.4))
     other_tool = table_of(sturdy_then_fragile, np.full(320, 0.4), seed=1)[0]
-    other_tool.iloc[:, 120:] += 1
+    other_tool.iloc[:, 120:] += np.random.default_rng(2).normal(1, 1, 200)
     assert DIE1VAClassifier().fit(X, y).score(other_tool, y) > 0.9
     assert DIE1VAClassifier().fit(X.to_numpy(), y).score(other_tool.to_numpy(), y) < 0.7
+
+
+def test_unreliable_features_are_heard_on_familiar_trees_only(sturdy_then_fragile, tmp_path):
+    shifts = np.where(np.arange(320) < 120, 0.22, 0.45)
+    model = DIE1VAClassifier().fit(*table_of(sturdy_then_fragile, shifts))
+    assert {len(sets) for sets in model.feature_sets_.values()} == {60}
+    save_model(model, tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    X, y = table_of(sturdy_then_fragile, shifts, seed=1, rows=1000)
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert loaded.score(X, y) > 0.92
+    X.iloc[:, 120:] += 1.5
+    assert 0.72 < loaded.score(X, y) < 0.9
+
+
+@pytest.mark.parametrize("params", [{"n_sets": 1}, {"n_sets": 8}, {"cv": 2, "max_features": 1}])
+def test_few_voters_can_sit_on_two_benches(sturdy_then_fragile, params):
+    X, y = table_of(sturdy_then_fragile, np.where(np.arange(320) < 120, 0.5, 0.9), rows=40)
+    model = DIE1VAClassifier(**params).fit(X, y)
+    assert {len(sets) for sets in model.feature_sets_.values()} == {params.get("n_sets", 60)}
+    assert model.score(X, y) > 0.8
 
 
 def test_an_unreliable_feature_is_read_if_nothing_else_tells(sturdy_then_fragile):

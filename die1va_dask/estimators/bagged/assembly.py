@@ -57,7 +57,7 @@ def _weigh(training: Training, bags: list[Bag], benches: int, balanced: bool) ->
 def _witness(
     training: Training, rows: np.ndarray, chosen: np.ndarray, rng: np.random.Generator
 ) -> tuple[Voter, float]:
-    """A rule for how near a tree lies to the training trees in unreliable features, and its limit."""
+    """A rule for a tree's nearness to the training trees in unreliable features, and its limit."""
     assert training.names is not None
     trust = trust_in(training.names[training.columns])[chosen]
     features = chosen[trust == trust.min()][:_WITNESS_FEATURES]

@@ -19,7 +19,6 @@ _TRIAL_FEATURES = 600
 _TRIAL_PENALTY = 0.1
 _TRIAL_FOLDS = 5
 _TRIAL_BEST = 100
-_WORTH_A_BENCH = 0.92  # of the error that the trusted features leave
 _STANDS_OUT = 0.6  # of the variance that the best offered feature leaves
 
 
@@ -59,7 +58,7 @@ def _distrusted_tell_more(
     values, labels = values.take(rows, axis=1), labels[rows]
     folds = deal_folds(labels, np.arange(len(rows)), min(_TRIAL_FOLDS, len(rows)), rng)
     with_all, without = (_filtered_error(some, labels, folds) for some in (values, values[trusted]))
-    return with_all < _WORTH_A_BENCH * without
+    return with_all < without
 
 
 def _filtered_error(values: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> float:

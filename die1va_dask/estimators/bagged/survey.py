@@ -1,7 +1,7 @@
 """One look at all training trees, before the bags: which features to offer, and which are suspect.
 
-The bags' left-out trees take part in it. So it settles only a number for each family, and passes on
-only what is beyond luck: neither can make noise look like a signal on those trees.
+The bags' left-out trees take part in it. So it settles only how much each family is offered, and
+passes on only what is beyond luck: neither can make noise look like a signal on those trees.
 """
 
 from typing import NamedTuple
