@@ -5,27 +5,25 @@ import numpy as np
 from die1va_dask.features.catalogue import families_of
 from die1va_dask.features.reliability import reliability
 from die1va_dask.filters.curved import explained, luck
-from die1va_dask.preparation.folds import deal_folds, thinned
-from die1va_dask.scoring.bumps import fit_plane, whole_lanes
+from die1va_dask.preparation.folds import thinned
 from die1va_dask.scoring.gaussian import gaussian_kernel
 
 _UNRELIABLE, _RELIABLE = 0.3, 0.55  # between these, trust in a feature rises from none to full
 _FEWEST_TRUSTED = 100
+_MOSTLY_TRUSTED = 0.75  # a table with more trust than this needs no second bench
 _FAMILY_PLACES = 1000  # for a family as good as the best
 _FEWEST_PLACES = 20
 _STRICTNESS = 6  # a family with a tenth more error gets 1 / 1.1**6 of the places
 _TRIAL_ROWS = 300
 _TRIAL_FEATURES = 600
 _TRIAL_PENALTY = 0.1
-_TRIAL_FOLDS = 5
-_TRIAL_BEST = 100
 _STANDS_OUT = 0.6  # of the variance that the best offered feature leaves
 
 
 def feature_chances(
     values: np.ndarray, labels: np.ndarray, names: np.ndarray | None, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """The chances for the first bench of voters and, if unreliable features earn one, the second.
+    """The chances for the first bench of voters and, if many features are unreliable, the second.
 
     `values` is normal scores, features by rows. Without names, every feature is offered.
     """
@@ -36,7 +34,7 @@ def feature_chances(
     first = trust * _earned(values, labels, families, trust, rng)[families]
     if (first < 1).any():
         first[_standing_out(values, labels, first)] = 1
-    if not _distrusted_tell_more(values, labels, trust, rng):
+    if trust.mean() > _MOSTLY_TRUSTED:
         return [first]
     return [first, _earned(values, labels, families, np.ones(len(values)), rng)[families]]
 
@@ -47,31 +45,6 @@ def trust_in(names: np.ndarray) -> np.ndarray:
     trust = np.interp(reliabilities, [_UNRELIABLE, _RELIABLE], [0, 1])
     trust[np.argsort(-reliabilities, kind="stable")[:_FEWEST_TRUSTED]] = 1
     return trust
-
-
-def _distrusted_tell_more(
-    values: np.ndarray, labels: np.ndarray, trust: np.ndarray, rng: np.random.Generator
-) -> bool:
-    if (trusted := trust >= 0.5).all():
-        return False
-    rows = thinned(labels, _TRIAL_ROWS, rng)
-    values, labels = values.take(rows, axis=1), labels[rows]
-    folds = deal_folds(labels, np.arange(len(rows)), min(_TRIAL_FOLDS, len(rows)), rng)
-    with_all, without = (_filtered_error(some, labels, folds) for some in (values, values[trusted]))
-    return with_all < without
-
-
-def _filtered_error(values: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> float:
-    """The held-out squared error of ridge regression on each species' best features."""
-    targets, error = (labels == np.unique(labels)[:, None]).astype(np.float32), 0.0
-    for fold in np.unique(folds):
-        held, known = folds == fold, values.compress(folds != fold, axis=1)
-        kept = min(_TRIAL_BEST, len(values))
-        best = np.unique(np.argpartition(-explained(known, labels[~held]), kept - 1)[:, :kept])
-        plane = fit_plane(known[best], targets[:, ~held], _TRIAL_PENALTY)
-        margins = plane.margins(whole_lanes(values[np.ix_(best, held)]), np.arange(len(best)))
-        error += np.square(margins[:, : held.sum()] - targets[:, held]).sum()
-    return error
 
 
 def _earned(
