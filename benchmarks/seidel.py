@@ -65,6 +65,7 @@ def carrying_tables() -> Iterator[str]:
     }
     columns = ["Staying", "Carried", "Staying, other trees", "Carried, other trees"]
     yield markdown(pd.DataFrame(rows, index=columns).T.map("{:.1f}".format))
+    yield _between_plot_series({"Clouds": clouds, "Our QSMs": ours, "PyTLidar's QSMs": peers})
     yield _between_wytham_sets()
 
 
@@ -91,6 +92,23 @@ def _carry(own: pd.DataFrame, other: pd.DataFrame, species: np.ndarray) -> list[
     right *= 100 / splitter.n_repeats
     unseen = np.arange(len(species)) % EVERY_NTH_TREE != 0
     return [*right.mean(axis=0), *right[unseen].mean(axis=0)]
+
+
+def _between_plot_series(tables: dict[str, pd.DataFrame]) -> str:
+    """Spruce against Douglas fir, trained on plots 31 to 35 and tested on 61 to 65, and back."""
+    labels = pd.read_csv(DATA / "seidel/labels.csv", index_col="tree_id")
+    conifers = labels[labels["species"].isin(["spruce", "Douglas fir"])]
+    series = [conifers[conifers["plot"].str.contains(f"{tens}[1-5]$")] for tens in (3, 6)]
+    rows = {}
+    for name, table in tables.items():
+        rows[name] = [
+            DIE1VAClassifier()
+            .fit(table.loc[train.index], train["species"])
+            .score(table.loc[test.index], test["species"])
+            for train, test in (series, series[::-1])
+        ]
+    scores = 100 * pd.DataFrame(rows, index=["Plots 31–35 to 61–65", "And back"])
+    return markdown(scores.T.map("{:.1f}".format))
 
 
 def _between_wytham_sets() -> str:

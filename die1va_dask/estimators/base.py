@@ -23,6 +23,7 @@ from die1va_dask.estimators.inputs import (
 from die1va_dask.estimators.params import check_params, draw_seed
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Lazy, Stages
+from die1va_dask.features.catalogue import refuse_lack_of_shapes
 from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.preparation.gaps import LENIENT_GAPS, GapLimits
 from die1va_dask.preparation.steps import prepare
@@ -200,6 +201,7 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         used = self.used_features_
         places, missing = pd.Index(names).get_indexer_non_unique(used)
         if len(missing):
+            refuse_lack_of_shapes([str(used[place]) for place in missing], "X")
             raise InputError(f"the model needs the feature {used[missing[0]]!r}, which X lacks")
         if len(places) > len(used):
             raise InputError("X has several columns of one name")

@@ -12,6 +12,7 @@ from die1va_dask.features.catalogue import feature_names, redundant_features
 from die1va_dask.preparation.training import Samples
 from die1va_dask.runtime.arrays import read_matrix
 
+_USUAL = (0.1, 0.5, 0.9)  # Quantiles of the training trees
 FLOATS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 
@@ -141,7 +142,7 @@ def provenance(X: Any, size_features: Sequence[str] = ()) -> dict[str, Any]:
     measures = {name: array[name].values[labelled] for name in known}
     for name in size_features:
         measures[name] = read_matrix(array.sel(feature=[name]).data)[labelled, 0]
-    return {
+    origin: dict[str, Any] = {
         "formats": sorted(set(array["format"].values[labelled]) - {""}),
         "ranges": {
             name: [float(np.nanmin(values)), float(np.nanmax(values))]
@@ -149,3 +150,6 @@ def provenance(X: Any, size_features: Sequence[str] = ()) -> dict[str, Any]:
             if np.isfinite(values).any()
         },
     }
+    if "point_spacing" in origin["ranges"]:
+        origin["usual_spacing"] = np.nanquantile(measures["point_spacing"], _USUAL).tolist()
+    return origin

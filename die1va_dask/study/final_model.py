@@ -14,7 +14,4 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
     classes, labels = np.unique(cohort.classes[samples.labels], return_inverse=True)
     sizes = cohort.sizes.columns.tolist() if cohort.options.size else []
     origin = provenance(cohort.dataset, sizes)
-    if "point_spacing" in cohort.dataset:
-        spacings = cohort.dataset["point_spacing"].values
-        origin["usual_spacing"] = np.nanquantile(spacings, [0.1, 0.5, 0.9]).tolist()
     return estimator.fit_samples(replace(samples, labels=labels), classes, origin)
