@@ -20,7 +20,11 @@ Seed = Annotated[
 ]
 Favour = Annotated[
     Literal["accuracy", "balanced"],
-    typer.Option(help="Aim at overall accuracy, or weigh every species equally."),
+    typer.Option(
+        help="accuracy: probabilities are true for a forest like the training trees. "
+        "balanced: they are for a forest with equally many of each species, so rare species "
+        "are named more often, and summed probabilities overcount them."
+    ),
 ]
 Assignments = Annotated[
     list[str] | None,

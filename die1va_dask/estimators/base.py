@@ -23,6 +23,7 @@ from die1va_dask.estimators.inputs import (
 from die1va_dask.estimators.params import check_params, draw_seed
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Lazy, Stages
+from die1va_dask.features.catalogue import refuse_lack_of_shapes
 from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.preparation.gaps import LENIENT_GAPS, GapLimits
 from die1va_dask.preparation.steps import prepare
@@ -195,12 +196,14 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         X = as_frame(X)
         if hasattr(self, "feature_names_in_") and hasattr(X, "columns") and hasattr(X, "loc"):
             return check_array(X.iloc[:, self._used_among(X.columns)], **FLOATS)
-        return validate_data(self, X, reset=False, **FLOATS)[:, self.ensemble_.scaling.columns]
+        X, columns = validate_data(self, X, reset=False, **FLOATS), self.ensemble_.scaling.columns
+        return X.take(columns, axis=1) if X.flags.c_contiguous else X[:, columns]  # the quicker
 
     def _used_among(self, names: Any) -> np.ndarray:
         used = self.used_features_
         places, missing = pd.Index(names).get_indexer_non_unique(used)
         if len(missing):
+            refuse_lack_of_shapes([str(used[place]) for place in missing], "X")
             raise InputError(f"the model needs the feature {used[missing[0]]!r}, which X lacks")
         if len(places) > len(used):
             raise InputError("X has several columns of one name")
