@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import markdown
 from benchmarks.compact_peers import CLASSIFIERS, SELECTORS
+from benchmarks.seidel import store_of
 from benchmarks.timing import SHARED
 from die1va_dask import CompactClassifier, DIE1VAClassifier, evaluate, open_features
 from die1va_dask.inputs.loading import load_data
@@ -43,8 +44,7 @@ def wytham() -> xr.Dataset:
 def seidel() -> xr.Dataset:
     if store := os.environ.get("SEIDEL_FEATURES"):
         return open_features(Path(store)).load()
-    folder = SHARED / "data/seidel"
-    return load_data([folder / "clouds"], InputOptions(labels=folder / "labels.csv"))
+    return store_of("clouds")
 
 
 def peers_on_fold(samples: Samples, held: np.ndarray) -> dict[tuple[int, str, str], int]:

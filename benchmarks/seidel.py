@@ -18,16 +18,16 @@ DATA = SHARED / "data"
 
 
 @cache
-def _store(kind: str) -> xr.Dataset:
+def store_of(kind: str) -> xr.Dataset:
     return extract_features(DATA / "seidel" / kind, labels=DATA / "seidel/labels.csv")
 
 
 def tables() -> Iterator[str]:
     if not SHARED.exists():
         return
-    clouds = _store("clouds")
+    clouds = store_of("clouds")
     cubes = {
-        "PyTLidar's QSMs": study(_store("qsms")),
+        "PyTLidar's QSMs": study(store_of("qsms")),
         "Our QSMs": study(clouds.sel(feature=list(feature_names()))),
         "Clouds": study(clouds),
     }
@@ -55,13 +55,15 @@ def _families_alone(clouds: xr.Dataset) -> str:
 def carrying_tables() -> Iterator[str]:
     if not SHARED.exists():
         return
-    clouds, peers = _frame(_store("clouds")), _frame(_store("qsms"))
+    clouds, peers = _frame(store_of("clouds")), _frame(_store("qsms"))
     ours, peers = clouds[list(feature_names())], peers.loc[clouds.index]
-    species = _store("clouds")["species"].values
+    species = store_of("clouds")["species"].values
     rows = {
         "PyTLidar's QSMs to ours": _carry(peers, ours, species),
         "Our QSMs to PyTLidar's": _carry(ours, peers, species),
-        "Clouds to a quarter of their points": _carry(clouds, _thinned(_store("clouds")), species),
+        "Clouds to a quarter of their points": _carry(
+            clouds, _thinned(store_of("clouds")), species
+        ),
     }
     columns = ["Staying", "Carried", "Staying, other trees", "Carried, other trees"]
     yield markdown(pd.DataFrame(rows, index=columns).T.map("{:.1f}".format))
