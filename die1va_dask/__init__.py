@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     )
     from die1va_dask.features.catalogue import compute_shape_features as compute_shape_features
     from die1va_dask.inputs.extraction import extract_features as extract_features
+    from die1va_dask.inputs.fields.python_data import columns_for as columns_for
+    from die1va_dask.inputs.fields.python_data import use_columns as use_columns
+    from die1va_dask.inventory.export.files import export_features as export_features
     from die1va_dask.qsm.model import QSM as QSM
     from die1va_dask.qsm.reading import read_qsms as read_qsms
     from die1va_dask.store.features import open_features as open_features
@@ -46,8 +49,10 @@ _HOMES = {
     "SequentialSelector": "estimators.sequential",
     "StepwiseDiscriminantSelector": "estimators.stepwise",
     "StudyWarning": "errors",
+    "columns_for": "inputs.fields.python_data",
     "compute_shape_features": "features.catalogue",
     "evaluate": "study.evaluate",
+    "export_features": "inventory.export.files",
     "extract_features": "inputs.extraction",
     "feature_sets": "analysis.traits",
     "load_model": "store.model",
@@ -59,6 +64,7 @@ _HOMES = {
     "reconstruct": "clouds.reconstruction",
     "save_features": "store.features",
     "save_model": "store.model",
+    "use_columns": "inputs.fields.python_data",
 }
 __all__ = list(_HOMES)
 

@@ -9,6 +9,7 @@ from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import left_out_lines, table
 from die1va_dask.cli.terminal import say
 from die1va_dask.estimators.registry import make_method
+from die1va_dask.features.fields import columns_of, field_features
 from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.notes import announce
 from die1va_dask.inputs.options import InputOptions
@@ -51,4 +52,6 @@ def fit(
     for finding in data_findings(cohort):
         say(f"Warning: {finding}")
     say(f"Saved {name}, which reads {len(model.used_features_):,} features, to {out}")
+    if columns := columns_of(field_features(map(str, model.used_features_))):
+        say(f"To name trees, it needs their field columns too: {', '.join(columns)}")
     say("For its accuracy on trees that it has not seen, run `die1va evaluate` on the same data.")

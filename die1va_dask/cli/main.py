@@ -17,6 +17,7 @@ from die1va_dask.cli.options import (
     FAMILIES,
     LABELS,
     TABLES,
+    USE,
     Data,
     Favour,
     Overwrite,
@@ -85,7 +86,7 @@ def reconstruct(
 
 
 @app.command()
-@taking(LABELS, CLOUDS, FAMILIES, COMPUTING)
+@taking(LABELS, CLOUDS, FAMILIES, USE, COMPUTING)
 def extract(
     paths: Annotated[list[Path], typer.Argument(help="Files, folders and globs of scans or QSMs.")],
     out: Annotated[Path, output("The feature store to write or add to, or a table.")],
@@ -186,6 +187,23 @@ def predict(
 
 
 @app.command()
+@taking(LABELS, CLOUDS, FAMILIES, TABLES, COMPUTING)
+def export(
+    data: Data,
+    out: Annotated[Path, output("One row per tree: .csv, .tsv, .xlsx or .parquet.")],
+    each_model: Annotated[
+        bool, typer.Option("--each-model", help="A row for each model of a tree, not their mean.")
+    ] = False,
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Write the features as a table for R or Excel, with a dictionary of what they mean."""
+    from die1va_dask.cli import features
+
+    features.export(data, out, each_model, overwrite, settings)
+
+
+@app.command()
 def report(run: Run) -> None:
     """Write the report and tables of a run, finished or not."""
     from die1va_dask.cli import viewing
@@ -209,7 +227,8 @@ def explain(feature: Annotated[str, typer.Argument(help="The name of a feature."
     from die1va_dask.features.catalogue import describe
 
     found = describe(feature)
-    print(f"{found.name}\n{found.text}\nUnit: {found.unit}\nFamily: {found.family}")
+    unit = found.unit or "that of your table"
+    print(f"{found.name}\n{found.text}\nUnit: {unit}\nFamily: {found.family}")
 
 
 def main() -> None:

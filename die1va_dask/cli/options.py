@@ -69,9 +69,11 @@ CLOUDS = _group(
 FAMILIES = _group(
     families=(_Texts, None, "NAME,NAME", "Only these families of features. A name may hold *."),
 )
-TABLES = _group(
+USE = _group(
+    use=(_Texts, None, "COL,COL", "Field columns to use as features: numbers or categories."),
+)
+TABLES = USE + _group(
     ignore=(_Texts, None, "COL,COL", "Columns that are not features."),
-    use=(_Texts, None, "COL,COL", "Features that would pass for ids, plots or coordinates."),
     ratios=(bool, False, "", "Add the ratio of each pair of columns."),
 )
 COHORT = _group(

@@ -11,13 +11,16 @@ from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import confusion_lines, table
 from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
+from die1va_dask.inputs.fields.seen import unseen_warning
 from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.notes import announce
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.inventory.naming import (
     FIRST_COLUMNS,
     Predictions,
+    known_categories,
     needed_features,
+    new_categories,
     predict_trees,
     unusual_spacing,
 )
@@ -56,6 +59,10 @@ def predict(
         raise InputError("--by breaks accuracy down, so it needs --labels")
     write_table(predictions.table, out)
     say("\n".join(_prediction_lines(predictions, model.provenance)))
+    for column, cells in new_categories(model, dataset).items():
+        if any(cells):
+            trees = dataset["tree_id"].values.tolist()
+            say(f"Warning: {unseen_warning(column, cells, trees, known_categories(model))}")
     if spacings := unusual_spacing(model, predictions.table):
         say(_spacing_warning(*spacings))
     if model.provenance["formats"] and not any(dataset["format"].values):
@@ -78,7 +85,7 @@ def _prediction_lines(predictions: Predictions, provenance: dict[str, Any]) -> I
         elif way == "point_spacing":
             low, high = provenance["ranges"][way]
             known = f"sparser or denser scans than {low:.2g} to {high:.2g} m between points"
-        elif way:
+        elif way in provenance["ranges"]:
             known = "outside {:.3g} to {:.3g}".format(*provenance["ranges"][way])
         else:
             continue

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from die1va_dask.errors import InputError
 from die1va_dask.features.family import Family, Need, ShapeFamily
+from die1va_dask.features.fields import field_feature
 from die1va_dask.features.vocabulary import Description
 from die1va_dask.qsm.measures.tables import Tables, derive_tables
 from die1va_dask.qsm.model import QSM
@@ -110,6 +111,8 @@ def describe(name: str) -> Description:
     """What a feature measures, in plain words."""
     if found := _by_name().get(name) or _shapes_by_name().get(name):
         return found
+    if from_field := field_feature(name):
+        return from_field.description()
     folded = {known.lower(): known for known in feature_names() + shape_feature_names()}
     near = [folded[each] for each in difflib.get_close_matches(name.lower(), folded)]
     near = near or [known for each, known in folded.items() if name.lower() in each][:3]

@@ -1,7 +1,13 @@
 """What loaded data hold, whichever source they came from."""
 
+from functools import cache
+
 import numpy as np
 import xarray as xr
+
+from die1va_dask.features.catalogue import describe, feature_names, shape_feature_names
+from die1va_dask.features.fields import FIELD, field_feature
+from die1va_dask.features.vocabulary import NO_UNIT
 
 RATIO = "ratio"
 """The family of a feature that is one of the user's columns divided by another."""
@@ -23,4 +29,21 @@ def built_on(names: np.ndarray, columns: set[str]) -> np.ndarray:
 
 def from_columns(families: np.ndarray) -> np.ndarray:
     """Which features are the user's own columns or their ratios, and were not measured here."""
-    return np.isin(families, ["column", RATIO])
+    return np.isin(families, ["column", RATIO, FIELD])
+
+
+@cache
+def _catalogue() -> frozenset[str]:
+    return frozenset(feature_names() + shape_feature_names())
+
+
+def meaning_of(name: str, family: str, columns: frozenset[str]) -> tuple[str, str]:
+    """Words and a unit for one of the features `columns`. Of a table's own we know neither."""
+    if family == RATIO:
+        for cut in (place for place, letter in enumerate(name) if letter == "/"):
+            if {name[:cut], name[cut + 1 :]} <= columns:
+                return f"{name[:cut]}, divided by {name[cut + 1 :]}.", ""
+    elif field_feature(name) or (family != "column" and name in _catalogue()):
+        description = describe(name)
+        return description.text, description.unit.replace(NO_UNIT, "")
+    return "", ""

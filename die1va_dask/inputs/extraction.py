@@ -9,10 +9,21 @@ import numpy as np
 import xarray as xr
 
 from die1va_dask.errors import InputError
+from die1va_dask.features.fields import FieldFeature, field_features
+from die1va_dask.inputs.fields.adding import describe_fields, held_features, wanted_features
+from die1va_dask.inputs.fields.choosing import require_features
+from die1va_dask.inputs.fields.naming import Use, uses_behind
+from die1va_dask.inputs.fields.sheet import Sheet
 from die1va_dask.inputs.gathering import Gathering, Row, read_rows, remove_parts, stamps_of
-from die1va_dask.inputs.growing import earlier_store, files_to_keep, refuse_losses
+from die1va_dask.inputs.growing import (
+    earlier_store,
+    files_to_keep,
+    refuse_losses,
+    same_field_values,
+)
 from die1va_dask.inputs.labels.joining import identify_models
 from die1va_dask.inputs.labels.naming import compile_pattern
+from die1va_dask.inputs.labels.reading import Labels
 from die1va_dask.inputs.measuring import Measuring
 from die1va_dask.inputs.options import InputOptions, Paths, as_paths
 from die1va_dask.inputs.sources.interface import Given, MeasuredSource, Sample, WantedFeatures
@@ -36,6 +47,7 @@ def extract_features(
     overwrite: bool = False,
     features: Sequence[str] | None = None,
     families: Sequence[str] = (),
+    use: Sequence[str] = (),
     label: str | None = None,
     id: str | None = None,
     group: str | None = None,
@@ -51,6 +63,7 @@ def extract_features(
     A store that is there already grows: only new and changed files are computed. With `overwrite`
     it may also lose trees and labels. `features` or `families` limits the work to those.
     `tree_field` names the field that numbers a plot's trees, if its name does not show it.
+    `use` names columns of `labels` that become features too, be they numbers or categories.
     A broken file or a fragment is listed in `attrs["failures"]`.
     """
     options = InputOptions(
@@ -61,6 +74,7 @@ def extract_features(
         id_pattern=id_pattern,
         tree_field=tree_field,
         families=(families,) if isinstance(families, str) else tuple(families),
+        use=(use,) if isinstance(use, str) else tuple(use),
         sheet=sheet,
         encoding=encoding,
     )
@@ -91,6 +105,7 @@ def extract_from(
     store: Path | str | None,
     overwrite: bool,
     reuse: Path | None = None,
+    need_labels: bool = False,
 ) -> xr.Dataset:
     """Measure the source's files, name their trees and join the labels.
 
@@ -100,13 +115,13 @@ def extract_from(
     options.refuse_table_options()
     if options.id_pattern is not None:
         compile_pattern(options.id_pattern)
-    labels = options.read_labels()
     source = source.configured(options, {})
     files = [file.absolute() for file in source.files(given)]
     names, families = np.array(list(source.features().items()), object).T
-    columns = wanted.among(names, families, f"the catalogue of {source.noun} features")
+    catalogue = f"the catalogue of {source.noun} features"
+    columns = wanted.measured(names[0]).among(names, families, catalogue)
     names, families = names[columns], families[columns]
-    earlier, id_pattern = None, options.id_pattern
+    earlier, id_pattern, uses = None, options.id_pattern, options.uses()
     if store is not None:
         store = Path(store)
         claim_store(store, FEATURE_STORE, True, options.input_paths(given.paths))
@@ -116,6 +131,8 @@ def extract_from(
             files = sorted(files + files_to_keep(earlier, files, store))
             id_pattern = id_pattern or earlier.attrs["id_pattern"] or None
             source = source.configured(options, earlier.attrs)
+            uses = [*uses_behind(held_features(earlier)), *uses]
+    labels, from_fields = _labels_and_field_features(options, uses, wanted, need_labels)
 
     with _saving_parts(store) as parts:
         gathering = Gathering(stamps_of(files, names.tolist(), *source.settings().values()), parts)
@@ -126,19 +143,40 @@ def extract_from(
         measuring.run(gathering.unknown_files(), len(files))
         rows = gathering.pop_rows()
         models = _describe(source, rows, gathering, given, names, families, id_pattern)
-        description = identify_models(models, labels, id_pattern)
+        joined = identify_models(models, labels, id_pattern)
+        description, field_values = describe_fields(joined, from_fields)
         if store is None:
-            return description.assign(_in_memory(rows, len(names)).data_vars)
+            matrix = _in_memory(rows, len(names), field_values)
+            return wanted.in_order(description.assign(matrix.data_vars))
         if earlier is not None and not overwrite:
             refuse_losses(earlier, description, store)
         if earlier is not None and description.identical(earlier.drop_vars("features")):
-            return earlier
+            return wanted.in_order(earlier)
         unmoved = np.array([row.stored and row.place == place for place, row in enumerate(rows)])
+        if earlier is not None:
+            unmoved &= same_field_values(earlier, description, field_values)
+
+        def read_band(band: slice) -> np.ndarray:
+            measured = read_rows(rows[band], len(names))
+            return np.hstack([measured, field_values[band]]) if from_fields else measured
+
         with replacing(store, FEATURE_STORE) as draft:
-            write_features(
-                description, draft, lambda band: read_rows(rows[band], len(names)), reuse, unmoved
-            )
-    return open_features(store)
+            write_features(description, draft, read_band, reuse, unmoved)
+    return wanted.in_order(open_features(store))
+
+
+def _labels_and_field_features(
+    options: InputOptions, uses: Sequence[Use], wanted: WantedFeatures, need_labels: bool
+) -> tuple[Labels | None, list[FieldFeature]]:
+    """Settled on the whole table, so that a fault in it shows before any file is measured."""
+    uses = wanted.field_uses(uses)
+    if labels := options.read_labels(uses, need_labels):
+        return labels, wanted_features(Sheet.of_labels(labels), uses, wanted.required)
+    require_features(None, field_features(wanted.required or ()))
+    if uses:
+        columns = listing(use.column for use in uses)
+        raise InputError(f"the field columns in use ({columns}) need a table: add --labels TABLE")
+    return None, []
 
 
 @contextmanager
@@ -158,11 +196,12 @@ def _saving_parts(store: Path | None) -> Iterator[Path | None]:
         remove_parts(folder)
 
 
-def _in_memory(rows: list[Row], width: int) -> xr.Dataset:
+def _in_memory(rows: list[Row], width: int, field_values: np.ndarray) -> xr.Dataset:
     """Empties `rows` as it goes, so that the features are never held twice."""
-    matrix = np.empty((len(rows), width))
+    matrix = np.empty((len(rows), width + field_values.shape[1]))
+    matrix[:, width:] = field_values
     for start in range(0, len(matrix), BAND_ROWS):
-        matrix[start : start + BAND_ROWS] = read_rows(rows[:BAND_ROWS], width)
+        matrix[start : start + BAND_ROWS, :width] = read_rows(rows[:BAND_ROWS], width)
         del rows[:BAND_ROWS]
     return FEATURE_STORE.build({"features": matrix}, {})
 

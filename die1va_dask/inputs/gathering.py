@@ -164,7 +164,7 @@ def read_rows(rows: Sequence[Row], width: int) -> np.ndarray:
     matrix = np.empty((len(rows), width))
     for read, places in grouped(range(len(rows)), lambda place: rows[place].read).items():
         for place, values in zip(places, read([rows[p].place for p in places]), strict=True):
-            matrix[place] = values
+            matrix[place] = values[:width]  # a store's field features come after these
     return matrix
 
 

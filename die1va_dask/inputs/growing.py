@@ -7,6 +7,8 @@ import numpy as np
 import xarray as xr
 
 from die1va_dask.errors import InputError
+from die1va_dask.features.fields import FIELD
+from die1va_dask.runtime.arrays import read_matrix
 from die1va_dask.store.features import FEATURE_STORE, open_features
 from die1va_dask.tables.text import counted, listing
 
@@ -14,13 +16,14 @@ _OR_OVERWRITE = "or make the store anew with --overwrite"
 
 
 def earlier_store(path: Path, origin: str, names: np.ndarray, overwrite: bool) -> xr.Dataset | None:
-    """The store at `path`, if there is one that is whole and has the features `names`."""
+    """The store at `path`, if there is one that is whole and measured the features `names`."""
     if not path.exists():
         return None
     try:
         verified = FEATURE_STORE.verify(path)
         earlier = open_features(path)
-        if earlier.attrs["origin"] != origin or not np.array_equal(earlier["feature"], names):
+        measured = earlier["feature"].values[earlier["family"].values != FIELD]
+        if earlier.attrs["origin"] != origin or not np.array_equal(measured, names):
             raise InputError(f"{path} holds other features")
     except InputError as error:
         if overwrite:
@@ -61,6 +64,17 @@ def refuse_losses(earlier: xr.Dataset, grown: xr.Dataset, store: Path) -> None:
             raise InputError(
                 f"{store} would lose the {what} of {listing(lost, 3)}: {remedy}, {_OR_OVERWRITE}"
             )
+
+
+def same_field_values(earlier: xr.Dataset, grown: xr.Dataset, values: np.ndarray) -> np.ndarray:
+    """Which rows of `grown` have the `values` of field features that stand there in `earlier`."""
+    same = np.zeros(len(values), bool)
+    if np.array_equal(earlier["feature"], grown["feature"]):
+        count = min(len(values), earlier.sizes["sample"])
+        columns = np.flatnonzero(earlier["family"].values == FIELD)
+        before, after = read_matrix(earlier["features"].data, slice(count), columns), values[:count]
+        same[:count] = np.isclose(before, after, 0, 0, equal_nan=True).all(axis=1)
+    return same
 
 
 def _trees_with(dataset: xr.Dataset, variable: str) -> set[str]:

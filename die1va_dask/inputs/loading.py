@@ -39,7 +39,14 @@ def load_data(
         )
     else:
         dataset = extract_from(
-            source, given, options, wanted, store=store, overwrite=True, reuse=reuse
+            source,
+            given,
+            options,
+            wanted,
+            store=store,
+            overwrite=True,
+            reuse=reuse,
+            need_labels=need_labels,
         )
     if need_labels and not any(dataset["species"].values):
         raise InputError(_why_no_labels(dataset, given.paths[0], options))

@@ -1,12 +1,13 @@
 """How to read the data: the same options on the command line and in workflow files."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from die1va_dask.errors import InputError
+from die1va_dask.inputs.fields.naming import Use, parse_uses
 from die1va_dask.inputs.labels.reading import Labels, Roles, read_labels
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -65,10 +66,16 @@ class InputOptions(BaseModel):
     def roles(self) -> Roles:
         return Roles(self.id, self.label, self.group)
 
-    def read_labels(self) -> Labels | None:
+    def uses(self) -> list[Use]:
+        return parse_uses(self.use)
+
+    def read_labels(self, uses: Sequence[Use] = (), need_species: bool = True) -> Labels | None:
+        """A table that is given for the columns in `uses` has species only if they are needed."""
         if self.labels is None:
             return None
-        return read_labels(self.labels.expanduser(), self.roles(), self.sheet, self.encoding)
+        path, columns = self.labels.expanduser(), [use.column for use in uses]
+        need_species = need_species or not uses
+        return read_labels(path, self.roles(), self.sheet, self.encoding, columns, need_species)
 
     def refuse(self, names: Iterable[str], reason: str) -> None:
         """An option that could have no effect is a mistake, and must not pass in silence."""
@@ -84,7 +91,7 @@ class InputOptions(BaseModel):
 
     def refuse_table_options(self) -> None:
         self.refuse(
-            ("ignore", "use", "ratios"), "applies to tables, not to scans, QSMs or a feature store"
+            ("ignore", "ratios"), "applies to tables, not to scans, QSMs or a feature store"
         )
         if self.labels is None:
             self.refuse(

@@ -12,6 +12,10 @@ from dask.system import CPU_COUNT
 
 from die1va_dask.analysis.metrics import Estimate, Scores, estimate, pool, score
 from die1va_dask.estimators.inputs import tree_codes
+from die1va_dask.features.fields import FieldFeature
+from die1va_dask.inputs.fields.choosing import unseen_categories
+from die1va_dask.inputs.fields.seen import seen_features
+from die1va_dask.inputs.fields.sheet import Sheet
 from die1va_dask.preparation.scaling import many_undefined
 from die1va_dask.runtime.arrays import read_matrix, row_slices
 from die1va_dask.store.features import OF_CLOUDS
@@ -157,6 +161,15 @@ def unusual_spacing(model: Fitted, table: pd.DataFrame) -> tuple[float, float] |
     return (median, usual) if denser or sparser else None
 
 
+def known_categories(model: Fitted) -> list[FieldFeature]:
+    return seen_features(model.features, model.offered, model.provenance)
+
+
+def new_categories(model: Fitted, dataset: xr.Dataset) -> dict[str, np.ndarray]:
+    """For each field column of categories, each sample's if no training tree had it."""
+    return unseen_categories(Sheet.of_dataset(dataset, ""), known_categories(model))
+
+
 def _mean(values: np.ndarray, trees: np.ndarray) -> np.ndarray:
     """Over each tree's models."""
     return pool(values[:, None] * 1.0, trees)[:, 0]
@@ -184,6 +197,8 @@ def _outside(
             means = _mean(measures[name], trees)
             leeway = _SPACING_LEEWAY if name == "point_spacing" else _LEEWAY
             flags[name] = (means < low - leeway * abs(low)) | (means > high + leeway * abs(high))
+    for column, cells in new_categories(model, dataset).items():
+        flags[f"{column} (new category)"] = _mean(cells != "", trees) > 0
     if provenance["formats"]:
         flags["format"] = ~np.isin(dataset["format"].values[first], ["", *provenance["formats"]])
     return ["; ".join(name for name in flags if flags[name][tree]) for tree in range(len(first))]

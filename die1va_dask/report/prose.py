@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from die1va_dask.features.catalogue import shape_feature_families
+from die1va_dask.features.fields import columns_of, field_features
 from die1va_dask.inputs.contents import from_columns
 from die1va_dask.report.choosing import grid_of, has_qsm_features, one_method, scored_methods
 from die1va_dask.report.tables import confusion_table
@@ -69,6 +70,8 @@ def _data(cube: xr.Dataset) -> Iterator[str]:
         origin = "from a table"
     else:
         origin = "measured from their files"
+    if columns := columns_of(field_features(cube["feature"].values)):
+        origin += f", including the field records of {listing(columns, 12)}"
     yield (
         f"We classified {trees:,} {noun} of {cube.sizes['species']} species by "
         f"{counted(cube.sizes['feature'], 'feature')} {origin}."

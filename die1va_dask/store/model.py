@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -46,6 +47,8 @@ class Fitted(NamedTuple):
     features: list[str]
     ensemble: Ensemble
     provenance: dict[str, Any]
+    offered: Sequence[str] = ()
+    """All the features that it chose from."""
 
 
 def save_model(model: "StagedClassifier", path: Path | str, *, overwrite: bool = False) -> None:
@@ -79,7 +82,9 @@ def load_fitted(path: Path | str) -> Fitted:
         raise InputError(f"{path} was fitted on unnamed columns, so only Python can use it")
     ensemble = saved["ensemble_"]
     features = saved["feature_names_in_"][ensemble.scaling.columns].tolist()
-    return Fitted(saved["classes_"], features, ensemble, saved["provenance_"])
+    return Fitted(
+        saved["classes_"], features, ensemble, saved["provenance_"], saved["feature_names_in_"]
+    )
 
 
 def _read(path: Path | str, parts: tuple[str, ...]) -> dict[str, Any]:

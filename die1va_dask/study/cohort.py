@@ -15,6 +15,7 @@ from die1va_dask.analysis.repeats.finding import columns_to_compare, find_repeat
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.inputs import codes, tree_codes, usable_columns
 from die1va_dask.features.catalogue import SIZE_FEATURES, compass_features, shape_families_like
+from die1va_dask.features.fields import FIELD
 from die1va_dask.inputs.contents import RATIO, built_on, from_columns
 from die1va_dask.preparation.folds import whole_units
 from die1va_dask.preparation.training import Samples
@@ -110,7 +111,7 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
     leave_out(species == "", "no label")
     for rule, rows in excluded_by_rule(dataset, options.exclude).items():
         leave_out(rows, rule)
-    leave_out(_empty_rows(matrix), "every feature is zero or missing")
+    leave_out(_empty_rows(_measured(dataset)), "every feature is zero or missing")
     for option, feature in (("min_height", "TreeHeight"), ("min_branches", "NumberBranches")):
         if (least := getattr(options, option)) is not None:
             place = match_name(feature, dataset["feature"].values.tolist(), option)
@@ -153,7 +154,8 @@ def repeats_among(dataset: xr.Dataset, rows: np.ndarray) -> np.ndarray:
     """
     trees = pd.factorize(dataset["tree_id"].values[rows])[0]
     first = rows[np.unique(trees, return_index=True)[1]]
-    columns = columns_to_compare(dataset["family"].values == RATIO)
+    # Without field features, so that the folds are the same with and without them.
+    columns = columns_to_compare(np.isin(dataset["family"].values, [RATIO, FIELD]))
     return find_repeats(
         read_matrix(dataset["features"].data, first, columns).astype(float),
         dataset["species"].values[first],
@@ -167,6 +169,12 @@ def _refuse_conflicts(trees: np.ndarray, species: np.ndarray) -> None:
     names = pd.Series(species[labelled]).groupby(trees[labelled]).nunique()
     if (names > 1).any():
         raise InputError(f"the models of tree {names.idxmax()!r} have different species")
+
+
+def _measured(dataset: xr.Dataset) -> Any:
+    """The matrix without the field features at its end, which a failed measurement has too."""
+    places = np.flatnonzero(dataset["family"].values != FIELD)
+    return dataset["features"].data[:, : places[-1] + 1 if len(places) else None]
 
 
 def _empty_rows(matrix: Any) -> np.ndarray:

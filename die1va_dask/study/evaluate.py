@@ -14,7 +14,10 @@ from dask.base import is_dask_collection
 
 from die1va_dask.errors import InputError, StudyWarning
 from die1va_dask.estimators.inputs import store_array
+from die1va_dask.features.fields import FIELD, field_feature
 from die1va_dask.inputs.columns.identifiers import identifier_columns
+from die1va_dask.inputs.fields.naming import parse_uses
+from die1va_dask.inputs.fields.python_data import is_feature_already, use_columns
 from die1va_dask.store.features import FEATURE_STORE, OF_CLOUDS, field_arrays
 from die1va_dask.study.cohort import Cohort, select_cohort
 from die1va_dask.study.columns import match_name, text_column
@@ -48,16 +51,14 @@ def evaluate(
     of a workflow file, such as `min_trees`, `split` and `block`. Returns the results cube.
 
     A DataFrame's row numbers, ids, plots and coordinates are no features unless `use` names them.
+    It may also name a DataFrame's columns of text, and a store's field columns.
     Each finding of the checks, and each method that fails, is a `StudyWarning`.
     """
     options |= {"folds": folds, "repeats": repeats, "seed": seed}
     for key in options.keys() - CohortOptions.model_fields.keys() - Design.model_fields.keys():
         raise TypeError(f"evaluate() has no setting {key!r}")
-    design, dataset = parse(Design, options), _as_dataset(X, y, tree_ids, groups)
-    if isinstance(X, pd.DataFrame):
-        dataset = _without_identifiers(dataset, [use] if isinstance(use, str) else use)
-    elif use:
-        raise InputError("use names columns of a DataFrame, and X is none")
+    design = parse(Design, options)
+    dataset = _dataset_using(X, y, tree_ids, groups, [use] if isinstance(use, str) else use)
     cohort = select_cohort(dataset, parse(CohortOptions, options))
     originals = None
     if y is not None and (given := np.asarray(y)).dtype.kind in "biuf":
@@ -117,7 +118,20 @@ def _numbers(X: Any) -> Any:
     try:
         return values if values.dtype == np.float32 else values.astype(float, copy=False)
     except (TypeError, ValueError) as error:
-        raise InputError(f"X must hold numbers only: {error}") from None
+        raise InputError(
+            f"X must hold numbers only, but for columns named in use: {error}"
+        ) from None
+
+
+def _dataset_using(X: Any, y: Any, tree_ids: Any, groups: Any, use: Sequence[str]) -> xr.Dataset:
+    if isinstance(X, pd.DataFrame):
+        numbers = [each.column for each in parse_uses(map(str, use)) if is_feature_already(X, each)]
+        dataset = _as_dataset(use_columns(X, use, y, tree_ids), y, tree_ids, groups)
+        return _without_identifiers(dataset, numbers)
+    if use and not isinstance(X, xr.Dataset):
+        raise InputError("use names columns of a DataFrame or a feature store, and X is neither")
+    dataset = _as_dataset(X, y, tree_ids, groups)
+    return use_columns(dataset, use) if use else dataset
 
 
 def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
@@ -128,7 +142,7 @@ def _as_dataset(X: Any, y: Any, tree_ids: Any, groups: Any) -> xr.Dataset:
     names = getattr(X, "columns", [f"x{column}" for column in range(width)])
     arrays: dict[str, Any] = {
         "feature": list(map(str, names)),
-        "family": ["column"] * width,
+        "family": [FIELD if field_feature(str(name)) else "column" for name in names],
         "tree_id": list(map(str, range(rows))),
         **{name: [""] * rows for name in ("species", "group", "source", "name_in_file", "format")},
         **{name: np.full(rows, np.nan) for name in ("resolution", "height", "x", "y")},
@@ -155,6 +169,7 @@ def _without_identifiers(dataset: xr.Dataset, use: Sequence[str]) -> xr.Dataset:
     names = dataset["feature"].values.tolist()
     wanted = {match_name(str(name), names, "use") for name in use}
     found = identifier_columns(names, dataset["features"].values)
+    wanted |= set(np.flatnonzero(dataset["family"].values == FIELD))
     reasons = {names[column]: reason for column, reason in found.items() if column not in wanted}
     if not reasons:
         return dataset

@@ -6,6 +6,8 @@ import numpy as np
 
 from die1va_dask.estimators.base import StagedClassifier
 from die1va_dask.estimators.inputs import provenance
+from die1va_dask.features.fields import field_features
+from die1va_dask.inputs.fields.seen import ABSENT, absent_categories
 from die1va_dask.study.cohort import Cohort
 
 
@@ -17,4 +19,11 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
     if "point_spacing" in cohort.dataset:
         spacings = cohort.dataset["point_spacing"].values
         origin["usual_spacing"] = np.nanquantile(spacings, [0.1, 0.5, 0.9]).tolist()
-    return estimator.fit_samples(replace(samples, labels=labels), classes, origin)
+    if absent := absent_categories(cohort.dataset):
+        origin[ABSENT] = absent
+    model = estimator.fit_samples(replace(samples, labels=labels), classes, origin)
+    # The next sheet may have another unit. Only the columns that were chosen are asked of it.
+    read = field_features(map(str, model.used_features_))
+    if numbers := [feature.name for feature in read if feature.category is None]:
+        model.provenance_["ranges"] |= provenance(cohort.dataset, numbers)["ranges"]
+    return model

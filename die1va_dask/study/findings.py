@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import xarray as xr
 
 from die1va_dask.analysis import checks
 from die1va_dask.analysis.checks import Finding
+from die1va_dask.features.fields import FIELD
 from die1va_dask.inputs.contents import RATIO, from_columns
 from die1va_dask.preparation.folds import whole_units
 from die1va_dask.runtime.arrays import EVERYTHING, read_matrix
@@ -70,6 +72,7 @@ def _column_findings(cohort: Cohort) -> Iterator[Finding]:
     if candidates.any():
         labels = samples.labels[rows]
         yield from checks.giveaways(samples.X, rows, labels, names, candidates, is_ratio)
-    if (plain := candidates & ~is_ratio).any():
+    is_category = (families == FIELD) & np.array(["=" in name for name in names])
+    if (plain := candidates & ~is_ratio & ~is_category).any():
         values = read_matrix(samples.X, columns=EVERYTHING if plain.all() else plain)
         yield from checks.identifiers_in_use(names[plain], values)

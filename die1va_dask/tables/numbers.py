@@ -1,6 +1,7 @@
 """Which columns hold numbers, and whether those can be read in only one way."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -22,11 +23,7 @@ def numeric_columns(table: Table, candidates: np.ndarray) -> np.ndarray:
     faults = {}
     for column in np.flatnonzero(candidates & (texts > 0)).tolist():
         rows = np.flatnonzero(table.kinds[:, column] == cells.TEXT).tolist()
-        written = [fold(table.cell(row, column)) for row in rows]
-        dressed = sum(bool(_DRESSED_NUMBER.fullmatch(text)) for text in written)
-        # One word, such as "dead", may fill most of a column of measurements.
-        words = len(set(written)) if numbers[column] > 2 else len(written)
-        if numbers[column] + dressed >= words - dressed:
+        if is_of_numbers(numbers[column], (table.cell(row, column) for row in rows)):
             faults[table.names[column]] = table.quote(rows[0], column)
     if faults:
         others = f" (so do {listing(list(faults)[1:], 12)})" if len(faults) > 1 else ""
@@ -39,24 +36,42 @@ def numeric_columns(table: Table, candidates: np.ndarray) -> np.ndarray:
     return numeric
 
 
+def is_of_numbers(numbers: int, texts: Iterable[str]) -> bool:
+    """Whether a column with so many plain numbers, and these other cells, is meant for numbers."""
+    written = list(map(fold, texts))
+    dressed = sum(bool(_DRESSED_NUMBER.fullmatch(text)) for text in written)
+    # One word, such as "dead", may fill most of a column of measurements.
+    words = len(set(written)) if numbers > 2 else len(written)
+    return numbers + dressed >= words - dressed
+
+
 def _check_decimal_mark(table: Table, columns: np.ndarray) -> None:
-    """1,234 and 1.234 are decimals only if the rest of the table uses that mark alone."""
-
-    def first(mask: np.ndarray) -> tuple[int, int] | None:
-        mask &= columns
-        return divmod(int(mask.argmax()), mask.shape[1]) if mask.any() else None
-
-    def refuse(cell: tuple[int, int], mark: str) -> InputError:
+    if cell := ambiguous_number(table.values, table.kinds, columns, columns):
+        mark = "," if table.kinds[cell] == cells.COMMA_OR_THOUSANDS else "."
         text = f"{table.values[cell]:.3f}".replace(".", mark)
-        return InputError(
+        raise InputError(
             f"{table.path}: {text} in row {table.rows[cell[0]]}, column {table.names[cell[1]]!r} "
             "could be a decimal or a thousand times as much: save the table with one decimal "
             "mark and no thousands separators"
         )
 
-    commas = first(table.kinds == cells.DECIMAL_COMMA)
-    if commas and (cell := first(table.kinds == cells.POINT_OR_THOUSANDS)):
-        raise refuse(cell, ".")
-    cell = first(table.kinds == cells.COMMA_OR_THOUSANDS)
-    if cell and (not commas or first((table.kinds == cells.NUMBER) & (table.values % 1 > 0))):
-        raise refuse(cell, ",")
+
+def ambiguous_number(
+    values: np.ndarray, kinds: np.ndarray, columns: np.ndarray, witnesses: np.ndarray
+) -> tuple[int, int] | None:
+    """The row and column of a cell in `columns` that can be read in two ways, if there is one.
+
+    1,234 and 1.234 are decimals only if the columns of `witnesses` use that mark alone.
+    """
+
+    def first(mask: np.ndarray, among: np.ndarray) -> tuple[int, int] | None:
+        mask &= among
+        return divmod(int(mask.argmax()), mask.shape[1]) if mask.any() else None
+
+    commas = first(kinds == cells.DECIMAL_COMMA, witnesses)
+    if commas and (cell := first(kinds == cells.POINT_OR_THOUSANDS, columns)):
+        return cell
+    cell = first(kinds == cells.COMMA_OR_THOUSANDS, columns)
+    if cell and (not commas or first((kinds == cells.NUMBER) & (values % 1 > 0), witnesses)):
+        return cell
+    return None

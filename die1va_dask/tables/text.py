@@ -42,11 +42,16 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def spelling_key(text: str) -> str:
+    """Equal for texts that differ only in case, spaces or a final full stop."""
+    return fold(text).replace(" ", "").removesuffix(".")
+
+
 def unify(texts: Iterable[str]) -> list[str]:
     """Give texts that differ only in case, spaces or a final full stop their commonest spelling."""
     spaced = [" ".join(text.split()) for text in texts]
     counts = Counter(spaced)
-    keys = {text: fold(text).replace(" ", "").removesuffix(".") for text in counts}
+    keys = {text: spelling_key(text) for text in counts}
     spelling: dict[str, str] = {}
     for text in sorted(counts, key=lambda t: (-counts[t], t != t.capitalize(), len(t), t)):
         spelling.setdefault(keys[text], text)

@@ -10,8 +10,10 @@ import numpy as np
 import xarray as xr
 
 from die1va_dask.errors import InputError
+from die1va_dask.features.fields import field_feature
 from die1va_dask.inputs.columns import ratios
 from die1va_dask.inputs.columns.identifiers import identifier_columns
+from die1va_dask.inputs.fields.naming import Use, find_header
 from die1va_dask.inputs.labels.reading import (
     Roles,
     agreed,
@@ -40,7 +42,8 @@ def read_feature_table(
     roles: Roles,
     *,
     ignore: Sequence[str] = (),
-    use: Sequence[str] = (),
+    use: Sequence[Use] = (),
+    elsewhere: Sequence[str] = (),
     add_ratios: bool = False,
     features: Sequence[str] | None = None,
     sheet: str | None = None,
@@ -51,18 +54,19 @@ def read_feature_table(
     """Its numeric columns as features or, given `features`, exactly those.
 
     Row numbers, ids, plots and coordinates are features only if `use` or `features` names them.
+    Categories that `use` names stay in `fields`, and it may name columns that are `elsewhere`.
     If it is `labelled_elsewhere`, it needs ids, and `roles` are the other table's column names.
     """
     if reader_for(path) is read_matlab:
         roles = Roles(roles.id, roles.label or "Y", roles.group)
-    wanted = roles.wanted(sheet, encoding)
+    wanted, in_use = roles.wanted(sheet, encoding), [each.column for each in use]
     table = read_table(
         path,
         replace(
             wanted,
-            names=(*wanted.names, *ignore),
-            features=tuple(features or use),
-            chosen=(*wanted.chosen, *(features or use)),
+            names=(*wanted.names, *ignore, *in_use),
+            features=(*(features or ()), *in_use),
+            chosen=(*wanted.chosen, *(features or ()), *in_use),
         ),
     )
     if labelled_elsewhere:
@@ -76,18 +80,22 @@ def read_feature_table(
     unnamed = _unnamed_columns(table)
     if features is None:
         ignored = table.require_all(ignore, "to ignore")
-        insisted = _columns_to_use(table, use, {label, tree, group, *ignored})
+        insisted, categories = _columns_to_use(
+            table, use, elsewhere, {label, tree, group, *ignored}
+        )
         unnamed -= insisted
         identifiers = _identifiers(table, label, {tree, group, *ignored, *insisted, *unnamed})
         left_out = {column: f"{reason}; see --use" for column, reason in identifiers.items()}
         left_out |= dict.fromkeys(ignored, "ignored")
-        recipes = _own_features(table, {label, tree, group, *unnamed, *left_out}, add_ratios)
+        taken = {label, tree, group, *unnamed, *left_out, *categories}
+        recipes = _own_features(table, taken, add_ratios, may_be_none=bool(use))
     else:
         identifiers, left_out, recipes = {}, {}, _model_features(table, features)
+        categories = set()
     used = {column for recipe in recipes.values() for column in recipe}
     others = [c for c in range(len(table.names)) if c not in used and c not in (label, tree)]
     if features is not None and len(others) > _MOST_SPARE_COLUMNS:
-        others = [column for column in others if column in table.texts]
+        others = [c for c in others if c in table.texts or _is_in_use(table.names[c], in_use)]
 
     ids = _tree_ids(table, tree, unnamed)
     count = len(ids)
@@ -96,7 +104,9 @@ def read_feature_table(
         refuse_measurements(table, label, ids, species)
     notes = [*table.notes, roles_note(table, len(set(ids)), tree, label)]
     if features is None:
-        notes += _column_notes(table, recipes, set(others) - {group}, left_out, unnamed)
+        notes += _column_notes(
+            table, recipes, set(others) - {group, *categories}, left_out, unnamed
+        )
     arrays = {
         "features": ratios.compute(table.values, list(recipes.values())),
         "feature": list(recipes),
@@ -148,19 +158,33 @@ def _counts_rows(values: np.ndarray) -> bool:
     return bool(values[0] in (0, 1) and (np.diff(values) == 1).all() and len(values) > 2)
 
 
-def _columns_to_use(table: Table, use: Sequence[str], taken: set[int | None]) -> set[int]:
-    columns = table.require_all(use, "to use")
-    for column in sorted(columns):
-        if column in taken:
-            problem = "is ignored, or holds the ids, species or groups"
-        elif not (table.kinds[:, column] >= NUMBER).any():
-            problem = "holds no numbers"
-        else:
+def _columns_to_use(
+    table: Table, use: Sequence[Use], elsewhere: Sequence[str], taken: set[int | None]
+) -> tuple[set[int], set[int]]:
+    """The table's columns that `use` names, and those of them that hold categories."""
+    columns, categories = set(), set()
+    for name, as_categories in use:
+        if not table.find_all(name) and find_header(name, elsewhere):
             continue
-        raise InputError(
-            f"{table.path}: column {table.names[column]!r} {problem}: take it out of --use"
-        )
-    return columns
+        for column in table.require_all([name], "to use"):
+            if column in taken:
+                raise InputError(
+                    f"{table.path}: column {table.names[column]!r} is ignored, or holds the ids, "
+                    "species or groups: take it out of --use"
+                )
+            columns.add(column)
+            # One that mixes numbers and text is judged, and perhaps refused, as field data.
+            kinds = table.kinds[:, column]
+            if as_categories or (kinds == TEXT).any() or not (kinds >= NUMBER).any():
+                table.find([name])  # refuses a repeated header
+                categories.add(column)
+    return columns, categories
+
+
+def _is_in_use(header: str, in_use: Sequence[str]) -> bool:
+    """Whether it is one of these field columns, or was exported from one."""
+    exported = field_feature(header)
+    return bool(in_use and find_header(exported.column if exported else header, in_use))
 
 
 def _identifiers(table: Table, label: int | None, exempt: set[int | None]) -> dict[int, str]:
@@ -175,12 +199,12 @@ def _identifiers(table: Table, label: int | None, exempt: set[int | None]) -> di
 
 
 def _own_features(
-    table: Table, taken: set[int | None], add_ratios: bool
+    table: Table, taken: set[int | None], add_ratios: bool, may_be_none: bool
 ) -> dict[str, ratios.Recipe]:
     free = np.array([column not in taken for column in range(len(table.names))])
     columns = np.flatnonzero(numeric_columns(table, free)).tolist()
     names = [table.names[column] for column in columns]
-    if not names:
+    if not names and not may_be_none:
         raise NotATable(
             f"{table.path} has no column of numbers to use as a feature "
             "(ids, plots and coordinates count only if --use names them)"
@@ -232,7 +256,7 @@ def _column_notes(
 ) -> list[str]:
     plain = [name for name, recipe in recipes.items() if len(recipe) == 1]
     shown = listing(plain, 70 if len(plain) <= 70 else 10)
-    notes = [f"Features from {counted(len(plain), 'column')}: {shown}"]
+    notes = [f"Features from {counted(len(plain), 'column')}: {shown}"] if plain else []
     if len(recipes) > len(plain):
         notes.append(f"Added {counted(len(recipes) - len(plain), 'ratio')} of those columns")
     reasons: dict[str, list[str]] = {}

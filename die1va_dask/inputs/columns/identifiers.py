@@ -48,7 +48,7 @@ _LIKELY_PLOT = re.compile(rf"(?:{_PLACE})(?:_0)?")
 _LIKELY_ID = re.compile(
     rf"{_TREE}|{_NUMBER}|#|index|gid|pk|cn|(?:\w+_)?(?:id|fid|objectid)_\w+|(?:\w+_)?tag(?:_0)?|"
     r"(?:point|seg|segment|crown|feature|unique|global|tls|las)id|"
-    r"(?:stem|tree)tag(?:_0)?|(?:row|tree)_?(?:index|names)|level_0|"
+    r"(?:stem|tree)tag(?:_0)?|(?:row|tree)_?(?:index|names)|level_0|models|"
     r"(?:(?:qsm|model)_?)?(?:iteration|iter|run|replicate|rep)"
 )
 
@@ -108,6 +108,11 @@ def coordinate_pair(names: Sequence[str]) -> tuple[str, str] | None:
     axes = _coordinates(["" if name in _WITHIN_A_QUADRAT else name for name in _words(names)])
     x, y = ([str(names[c]) for c in axes if axes[c] == axis] for axis in "xy")
     return (x[0], y[0]) if len(x) == len(y) == 1 else None
+
+
+def numbers_the_trees(name: str, values: np.ndarray) -> bool:
+    """Whether a column is one of ids or row numbers, and not of plots, coordinates or measures."""
+    return identifier_columns([name], values[:, None]).get(0) in (_ID, _COUNTER)
 
 
 def names_a_measure(name: str) -> bool:

@@ -1,7 +1,7 @@
 """The columns that say which tree a row is, and what is known about it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _LABEL_NAMES = (
     "label",
     "class",
 )
-_NO_NAME = set(MISSING_WORDS) - {"none"}  # which is a class in many tables
+NO_NAME = set(MISSING_WORDS) - {"none"}  # which is a class in many tables
 
 
 @dataclass(frozen=True)
@@ -88,11 +88,23 @@ class Labels:
 
 
 def read_labels(
-    path: Path, roles: Roles, sheet: str | None = None, encoding: str | None = None
+    path: Path,
+    roles: Roles,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    features: Sequence[str] = (),
+    need_species: bool = True,
 ) -> Labels:
-    """A table that names the species of trees. Rows of one tree must not contradict each other."""
-    table = read_table(path, replace(roles.wanted(sheet, encoding), all_text=True))
-    used = roles.id_column(table, True), roles.label_column(table, True), roles.group_column(table)
+    """A table that names the species of trees. Rows of one tree must not contradict each other.
+
+    That goes for the columns that are to be `features` too, if it has them.
+    """
+    wanted = roles.wanted(sheet, encoding)
+    chosen = (*wanted.chosen, *features)
+    table = read_table(path, replace(wanted, all_text=True, features=(*features,), chosen=chosen))
+    tree_column = roles.id_column(table, True)
+    label_column = roles.label_column(table, need_species or roles.label is not None)
+    used = tree_column, label_column, roles.group_column(table)
     plot_columns = [
         c for c, name in enumerate(table.names) if c not in used[:2] and names_a_plot(name)
     ]
@@ -101,6 +113,9 @@ def read_labels(
     refuse_measurements(table, used[1], ids, species)
     groups = agreed(table, ids, unify(names_in(table, used[2])), "group")
     fields = fields_in(table, (c for c in range(len(table.names)) if c not in used[:2]))
+    for column in _feature_columns(table, features, used):
+        name = table.names[column]
+        fields[name] = agreed(table, ids, _comparable(fields[name]), name)
     trees: dict[str, Label] = {}
     for row, tree in enumerate(ids):
         if any(map(str.isalnum, tree)) and tree not in trees:
@@ -112,6 +127,26 @@ def read_labels(
     ]:
         notes.append(f"{path.name}: passed over row {listing(lost)}, with a species but no id")
     return Labels(path, trees, list(fields), notes, namesakes)
+
+
+def _feature_columns(
+    table: Table, features: Sequence[str], roles: tuple[int | None, ...]
+) -> list[int]:
+    """Those of `features` that the table has. `roles` are its ids, species and groups."""
+    found = [table.find([name]) for name in features]
+    columns = [column for column in found if column is not None]
+    for column, what in zip(roles, ("ids", "species", "groups"), strict=True):
+        if column is not None and column in columns:
+            raise InputError(
+                f"{table.path}: column {table.names[column]!r} holds the {what}, so it cannot be "
+                "a feature: take it out of --use"
+            )
+    return columns
+
+
+def _comparable(cells: list[str]) -> list[str]:
+    """So that `Smooth` agrees with `smooth`, and `NA` with anything."""
+    return unify("" if fold(cell) in NO_NAME else cell for cell in cells)
 
 
 def _ids_within_plots(
@@ -143,7 +178,7 @@ def names_in(table: Table, column: int | None) -> list[str]:
     """A column of ids or codes. pandas writes 12 as 12.0 throughout a column that has gaps."""
     if column is None:
         return [""] * len(table.rows)
-    names = ["" if fold(name) in _NO_NAME else name for name in table.text(column)]
+    names = ["" if fold(name) in NO_NAME else name for name in table.text(column)]
     if all(re.fullmatch(r"-?\d+([.,]0)?", name) for name in names if name):
         return [re.sub(r"[.,]0$", "", name) for name in names]
     return names

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,8 @@ import numpy as np
 import xarray as xr
 
 from die1va_dask.errors import InputError
+from die1va_dask.features.fields import FIELD, field_feature, field_features
+from die1va_dask.inputs.fields.naming import Use, uses_behind
 from die1va_dask.inputs.finding import Found, find_files
 from die1va_dask.inputs.kinds import Kinds, sort_by_kind
 from die1va_dask.inputs.options import InputOptions
@@ -55,6 +57,29 @@ class WantedFeatures:
         typed = {name.strip().casefold() for name in self.optional}
         further = [name for name in names if name.casefold() in typed and name not in self.required]
         return positions_of([*self.required, *further], names, holder)
+
+    def field_uses(self, asked: Sequence[Use]) -> Sequence[Use]:
+        """The field columns to read. If features are required, they alone decide."""
+        return asked if self.required is None else uses_behind(field_features(self.required))
+
+    def measured(self, stand_in: str) -> "WantedFeatures":
+        """Less the field features. If those are all, `stand_in` is measured, to find the trees."""
+        families = [family for family in self.families if family.lower() != FIELD]
+        if self.families and not families:
+            raise InputError(
+                f"--families {FIELD} leaves nothing to measure: give the table itself as the data"
+            )
+        if not self.required:
+            return replace(self, families=families)
+        required = [name for name in self.required if not field_feature(name)]
+        return replace(self, required=required or [stand_in])
+
+    def in_order(self, dataset: xr.Dataset) -> xr.Dataset:
+        """Field features are added last, but the required ones must stand as they were named."""
+        if not field_features(self.required or ()):
+            return dataset
+        names, families = dataset["feature"].values, dataset["family"].values
+        return dataset.isel(feature=self.among(names, families, "the data"))
 
 
 def _in_families(patterns: Sequence[str], families: np.ndarray, holder: object) -> np.ndarray:

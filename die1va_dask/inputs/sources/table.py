@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import xarray as xr
 
 from die1va_dask.errors import InputError
+from die1va_dask.features.fields import field_feature
 from die1va_dask.inputs.columns.feature_table import read_feature_table
 from die1va_dask.inputs.columns.repeated_ids import refuse_ids_across_places, refuse_repeated_ids
 from die1va_dask.inputs.contents import column_names
+from die1va_dask.inputs.fields.adding import with_fields
+from die1va_dask.inputs.fields.naming import Use, find_header
 from die1va_dask.inputs.kinds import is_table_with_positions
 from die1va_dask.inputs.labels.joining import label_rows
+from die1va_dask.inputs.labels.reading import Labels
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.inputs.sources.interface import Given, ReadSource, WantedFeatures
 from die1va_dask.qsm.model import NotAModel
@@ -51,27 +56,42 @@ class FeatureTable(ReadSource):
 def _read(
     path: Path, options: InputOptions, features: Sequence[str] | None, need_labels: bool
 ) -> xr.Dataset:
-    labels = options.read_labels()
+    wanted = WantedFeatures(features)
+    uses = wanted.field_uses(options.uses())
+    labels = options.read_labels(uses, need_labels)
     dataset = read_feature_table(
         path,
         options.roles(),
         ignore=options.ignore,
-        use=options.use,
+        use=uses,
+        elsewhere=labels.field_names if labels else (),
         encoding=options.encoding,
         add_ratios=options.ratios,
-        features=features,
+        features=features and [name for name in features if not field_feature(name)],
         sheet=None if labels and is_workbook(labels.path) else options.sheet,
         need_labels=need_labels,
         labelled_elsewhere=labels is not None,
     )
     options.refuse_file_options()
+    if features is None:  # the table's own columns of numbers are features already
+        uses = [use for use in uses if not find_header(use.column, dataset["feature"].values)]
     if labels:
-        dataset = label_rows(dataset, labels)
+        dataset = label_rows(dataset, _without_columns_of(dataset, labels, uses))
     if need_labels and options.id is None:
         refuse_repeated_ids(dataset, path)
     elif options.id is None:
         refuse_ids_across_places(dataset, path)
-    return dataset
+    if not uses:
+        return dataset
+    holder = f"{path} with {labels.path}" if labels else path
+    return wanted.in_order(with_fields(dataset, uses, features, holder))
+
+
+def _without_columns_of(table: xr.Dataset, labels: Labels, uses: Sequence[Use]) -> Labels:
+    """A column in use that both have is the feature table's, which has a row for every tree."""
+    own = [use.column for use in uses if find_header(use.column, table["field"].values)]
+    doubles = {find_header(column, labels.field_names) for column in own}
+    return replace(labels, field_names=[name for name in labels.field_names if name not in doubles])
 
 
 def _has_column(dataset: xr.Dataset, name: str) -> bool:

@@ -1,13 +1,10 @@
 """The features that a method chose for each species, and what they mean."""
 
-from functools import cache
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.features.catalogue import describe, feature_names, shape_feature_names
-from die1va_dask.features.vocabulary import NO_UNIT
+from die1va_dask.inputs.contents import meaning_of
 from die1va_dask.report.choosing import one_method
 from die1va_dask.report.tables.accuracy import long_table
 
@@ -23,7 +20,7 @@ def features_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
     feature = order[species, rank]
     names, families = one["feature"].values[feature], one["feature_family"].values[feature]
     columns = frozenset(one["feature"].values)
-    meanings = [_meaning(*pair, columns) for pair in zip(names, families, strict=True)]
+    meanings = [meaning_of(*pair, columns) for pair in zip(names, families, strict=True)]
     return pd.DataFrame(
         {
             "species": one["species"].values[species].tolist(),
@@ -43,20 +40,3 @@ def families_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
     """The share of each species' choices that went to each family of features."""
     one = one_method(cube, method, selecting=True)
     return long_table(one, ("species", "family"), share=one["family_share"].values)
-
-
-@cache
-def _catalogue() -> frozenset[str]:
-    return frozenset(feature_names() + shape_feature_names())
-
-
-def _meaning(name: str, family: str, columns: frozenset[str]) -> tuple[str, str]:
-    """Words and a unit. Of a table's own columns we know neither."""
-    if family == "ratio":
-        for cut in (place for place, letter in enumerate(name) if letter == "/"):
-            if {name[:cut], name[cut + 1 :]} <= columns:
-                return f"{name[:cut]}, divided by {name[cut + 1 :]}.", ""
-    elif family != "column" and name in _catalogue():
-        description = describe(name)
-        return description.text, description.unit.replace(NO_UNIT, "")
-    return "", ""

@@ -1,0 +1,1 @@
+"""Columns of a field sheet as features, be they numbers or categories."""

@@ -1,0 +1,109 @@
+"""The files of an export: claiming them, getting the features, and writing them together."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from die1va_dask.errors import InputError
+from die1va_dask.inputs.labels.naming import name_trees
+from die1va_dask.inputs.loading import load_data
+from die1va_dask.inputs.options import InputOptions, as_paths
+from die1va_dask.inputs.sources.interface import Given, MeasuredSource, WantedFeatures
+from die1va_dask.inputs.sources.registry import source_of
+from die1va_dask.inventory.export.layout import (
+    DICTIONARY_COLUMNS,
+    FIRST_COLUMNS,
+    dictionary_of,
+    export_layout,
+)
+from die1va_dask.store.features import FEATURE_STORE
+from die1va_dask.store.outputs import Replacement, hidden_folder
+from die1va_dask.store.table_outputs import claim_table
+from die1va_dask.tables.writing import (
+    names_a_table,
+    names_a_workbook,
+    refuse_beyond_sheet,
+    write_workbook,
+    writer_for,
+)
+
+_FEWER_FEATURES = ", or choose fewer features with --families (or for a table, --ignore)"
+
+
+def export_features(
+    store: xr.Dataset, path: Path | str, *, each_model: bool = False, overwrite: bool = False
+) -> None:
+    """Write a feature store as CSV, TSV, Parquet or a workbook, with a dictionary of its columns.
+
+    A tree's row has the mean of its models, unless `each_model`. The dictionary is a workbook's
+    second sheet, and otherwise a file beside the table, as `f.dictionary.csv` is for `f.csv`.
+    """
+    FEATURE_STORE.check(store)
+    claim_export(path := Path(path).expanduser(), overwrite)
+    write_export(store, path, each_model)
+
+
+def claim_export(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    inputs = list(inputs)
+    claim_table(path, FIRST_COLUMNS, overwrite, inputs)
+    if not names_a_workbook(path):
+        claim_table(_dictionary_path(path), DICTIONARY_COLUMNS, overwrite, inputs)
+
+
+def write_export(dataset: xr.Dataset, path: Path, each_model: bool) -> Path | None:
+    """Gives the dictionary's file, if it has one of its own."""
+    frame, numbers = export_layout(dataset, each_model)
+    dictionary = dictionary_of(dataset, frame, numbers)
+    with Replacement() as outputs:
+        if names_a_workbook(path):
+            refuse_beyond_sheet(len(frame), len(dictionary), _FEWER_FEATURES)
+            write_workbook(frame, outputs.draft(path), numbers, {"dictionary": dictionary})
+            return None
+        beside = _dictionary_path(path)
+        writer_for(beside)(dictionary, outputs.draft(beside))
+        writer_for(path)(frame, outputs.draft(path), numbers)
+    return beside
+
+
+def _dictionary_path(path: Path) -> Path:
+    if not names_a_table(path):
+        return path.with_name(f"{path.name}.dictionary.csv")
+    suffix = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    return path.with_name(f"{path.name.removesuffix(suffix)}.dictionary{suffix}")
+
+
+@contextmanager
+def loading_to_export(
+    data: list[Path], options: InputOptions, out: Path, each_model: bool
+) -> Iterator[xr.Dataset]:
+    """Features that must be measured go to a hidden store beside `out`, and not into memory.
+
+    It outlives an interruption or a full disk, so that the same command resumes.
+    """
+    if names_a_workbook(out):
+        _refuse_too_many_files(Given(as_paths(data), options.tree_field), options, each_model)
+    with hidden_folder(out.resolve(), "features") as folder:
+        store = folder / "features.zarr"
+        try:
+            yield load_data(data, options, store=store, need_labels=False)
+        except InputError:
+            shutil.rmtree(store, ignore_errors=True)
+            raise
+        shutil.rmtree(store, ignore_errors=True)
+
+
+def _refuse_too_many_files(given: Given, options: InputOptions, each_model: bool) -> None:
+    """Before they are measured, as far as their names tell how many trees there are."""
+    if not isinstance(source := source_of(given), MeasuredSource):
+        return
+    source = source.configured(options, {})
+    names, families = np.array(list(source.features().items()), object).T
+    wanted = WantedFeatures(families=options.families).measured(names[0])
+    width = len(names[wanted.among(names, families, f"the catalogue of {source.noun} features")])
+    files = name_trees([(str(file), "") for file in source.files(given)])
+    rows = len(files) if each_model else len({name.own for name in files})
+    refuse_beyond_sheet(rows, len(FIRST_COLUMNS) + width, _FEWER_FEATURES)

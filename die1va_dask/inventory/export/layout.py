@@ -1,0 +1,98 @@
+"""The rows and columns of a table of features."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from die1va_dask.inputs.columns.identifiers import coordinate_pair
+from die1va_dask.inputs.contents import meaning_of
+from die1va_dask.inputs.fields.sheet import Sheet
+from die1va_dask.runtime.arrays import BLOCK, read_matrix, row_blocks
+from die1va_dask.tables.writing import Numbers
+
+FIRST_COLUMNS = ("tree_id", "species", "group", "source")
+DICTIONARY_COLUMNS = ("column", "family", "meaning", "unit")
+
+_MEANINGS = {
+    "tree_id": "The tree's id, as text.",
+    "species": "The species that the labels give. Empty if they give none.",
+    "group": "The group of trees that share a fold. Empty if there is none.",
+    "source": "The file, or the table's row, that this row or the tree's first model came from.",
+    "model": "Which of the tree's models this row is, from 1.",
+    "models": "The number of models. Each value is the mean of those in which it is defined.",
+    "x": "The position of the stem's base along x, in the coordinates of the data.",
+    "y": "The position of the stem's base along y, in the coordinates of the data.",
+}
+
+
+def plain_layout(dataset: xr.Dataset) -> tuple[pd.DataFrame, Numbers]:
+    """A row for each sample: `FIRST_COLUMNS`, and then the features."""
+    frame = pd.DataFrame({name: dataset[name].values for name in FIRST_COLUMNS})
+    return frame, Numbers(dataset["feature"].values.tolist(), row_blocks(dataset["features"].data))
+
+
+def export_layout(dataset: xr.Dataset, each_model: bool) -> tuple[pd.DataFrame, Numbers]:
+    """With positions where they are known, and a row for each tree unless `each_model`."""
+    frame, (names, blocks) = plain_layout(dataset)
+    # A table's coordinates may be features, and then they are there already.
+    places = _positions(dataset) if {"x", "y"}.isdisjoint(names) else {}
+    frame = frame.assign(**places)
+    trees = pd.factorize(frame["tree_id"])[0]
+    if trees.max() + 1 < len(trees):
+        models = frame.groupby(trees)
+        if each_model:
+            frame["model"] = models.cumcount() + 1
+        else:
+            pooling = dict.fromkeys(FIRST_COLUMNS, "first") | dict.fromkeys(places, "mean")
+            frame = models.agg(pooling).assign(models=models.size())
+            blocks = _tree_means(dataset["features"].data, trees)
+    headers = [f"feature_{name}" if name in frame else name for name in names]
+    return frame, Numbers(headers, blocks)
+
+
+def dictionary_of(dataset: xr.Dataset, frame: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
+    """A row for each column of the table that `export_layout` gave, in the same order."""
+    units = dict.fromkeys("xy", "m") if _has_own_positions(dataset) else {}
+    rows = [(name, "", _MEANINGS[name], units.get(name, "")) for name in frame]
+    names, families = dataset["feature"].values, dataset["family"].values
+    every_name = frozenset(names)
+    for header, name, family in zip(numbers.names, names, families, strict=True):
+        rows.append((header, family, *meaning_of(name, family, every_name)))
+    return pd.DataFrame(rows, columns=DICTIONARY_COLUMNS)
+
+
+def _has_own_positions(dataset: xr.Dataset) -> bool:
+    return bool(np.isfinite(dataset["x"].values).any())
+
+
+def _positions(dataset: xr.Dataset) -> dict[str, np.ndarray]:
+    """As they were measured or, for a table, as it gives them, be that in degrees."""
+    if _has_own_positions(dataset):
+        return {axis: dataset[axis].values for axis in "xy"}
+    sheet = Sheet.of_dataset(dataset, "")
+    pair = coordinate_pair(list(sheet.columns))
+    if pair is None or not all(map(sheet.holds_numbers, pair)):
+        return {}
+    return dict(zip("xy", map(sheet.numbers, pair), strict=True))
+
+
+def _tree_means(matrix: Any, trees: np.ndarray) -> Iterator[np.ndarray]:
+    """In blocks of whole trees, in the order of their codes, wherever their models stand."""
+    order = np.argsort(trees, kind="stable")
+    first_places = np.searchsorted(trees[order], trees[order])
+    cuts = np.flatnonzero(np.diff(first_places // BLOCK)) + 1
+    for rows in np.split(order, cuts):
+        block = read_matrix(matrix, rows)
+        starts = np.unique(trees[rows], return_index=True)[1]
+        yield np.array([_mean_of_defined(models) for models in np.split(block, starts[1:])])
+
+
+def _mean_of_defined(models: np.ndarray) -> np.ndarray:
+    """A value on which the models agree stays exactly that, though a sum would round it."""
+    least, most = np.fmin.reduce(models), np.fmax.reduce(models)
+    with np.errstate(invalid="ignore"):
+        means = np.nansum(models, axis=0) / (~np.isnan(models)).sum(axis=0)
+    return np.where(least == most, least, means)
