@@ -99,6 +99,11 @@ def test_spellings_gaps_decimal_commas_and_unlabelled_trees(die1va, store):
     assert "bark (categories; blank for 4 trees), girth (numbers; blank for 2" in dataset.notes[-1]
 
 
+def test_a_column_of_ticks_and_blanks_is_pointed_out(die1va):
+    table = saved(field_sheet().assign(thorns=["x", "", "", "X"] * 10))
+    assert "if a blank means no" in load_data(table, InputOptions(use="thorns")).notes[-1]
+
+
 def with_slip(species):
     names = species.map({"Oak": "Eiche", "Beech": "Buche"})
     return names.mask(names.index == 0, "Eihce")

@@ -63,18 +63,20 @@ def describe_fields(
         "family": [*description["family"].values, *[FIELD] * len(features)],
     }
     notes = [note for note in description.attrs.get("notes", ()) if not note.startswith(_NOTE)]
-    notes.append(_note(features, values, np.array(sheet.trees, object)))
+    notes.append(_note(sheet, features, values))
     added = FEATURE_STORE.build(arrays, {}).coords
     return description.drop_dims("feature").assign_coords(added).assign_attrs(notes=notes), values
 
 
-def _note(features: Sequence[FieldFeature], values: np.ndarray, trees: np.ndarray) -> str:
-    parts = []
+def _note(sheet: Sheet, features: Sequence[FieldFeature], values: np.ndarray) -> str:
+    parts, trees = [], np.array(sheet.trees, object)
     for column in columns_of(features):
         first = [feature.column for feature in features].index(column)
         kind = "numbers" if features[first].category is None else "categories"
         blank = set(trees[np.isnan(values[:, first])])
         gaps = f"; blank for {counted(len(blank), 'tree')}" if blank else ""
+        if blank and len(set(sheet.categories(sheet.header(column) or column)) - {""}) == 1:
+            gaps += ", and alike for the others: if a blank means no, write that"
         parts.append(f"{column} ({kind}{gaps})")
     return f"{_NOTE}: {', '.join(parts)}"
 

@@ -26,7 +26,7 @@ def use_columns(X: Data, use: Sequence[str] | str, y: Any = None, tree_ids: Any 
     Text becomes a feature of 1 and 0 for each category. A column that gives the species away is
     refused: a store has its species, and a DataFrame's are `y`.
     """
-    uses = parse_uses([use] if isinstance(use, str) else map(str, use))
+    uses: list[Use] = parse_uses([use] if isinstance(use, str) else map(str, use))
     if isinstance(X, xr.Dataset):
         return with_fields(X, [*uses_behind(held_features(X)), *uses], None, "the store")
     if not isinstance(X, pd.DataFrame):
@@ -66,7 +66,8 @@ def _sheet_of(frame: pd.DataFrame, columns: Sequence[str], y: Any, tree_ids: Any
     frame = frame.rename(columns=str)
     headers = [find_header(column, frame.columns) for column in columns]
     # If one is missing, the message lists those that are there.
-    cells = {name: _texts(frame[name]) for name in (frame.columns if None in headers else headers)}
+    read = frame.columns if None in headers else headers
+    cells = {str(name): _texts(frame[name]) for name in read}
     species = [""] * len(frame) if y is None else _texts(y)
     trees = [""] * len(frame) if tree_ids is None else _texts(tree_ids)
     if not len(species) == len(trees) == len(frame):

@@ -61,7 +61,7 @@ class Sheet:
     def holds_numbers(self, header: str) -> bool:
         """Whether it is meant to, though some cells may be remarks."""
         kinds = self._parsed[header][1]
-        words = [self.columns[header][row] for row in np.flatnonzero(kinds == TEXT)]
+        words = [self.columns[header][row] for row in np.flatnonzero(kinds == TEXT).tolist()]
         count = int((kinds >= NUMBER).sum())
         return is_of_numbers(count, words) if words else count > 0
 
