@@ -144,7 +144,7 @@ def test_after_a_full_disk_nothing_is_half_written_or_measured_again(die1va, plo
 
 
 R_SCRIPT = """
-read <- function(file, ...) read.csv(file, check.names = FALSE, fileEncoding = "UTF-8-BOM", ...)
+read <- function(file, ...) read.csv(file, check.names = FALSE, ...)
 features <- read("f.csv", colClasses = c(tree_id = "character"))
 field <- read("field.csv", colClasses = c(tree_id = "character"))
 both <- merge(field, features, by = "tree_id")

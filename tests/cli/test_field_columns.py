@@ -104,6 +104,15 @@ def test_a_column_of_ticks_and_blanks_is_pointed_out(die1va):
     assert "if a blank means no" in load_data(table, InputOptions(use="thorns")).notes[-1]
 
 
+def test_a_column_that_both_tables_have_is_the_feature_tables(die1va):
+    sheet = field_sheet()
+    table = saved(sheet[["tree_id", "bark", "noise"]], "table.csv")
+    labels = saved(pd.concat([sheet[:30], sheet[:1].assign(bark="corky", noise=9)]))
+    dataset = load_data(table, InputOptions(labels=labels, use="bark,noise"))
+    assert list(dataset["feature"].values) == ["noise", *BARKS]
+    np.testing.assert_array_equal(values_of(dataset, BARKS), pd.get_dummies(sheet["bark"]))
+
+
 def with_slip(species):
     names = species.map({"Oak": "Eiche", "Beech": "Buche"})
     return names.mask(names.index == 0, "Eihce")

@@ -43,7 +43,6 @@ def read_feature_table(
     *,
     ignore: Sequence[str] = (),
     use: Sequence[Use] = (),
-    elsewhere: Sequence[str] = (),
     add_ratios: bool = False,
     features: Sequence[str] | None = None,
     sheet: str | None = None,
@@ -54,7 +53,7 @@ def read_feature_table(
     """Its numeric columns as features or, given `features`, exactly those.
 
     Row numbers, ids, plots and coordinates are features only if `use` or `features` names them.
-    Categories that `use` names stay in `fields`, and it may name columns that are `elsewhere`.
+    Categories that `use` names stay in `fields`. It may name the other table's columns too.
     If it is `labelled_elsewhere`, it needs ids, and `roles` are the other table's column names.
     """
     if reader_for(path) is read_matlab:
@@ -81,7 +80,7 @@ def read_feature_table(
     if features is None:
         ignored = table.require_all(ignore, "to ignore")
         insisted, categories = _columns_to_use(
-            table, use, elsewhere, {label, tree, group, *ignored}
+            table, use, labelled_elsewhere, {label, tree, group, *ignored}
         )
         unnamed -= insisted
         identifiers = _identifiers(table, label, {tree, group, *ignored, *insisted, *unnamed})
@@ -159,12 +158,12 @@ def _counts_rows(values: np.ndarray) -> bool:
 
 
 def _columns_to_use(
-    table: Table, use: Sequence[Use], elsewhere: Sequence[str], taken: set[int | None]
+    table: Table, use: Sequence[Use], may_lack: bool, taken: set[int | None]
 ) -> tuple[set[int], set[int]]:
     """The table's columns that `use` names, and those of them that hold categories."""
     columns, categories = set(), set()
     for name, as_categories in use:
-        if not table.find_all(name) and find_header(name, elsewhere):
+        if may_lack and not table.find_all(name):
             continue
         for column in table.require_all([name], "to use"):
             if column in taken:

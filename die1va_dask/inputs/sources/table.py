@@ -58,25 +58,25 @@ def _read(
 ) -> xr.Dataset:
     wanted = WantedFeatures(features)
     uses = wanted.field_uses(options.uses())
-    labels = options.read_labels(uses, need_labels)
+    in_workbook = options.labels is not None and is_workbook(options.labels.expanduser())
     dataset = read_feature_table(
         path,
         options.roles(),
         ignore=options.ignore,
         use=uses,
-        elsewhere=labels.field_names if labels else (),
         encoding=options.encoding,
         add_ratios=options.ratios,
         features=features and [name for name in features if not field_feature(name)],
-        sheet=None if labels and is_workbook(labels.path) else options.sheet,
+        sheet=None if in_workbook else options.sheet,
         need_labels=need_labels,
-        labelled_elsewhere=labels is not None,
+        labelled_elsewhere=options.labels is not None,
     )
     options.refuse_file_options()
     if features is None:  # the table's own columns of numbers are features already
         uses = [use for use in uses if not find_header(use.column, dataset["feature"].values)]
-    if labels:
-        dataset = label_rows(dataset, _without_columns_of(dataset, labels, uses))
+    own = [use for use in uses if find_header(use.column, dataset["field"].values)]
+    if labels := options.read_labels([use for use in uses if use not in own], need_labels):
+        dataset = label_rows(dataset, _without_columns(labels, own))
     if need_labels and options.id is None:
         refuse_repeated_ids(dataset, path)
     elif options.id is None:
@@ -87,10 +87,9 @@ def _read(
     return wanted.in_order(with_fields(dataset, uses, features, holder))
 
 
-def _without_columns_of(table: xr.Dataset, labels: Labels, uses: Sequence[Use]) -> Labels:
+def _without_columns(labels: Labels, own: Sequence[Use]) -> Labels:
     """A column in use that both have is the feature table's, which has a row for every tree."""
-    own = [use.column for use in uses if find_header(use.column, table["field"].values)]
-    doubles = {find_header(column, labels.field_names) for column in own}
+    doubles = {find_header(use.column, labels.field_names) for use in own}
     return replace(labels, field_names=[name for name in labels.field_names if name not in doubles])
 
 
