@@ -87,6 +87,12 @@ def shape_feature_families() -> tuple[str, ...]:
     return tuple(each.family for each in _shapes_by_name().values())
 
 
+def families_of(names: Iterable[str]) -> list[str]:
+    """The family of each name, or "" for one that is not in the catalogue."""
+    found = (_by_name().get(name) or _shapes_by_name().get(name) for name in names)
+    return [each.family if each else "" for each in found]
+
+
 def shape_families_like(pattern: str) -> set[str]:
     """Those whose names match, in any case."""
     return {each for each in set(shape_feature_families()) if fnmatchcase(each, pattern.lower())}

@@ -1,0 +1,141 @@
+"""Fitting the vote to the voters' margins on the trees that they left out.
+
+Least squares give each species a first guess of how far to trust each kind of voter. That needs few
+trees. A logistic model then moves from the guess as far as the trees justify.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+from scipy.special import log_softmax, softmax
+
+from die1va_dask.models.committee import Weighing
+
+# Each kind's share of the vote if all tell equally much: focused, broad, sparse, local, and the
+# flat and the curved joint fit. A second bench repeats them.
+_SHARES = np.array([0.02, 0.1, 0.02, 0.03, 0.58, 0.25])
+_STRICTNESS = 4  # a kind that leaves half as much unexplained gets 2**4 times its share
+_SHARPNESS = 2.8  # the slope, times the share of the variance that a kind leaves unexplained
+_STEEPEST = 40.0
+
+_SHARED_PENALTY = 4.0  # on a change in a kind's slope for all species
+_OWN_PENALTY = 5.0  # on a change for one species
+_SCALING_FREEDOM = 0.7  # the part of a change in all slopes alike that is free
+_MIXING_PENALTY = 25.0
+_BIAS_PENALTY = 1.5
+_STOPS = {"maxiter": 150, "ftol": 1e-7}
+
+
+def fit_weighing(
+    margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, shares: np.ndarray, balanced: bool
+) -> Weighing:
+    """`margins` is kinds by rows by classes, and `shares` are the classes' among all trees.
+
+    If `balanced`, the probabilities are for a forest in which all classes are equally common.
+    """
+    classes = len(shares)
+    if balanced:
+        weights, shares = weights / (classes * shares[labels]), np.full(classes, 1 / classes)
+    truth = np.eye(classes)[labels]
+    heard = margins != 0  # a bag may lack a kind of voter, or a species
+    centres = weights @ margins / np.maximum(weights @ heard, 1e-9)
+    centred = heard * (margins - centres[:, None])
+    guess = Weighing(_first_slopes(centred, truth, weights), np.eye(classes), np.log(shares))
+    guess = replace(guess, bias=guess.bias - _midpoints(guess.support(centred), truth, weights))
+    fitted = _Logistic(centred, truth, weights, guess).fit()
+    bias = fitted.bias - (centres * fitted.slopes).sum(axis=0) @ fitted.mixing
+    return Weighing(fitted.slopes, fitted.mixing, bias)
+
+
+def _first_slopes(centred: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Kinds by classes: each kind's slope as a linear discriminant, times its share of the vote."""
+    parts = weights / weights.sum()
+    own = truth - parts @ truth
+    covariances = np.einsum("krc,rc->kc", centred, own * parts[:, None]).clip(0)
+    gains = covariances / (parts @ centred**2 + 1e-9)
+    explained = gains * covariances / (parts @ own**2 + 1e-9)
+    left = 1 - explained + 2 / weights.sum()  # a few trees cannot show a kind to be faultless
+    earned = np.resize(_SHARES, len(left))[:, None] / left**_STRICTNESS
+    slopes = np.minimum(_SHARPNESS * np.minimum(gains, 1.5) / left, _STEEPEST)
+    slopes *= earned / earned.sum(axis=0)
+    # A species of very few trees borrows from the others. One tree alone was never both learnt
+    # and judged.
+    counts = truth.sum(axis=0)
+    own_say = np.maximum(counts - 1, 0) / (counts + 1)
+    return own_say * slopes + (1 - own_say) * slopes.mean(axis=1, keepdims=True)
+
+
+def _midpoints(support: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each class, halfway between its own trees' mean support and the others'."""
+    own, others = (
+        weights @ (support * side) / (weights @ side + 1e-9) for side in (truth, 1 - truth)
+    )
+    return (own + others) / 2
+
+
+@dataclass(frozen=True)
+class _Logistic:
+    margins: np.ndarray
+    truth: np.ndarray
+    weights: np.ndarray
+    guess: Weighing
+
+    def fit(self) -> Weighing:
+        """The search runs in units that make the loss about as steep along every number."""
+        start, units = _flat(self.guess), _flat(self._curvatures()) ** -0.5
+        lowest = np.where(np.arange(len(start)) < self.guess.slopes.size, 0, -np.inf)
+
+        def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self._loss(scaled * units)
+            return value, gradient * units
+
+        found = minimize(
+            loss, start / units, jac=True, method="L-BFGS-B", bounds=Bounds(lowest), options=_STOPS
+        )
+        return self._unpack(found.x * units)
+
+    def _curvatures(self) -> Weighing:
+        """The loss's second derivatives at the guess, roughly."""
+        support = self.guess.support(self.margins)
+        probabilities = softmax(support + self.guess.bias, axis=1)
+        variances = probabilities * (1 - probabilities) * self.weights[:, None]
+        return Weighing(
+            np.einsum("krc,rc->kc", self.margins**2, variances) + _OWN_PENALTY,
+            (support**2).T @ variances + _MIXING_PENALTY,
+            variances.sum(axis=0) + _BIAS_PENALTY,
+        )
+
+    def _unpack(self, flat: np.ndarray) -> Weighing:
+        kinds, classes = self.guess.slopes.shape
+        slopes, mixing, bias = np.split(flat, np.cumsum([kinds * classes, classes**2]))
+        return Weighing(slopes.reshape(kinds, classes), mixing.reshape(classes, classes), bias)
+
+    def _loss(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
+        """The penalised log loss, and its gradient."""
+        weighing, away = self._unpack(flat), flat - _flat(self.guess)
+        support = weighing.support(self.margins)
+        logs = log_softmax(support @ weighing.mixing + weighing.bias, axis=1)
+        errors = (np.exp(logs) - self.truth) * self.weights[:, None]
+        by_slope = np.einsum("krc,rc->kc", self.margins, errors @ weighing.mixing.T)
+        gradient = _flat(Weighing(by_slope, support.T @ errors, errors.sum(axis=0)))
+        pull = _flat(self._pull(self._unpack(away)))
+        return pull @ away / 2 - self.weights @ (logs * self.truth).sum(axis=1), gradient + pull
+
+    def _pull(self, away: Weighing) -> Weighing:
+        """The gradient of the penalties, from how far each number is from the guess."""
+        changes = self._less_scaling(away.slopes)
+        shared = changes.mean(axis=1, keepdims=True)
+        on_slopes = _SHARED_PENALTY * shared / len(away.bias) + _OWN_PENALTY * (changes - shared)
+        return Weighing(
+            self._less_scaling(on_slopes), _MIXING_PENALTY * away.mixing, _BIAS_PENALTY * away.bias
+        )
+
+    def _less_scaling(self, changes: np.ndarray) -> np.ndarray:
+        slopes = self.guess.slopes
+        scaling = (changes * slopes).sum() / (np.square(slopes).sum() + 1e-9)
+        return changes - _SCALING_FREEDOM * scaling * slopes
+
+
+def _flat(weighing: Weighing) -> np.ndarray:
+    return np.concatenate([weighing.slopes.ravel(), weighing.mixing.ravel(), weighing.bias])
