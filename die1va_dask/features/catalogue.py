@@ -88,9 +88,14 @@ def shape_feature_families() -> tuple[str, ...]:
 
 
 def families_of(names: Iterable[str]) -> list[str]:
-    """The family of each name, or "" for one that is not in the catalogue."""
-    found = (_by_name().get(name) or _shapes_by_name().get(name) for name in names)
-    return [each.family if each else "" for each in found]
+    """The family of each name, or "" for one that is neither in the catalogue nor a field's."""
+    return [each.family if each else "" for each in map(_description, names)]
+
+
+def _description(name: str) -> Description | None:
+    if from_field := field_feature(str(name)):
+        return from_field.description()
+    return _by_name().get(name) or _shapes_by_name().get(name)
 
 
 def shape_families_like(pattern: str) -> set[str]:
@@ -115,10 +120,8 @@ def refuse_lack_of_shapes(lacking: Sequence[str], holder: object) -> None:
 
 def describe(name: str) -> Description:
     """What a feature measures, in plain words."""
-    if found := _by_name().get(name) or _shapes_by_name().get(name):
+    if found := _description(name):
         return found
-    if from_field := field_feature(name):
-        return from_field.description()
     folded = {known.lower(): known for known in feature_names() + shape_feature_names()}
     near = [folded[each] for each in difflib.get_close_matches(name.lower(), folded)]
     near = near or [known for each, known in folded.items() if name.lower() in each][:3]

@@ -16,6 +16,7 @@ from die1va_dask import (
     open_results,
     use_columns,
 )
+from die1va_dask.features.catalogue import families_of
 from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
@@ -111,6 +112,10 @@ def test_a_column_that_both_tables_have_is_the_feature_tables(die1va):
     dataset = load_data(table, InputOptions(labels=labels, use="bark,noise"))
     assert list(dataset["feature"].values) == ["noise", *BARKS]
     np.testing.assert_array_equal(values_of(dataset, BARKS), pd.get_dummies(sheet["bark"]))
+
+
+def test_the_default_method_sees_a_family_of_their_own():
+    assert families_of(["TreeHeight", "girth", *BARKS[:1]]) == ["attribute", "", "field"]
 
 
 def with_slip(species):
