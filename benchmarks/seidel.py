@@ -55,7 +55,7 @@ def _families_alone(clouds: xr.Dataset) -> str:
 def carrying_tables() -> Iterator[str]:
     if not SHARED.exists():
         return
-    clouds, peers = _frame(store_of("clouds")), _frame(_store("qsms"))
+    clouds, peers = _frame(store_of("clouds")), _frame(store_of("qsms"))
     ours, peers = clouds[list(feature_names())], peers.loc[clouds.index]
     species = store_of("clouds")["species"].values
     rows = {

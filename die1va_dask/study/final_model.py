@@ -6,6 +6,8 @@ import numpy as np
 
 from die1va_dask.estimators.base import StagedClassifier
 from die1va_dask.estimators.inputs import provenance
+from die1va_dask.features.fields import field_features
+from die1va_dask.inputs.fields.seen import ABSENT, absent_categories
 from die1va_dask.study.cohort import Cohort
 
 
@@ -14,4 +16,11 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
     classes, labels = np.unique(cohort.classes[samples.labels], return_inverse=True)
     sizes = cohort.sizes.columns.tolist() if cohort.options.size else []
     origin = provenance(cohort.dataset, sizes)
-    return estimator.fit_samples(replace(samples, labels=labels), classes, origin)
+    if absent := absent_categories(cohort.dataset):
+        origin[ABSENT] = absent
+    model = estimator.fit_samples(replace(samples, labels=labels), classes, origin)
+    # The next sheet may have another unit. Only the columns that were chosen are asked of it.
+    read = field_features(map(str, model.used_features_))
+    if numbers := [feature.name for feature in read if feature.category is None]:
+        model.provenance_["ranges"] |= provenance(cohort.dataset, numbers)["ranges"]
+    return model

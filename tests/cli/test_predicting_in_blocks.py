@@ -14,7 +14,7 @@ def test_blocks_give_the_probabilities_of_the_whole(die1va, monkeypatch):
     write_forest(simulate_forest(12, n_species=2, cylinders=60), Path())
     store = extract_features("qsms", "labels.csv", store="f.zarr")
     die1va("fit", "f.zarr", "--method", "filter", "-o", "model")
-    monkeypatch.setattr(arrays, "_BLOCK_ROWS", 5)
+    monkeypatch.setattr(arrays, "BLOCK", 5)
     die1va("predict", "model", "f.zarr", "-o", "named.csv")
     named = pd.read_csv("named.csv")
     assert named["tree_id"].tolist() == store["tree_id"].values.tolist()
