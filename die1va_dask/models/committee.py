@@ -12,6 +12,7 @@ from die1va_dask.preparation.training import ALL_SPECIES
 from die1va_dask.scoring.bumps import BumpRule, whole_lanes
 
 _ROWS_AT_ONCE = 480  # whole vectors, and few enough to stay in the cache
+_MOST_GAPS = 0.5  # of the features in which a tree must look familiar
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,10 @@ class Guarded:
 @dataclass(frozen=True)
 class Committee(Ensemble):
     joint: tuple[Voter, ...] = ()
-    """Fits for all species at once on the features that the voters chose. Each is a kind."""
+    """Fits for all species at once on the features that the voters chose. Each is a kind.
+
+    With a `Guarded` tally, the last one is the witness of a tree's nearness.
+    """
 
     def hear(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         everyone = (*self.voters, *self.joint)
@@ -63,8 +67,16 @@ class Committee(Ensemble):
             mean_margins(everyone, self.scaling.normal_scores(block), self.classes)
             for block in np.split(raw, range(_ROWS_AT_ONCE, len(raw), _ROWS_AT_ONCE))
         ]
-        votes, margins = zip(*parts, strict=True)
-        return np.concatenate(votes), np.concatenate(margins, axis=1)
+        votes = np.concatenate([votes for votes, _ in parts])
+        margins = np.concatenate([margins for _, margins in parts], axis=1)
+        if isinstance(self.tally, Guarded):
+            margins[-1, self._lacks_unreliable_features(raw)] = 0
+        return votes, margins
+
+    def _lacks_unreliable_features(self, raw: np.ndarray) -> np.ndarray:
+        """For each row. Gaps are filled with medians, which would look most familiar of all."""
+        witness = self.joint[-1]
+        return (~np.isfinite(raw[:, witness.features])).mean(axis=1) > _MOST_GAPS
 
 
 def mean_margins(

@@ -18,6 +18,7 @@ _NORMAL_THRESHOLD = 0.999  # ranks agree more readily than values do
 _CELLS_PER_BLOCK = 2**16  # fits in cache
 _NORMAL_UNIT = 2.0**21  # gives normal scores the magnitude of the grid
 _ROUNDING_NOISE = {4: 1e-6, 8: 1e-12}  # by bytes per value, relative to the magnitude
+_LEAST_RANGE = np.finfo(float).tiny  # a fraction of less can round to 0
 
 
 def prepare(
@@ -72,7 +73,7 @@ def _scale(
         with np.errstate(over="ignore"):
             ranges = most - least
         noise = _ROUNDING_NOISE[X.itemsize] * np.maximum(abs(least), abs(most))
-        varies = (ranges > noise) & (ranges < np.inf)
+        varies = (ranges > np.maximum(noise, _LEAST_RANGE)) & (ranges < np.inf)
         block = block if varies.all() else block[varies]
         slots = slice(end, end := end + len(block))
         kept[slots], low[slots], span[slots] = block_columns[varies], least[varies], ranges[varies]

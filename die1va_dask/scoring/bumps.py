@@ -16,6 +16,7 @@ _ZERO = 128
 _SQUARINGS = 8  # exp(-x) is taken as (1 - x / 256) ** 256
 _ROOT = 0.5**_SQUARINGS
 _FAINTEST = 0.92  # gives a bump of 1e-9; fainter ones would reach float32's slow, subnormal range
+FAINTEST_BUMP = _FAINTEST ** (2**_SQUARINGS)
 _AT_ONCE = 4  # sums that run side by side in `_weigh`
 
 _JITTER = 1e-5  # per row: covers the rounding of sums in float32

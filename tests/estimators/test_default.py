@@ -43,6 +43,32 @@ def test_a_species_of_one_tree_can_be_named():
     assert model.predict(centres).tolist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize("counts", [(1, 1), (1, 1, 1), (15, 1)])
+def test_names_its_trees_when_none_can_be_spared_to_weigh_the_vote(counts, class_weight):
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(len(counts)), counts)
+    X = 4 * rng.normal(size=(len(counts), 10))[y] + rng.normal(size=(len(y), 10))
+    probabilities = DIE1VAClassifier(class_weight=class_weight).fit(X, y).predict_proba(X)
+    assert (probabilities[np.arange(len(y)), y] > 0.5).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_species_may_be_only_a_second_label_of_one_tree(seed):
+    y, trees = np.append(np.arange(20) % 2, 2), np.append(np.arange(20), 0)
+    X = np.random.default_rng(0).normal(size=(21, 4)) + 6 * np.eye(4)[y]
+    model = DIE1VAClassifier(n_sets=30, random_state=seed).fit(X, y, tree_ids=trees)
+    assert model.score(X[1:20], y[1:20]) == 1
+
+
+def test_a_feature_that_varies_only_in_subnormal_numbers_is_constant():
+    y = np.arange(20) % 2
+    X = np.random.default_rng(0).normal(size=(20, 2)) * [1, 1e-320] + np.outer(y, [8, 0])
+    model = DIE1VAClassifier(n_sets=12).fit(X, y)
+    assert model.dropped_features_["constant"] == 1
+    assert model.score(X, y) == 1
+
+
 def test_is_unsure_of_noise():
     rng = np.random.default_rng(100)
     model = DIE1VAClassifier().fit(*planted.noise(rng, 150, 300))
@@ -109,6 +135,23 @@ def test_unreliable_features_are_heard_on_familiar_trees_only(sturdy_then_fragil
     assert loaded.score(X, y) > 0.92
     X.iloc[:, 120:] += 1.5
     assert 0.72 < loaded.score(X, y) < 0.9
+
+
+def test_a_tree_that_lacks_the_unreliable_features_is_not_familiar(sturdy_then_fragile):
+    X, y = table_of(sturdy_then_fragile, np.full(320, 0.4), rows=40)
+    model = DIE1VAClassifier(n_sets=12).fit(X, y)
+    lacking, far = X.copy(), X.copy()
+    lacking.iloc[:, 120:], far.iloc[:, 120:] = np.nan, 100
+    np.testing.assert_array_equal(model.predict_proba(lacking), model.predict_proba(far))
+
+
+def test_a_few_lone_training_trees_do_not_make_every_tree_familiar(sturdy_then_fragile):
+    X, y = table_of(sturdy_then_fragile, np.full(320, 0.4), rows=40)
+    X.iloc[:5, 120:] = np.random.default_rng(1).choice([-30, 30], (5, 200))
+    model = DIE1VAClassifier(n_sets=12).fit(X, y)
+    above, below = X.copy(), X.copy()
+    above.iloc[:, 120:], below.iloc[:, 120:] = 1e5, -1e5
+    np.testing.assert_array_equal(model.predict_proba(above), model.predict_proba(below))
 
 
 @pytest.mark.parametrize("params", [{"n_sets": 1}, {"n_sets": 8}, {"cv": 2, "max_features": 1}])

@@ -11,7 +11,7 @@ from die1va_dask.models.committee import Committee, Guarded, Weighing
 from die1va_dask.models.ensemble import Tally, Voter
 from die1va_dask.preparation.folds import one_model_each, thinned
 from die1va_dask.preparation.training import ALL_SPECIES, Training
-from die1va_dask.scoring.bumps import fit_crowding
+from die1va_dask.scoring.bumps import FAINTEST_BUMP, fit_crowding
 
 _WITNESS_FEATURES = 300
 _WITNESS_TREES = 200
@@ -63,4 +63,7 @@ def _witness(
     features = chosen[trust == trust.min()][:_WITNESS_FEATURES]
     trees = rows[thinned(training.labels[rows], _WITNESS_TREES, rng)]
     rule, crowding = fit_crowding(training.matrix.scores(features, trees), _WITNESS_WIDTH)
-    return Voter(ALL_SPECIES, features, rule), float(np.quantile(crowding, _UNFAMILIAR))
+    # No bump falls to 0, so a limit set by a few lone trees would let every tree pass.
+    far_from_all = len(trees) * FAINTEST_BUMP
+    limit = max(float(np.quantile(crowding, _UNFAMILIAR)), 2 * far_from_all)
+    return Voter(ALL_SPECIES, features, rule), limit

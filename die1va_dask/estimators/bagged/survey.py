@@ -50,6 +50,7 @@ def survey(training: Training, seed: int) -> list[Bench]:
         values if len(offered) == len(values) else values[offered], labels, offered
     )
     none = [Suspects(np.zeros(0, int), np.zeros((0, 2), int))] * training.classes
+    suspects += none[len(suspects) :]  # the model drawn of a tree with two labels shows only one
     return [Bench(first, suspects), *(Bench(chances, none) for chances in others)]
 
 

@@ -18,6 +18,7 @@ _SHARES = np.array([0.02, 0.1, 0.02, 0.03, 0.58, 0.25])
 _STRICTNESS = 4  # a kind that leaves half as much unexplained gets 2**4 times its share
 _SHARPNESS = 2.8  # the slope, times the share of the variance that a kind leaves unexplained
 _STEEPEST = 40.0
+_UNTESTED_SLOPE = 6.0  # of all kinds together, where no left-out trees can test them
 
 _SHARED_PENALTY = 4.0  # on a change in a kind's slope for all species
 _OWN_PENALTY = 5.0  # on a change for one species
@@ -35,10 +36,13 @@ def fit_weighing(
     If `balanced`, the probabilities are for a forest in which all classes are equally common.
     """
     classes = len(shares)
+    heard = margins != 0  # a bag may lack a kind of voter, or a species
+    learnt = heard[:, np.arange(len(labels)), labels].any(axis=0)
+    if len(np.unique(labels[learnt])) < 2:
+        return _untested(len(margins), shares, balanced)
     if balanced:
         weights, shares = weights / (classes * shares[labels]), np.full(classes, 1 / classes)
     truth = np.eye(classes)[labels]
-    heard = margins != 0  # a bag may lack a kind of voter, or a species
     centres = weights @ margins / np.maximum(weights @ heard, 1e-9)
     centred = heard * (margins - centres[:, None])
     guess = Weighing(_first_slopes(centred, truth, weights), np.eye(classes), np.log(shares))
@@ -46,6 +50,17 @@ def fit_weighing(
     fitted = _Logistic(centred, truth, weights, guess).fit()
     bias = fitted.bias - (centres * fitted.slopes).sum(axis=0) @ fitted.mixing
     return Weighing(fitted.slopes, fitted.mixing, bias)
+
+
+def _untested(kinds: int, shares: np.ndarray, balanced: bool) -> Weighing:
+    """A plain mean of the margins, for when fewer than two species were both learnt and judged.
+
+    Margins lean towards the common species already, so only balance needs a bias.
+    """
+    parts = np.resize(_SHARES, kinds)
+    slopes = np.outer(_UNTESTED_SLOPE * parts / parts.sum(), np.ones(len(shares)))
+    bias = -np.log(shares) if balanced else np.zeros(len(shares))
+    return Weighing(slopes, np.eye(len(shares)), bias)
 
 
 def _first_slopes(centred: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
