@@ -11,6 +11,7 @@ TABLES = {
     "seidel": "seidel.tables",
     "carrying": "seidel.carrying_tables",
     "forest": "accuracy.forest_tables",
+    "compact": "compact.tables",
 }
 
 if __name__ == "__main__":

@@ -26,6 +26,14 @@ Favour = Annotated[
         "are named more often, and summed probabilities overcount them."
     ),
 ]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="A parameter of the method, such as n_features=20. Repeatable.",
+    ),
+]
 Run = Annotated[Path, typer.Argument(help="The folder of a run.")]
 
 

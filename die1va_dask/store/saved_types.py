@@ -14,6 +14,7 @@ _SHARED_PARTS = {
     "Guarded": "models.committee",
     "Weighing": "models.committee",
     "Stack": "models.stack",
+    "CompactRule": "models.compact",
     "ForestRule": "models.baseline_rules",
     "PairwiseRule": "models.baseline_rules",
     "ProjectedRule": "models.projections",

@@ -1,0 +1,149 @@
+"""Fitting the compact model to its chosen features.
+
+It blends several fits. A kernel ridge regression follows curved borders, but hardly ever names a
+rare species. A linear discriminant does, the more so if it is given the features' tails.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from die1va_dask.models.compact import (
+    EXTREMENESS,
+    HIGH_TAIL,
+    LOW_TAIL,
+    SHAPES,
+    CompactRule,
+    terms_of,
+)
+from die1va_dask.preparation.folds import thinned
+from die1va_dask.scoring.gaussian import gaussian_kernel
+from die1va_dask.scoring.linear.algebra import LinearRule
+
+MOST_CENTRES = 400
+_SHRINKAGE = 0.2  # added to each term's variance within the classes
+_SHARPNESS = 1.0  # the mean squared distance of the rows from their middle, along the axes
+_TINY = 1e-12  # stands for the share of a class that an inner fold lacks
+_TAIL_SEPARATION = 4.0  # standard deviations within the classes
+_LINEAR_VARIANCE = 0.4  # of the regression's slopes before any data, beside 1 for its bumps
+_PENALTY = 0.5
+_JITTER = 1e-4  # keeps the equations solvable where centres coincide
+_USUAL_BLEND = (5.0, 0.25, 0.08, 0.35)
+"""The factors of the parts, as `Fits` orders them. With few trees a blend stays near these."""
+_BLEND_SD = 1.0  # of their logs
+PARTS = len(_USUAL_BLEND)
+
+
+class Fits(NamedTuple):
+    regression: CompactRule
+    linear: tuple[LinearRule, ...]
+    """On the regression's terms: the discriminant without and with tails, and the log shares."""
+
+    def opinions(self, values: np.ndarray) -> np.ndarray:
+        """Rows by classes by parts."""
+        terms = terms_of(values, self.regression.bends)
+        linear = [terms @ rule.weights + rule.bias for rule in self.linear]
+        return np.stack([self.regression.scores(values), *linear], axis=-1)
+
+    def blended(self, blend: np.ndarray) -> CompactRule:
+        slopes = [self.regression.slopes, *(rule.weights for rule in self.linear)]
+        biases = [self.regression.bias, *(rule.bias for rule in self.linear)]
+        return replace(
+            self.regression,
+            slopes=np.tensordot(blend, slopes, 1),
+            bias=blend @ np.array(biases),
+            heights=blend[0] * self.regression.heights,
+        )
+
+
+def fit_parts(
+    values: np.ndarray,
+    folded: np.ndarray,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+) -> Fits:
+    """`folded` is the places of the features whose extremeness counts. `truth` is 0 or 1."""
+    shares = weights / weights.sum()
+    pairs = [(place, EXTREMENESS) for place in folded] + _telling_tails(values, truth, shares)
+    bends = np.array(pairs, int).reshape(-1, 2)
+    terms = terms_of(values, bends)
+    means = _class_means(terms, truth, shares)
+    residuals = terms - truth @ means
+    covariance = residuals.T @ (residuals * shares[:, None])
+    plain = _whitening(covariance, values.shape[1] + len(folded))
+    with_tails = _whitening(covariance, terms.shape[1])
+    prior = LinearRule(np.zeros(means.T.shape), np.log(shares @ truth + _TINY))
+
+    total_variance = shares @ np.square((terms - shares @ terms) @ plain).sum(axis=1)
+    axes = plain * np.sqrt(_SHARPNESS / max(total_variance, _TINY))
+    places = terms @ axes
+    centres = places[thinned(truth.argmax(axis=1), MOST_CENTRES, rng)]
+    heights, slopes, bias = _kernel_ridge(places, centres, truth, weights)
+    regression = CompactRule(bends, axes @ slopes, bias, axes, centres, heights)
+    return Fits(regression, (_discriminant(means, plain), _discriminant(means, with_tails), prior))
+
+
+def _discriminant(means: np.ndarray, whitening: np.ndarray) -> LinearRule:
+    """For classes that are equally common."""
+    white_means = means @ whitening
+    return LinearRule(whitening @ white_means.T, -np.square(white_means).sum(axis=1) / 2)
+
+
+def _class_means(terms: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return (truth * shares[:, None]).T @ terms / (shares @ truth + _TINY)[:, None]
+
+
+def _telling_tails(
+    values: np.ndarray, truth: np.ndarray, shares: np.ndarray
+) -> list[tuple[int, int]]:
+    """The places and shapes of the features' tails in which some class stands well apart.
+
+    Normal scores draw a rare species close to the others, however far out it lies.
+    """
+    found = []
+    for shape in (HIGH_TAIL, LOW_TAIL):
+        tails = SHAPES[shape](values)
+        means = _class_means(tails, truth, shares)
+        spreads = np.sqrt(np.square(tails - truth @ means).mean(axis=0) + _SHRINKAGE)
+        telling = means.max(axis=0) > _TAIL_SEPARATION * spreads
+        found += [(place, shape) for place in np.flatnonzero(telling).tolist()]
+    return found
+
+
+def _whitening(covariance: np.ndarray, count: int) -> np.ndarray:
+    """Terms by axes along which the classes are round. Only the first `count` terms take part."""
+    variances, axes = np.linalg.eigh(covariance[:count, :count])
+    return np.pad(axes / np.sqrt(variances + _SHRINKAGE), [(0, len(covariance) - count), (0, 0)])
+
+
+def _kernel_ridge(
+    places: np.ndarray, centres: np.ndarray, truth: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The heights of Gaussian bumps at the centres, the slopes, and the bias."""
+    count, roots = len(centres), np.sqrt(weights)[:, None]
+    bumps = gaussian_kernel(places, centres, 1.0)
+    design = roots * np.column_stack([bumps, places, np.ones(len(places))])
+    penalty = np.eye(design.shape[1]) / _LINEAR_VARIANCE
+    penalty[:count, :count] = gaussian_kernel(centres, centres, 1.0) + _JITTER * np.eye(count)
+    solution = np.linalg.solve(design.T @ design + _PENALTY * penalty, design.T @ (roots * truth))
+    return solution[:count], solution[count:-1], solution[-1]
+
+
+def best_blend(opinions: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The parts' factors with the least log loss on held-out `opinions`."""
+
+    def loss_and_gradient(log_ratios: np.ndarray) -> tuple[float, np.ndarray]:
+        blend = _USUAL_BLEND * np.exp(log_ratios)
+        logs = log_softmax(opinions @ blend, axis=1)
+        errors = weights[:, None] * (np.exp(logs) - truth)
+        pull = log_ratios / _BLEND_SD**2
+        loss = pull @ log_ratios / 2 - weights @ (logs * truth).sum(axis=1)
+        return loss, pull + blend * np.tensordot(errors, opinions)
+
+    start, bounds = np.zeros(PARTS), [(-8, 4)] * PARTS
+    best = minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, bounds=bounds)
+    return _USUAL_BLEND * np.exp(best.x)
