@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     )
     from die1va_dask.features.catalogue import compute_shape_features as compute_shape_features
     from die1va_dask.inputs.extraction import extract_features as extract_features
+    from die1va_dask.inventory.why import why as why
     from die1va_dask.qsm.model import QSM as QSM
     from die1va_dask.qsm.reading import read_qsms as read_qsms
     from die1va_dask.store.features import open_features as open_features
@@ -61,6 +62,7 @@ _HOMES = {
     "reconstruct": "clouds.reconstruction",
     "save_features": "store.features",
     "save_model": "store.model",
+    "why": "inventory.why",
 }
 __all__ = list(_HOMES)
 

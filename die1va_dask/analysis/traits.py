@@ -7,6 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from die1va_dask.analysis.metrics import known_mean, share
+from die1va_dask.preparation.folds import thinned
+from die1va_dask.preparation.near_copies import TREES_COMPARED, traits_of
 from die1va_dask.preparation.training import ALL_SPECIES
 from die1va_dask.runtime.arrays import column_blocks, read_matrix
 
@@ -99,6 +101,8 @@ class Behaviour:
         self._direction = np.full((labels.max() + 1, width), np.nan)
         self._with_size = np.full(width, np.nan)
         self._values: dict[int, np.ndarray] = {}
+        self._few = np.sort(thinned(labels, TREES_COMPARED, np.random.default_rng(0)))
+        self._values_of_few: dict[int, np.ndarray] = {}
 
     def rank_statistics(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
         """For every feature; NaN outside the mask `chosen`."""
@@ -116,6 +120,14 @@ class Behaviour:
         self._values.update(zip(new, read_matrix(self._matrix, columns=new).T, strict=True))
         columns = np.array([self._values[feature] for feature in features], float)
         return columns.reshape(len(features), len(self._matrix)).T
+
+    def near_copies(self, features: np.ndarray, names: np.ndarray) -> np.ndarray:
+        """For each of `features`, the place among them of the one that names its trait."""
+        new = np.setdiff1d(features, list(self._values_of_few))
+        for block, values in column_blocks(self._matrix, self._rows[self._few], new):
+            self._values_of_few.update(zip(block, values.T, strict=True))
+        raw = np.column_stack([self._values_of_few[feature] for feature in features])
+        return traits_of(raw, self._labels[self._few], names[features].tolist())
 
     def _rank(self, features: np.ndarray, values: np.ndarray) -> None:
         labels, size = self._labels, self._size_ranks

@@ -191,6 +191,24 @@ def predict(
 
 
 @app.command()
+def describe(
+    model: Annotated[Path, typer.Argument(help="A model from `die1va fit`.")],
+    out: Annotated[
+        Path | None, output("A table to write: a compact model's points, or else all traits.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=0, help="How many traits to print.")] = 10,
+    traits: Annotated[
+        bool, typer.Option("--traits", help="Write a compact model's traits, not its points.")
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Say what a model was fitted on, and which traits it reads."""
+    from die1va_dask.cli import describing
+
+    describing.describe(model, top, out, traits, overwrite)
+
+
+@app.command()
 def report(run: Run) -> None:
     """Write the report and tables of a run, finished or not."""
     from die1va_dask.cli import viewing

@@ -56,6 +56,11 @@ def predict(
         raise InputError("--by breaks accuracy down, so it needs --labels")
     write_table(predictions.table, out)
     say("\n".join(_prediction_lines(predictions, model.provenance)))
+    if model.portrait is None:
+        say(
+            "This model was saved without each species' typical values, so the column why compares "
+            "with the median of all its trees. Fit it again to have them."
+        )
     if spacings := unusual_spacing(model, predictions.table):
         say(_spacing_warning(*spacings))
     if model.provenance["formats"] and not any(dataset["format"].values):

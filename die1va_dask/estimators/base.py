@@ -1,5 +1,6 @@
 """What our classifiers share: preparation, a search in stages, and prediction from plain data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +22,7 @@ from die1va_dask.estimators.inputs import (
     training_samples,
 )
 from die1va_dask.estimators.params import check_params, draw_seed
+from die1va_dask.estimators.portraying import portray
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.models.ensemble import Ensemble
@@ -167,7 +169,15 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
             self.feature_names_in_ = samples.names
         self.ensemble_, self.dropped_features_ = fit.ensemble, fit.dropped
         self.n_candidates_ = fit.selection.candidates
+        self.portrait_ = portray(fit.ensemble, samples)
         return self
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """For every input column, its share of what tells the training trees' species apart."""
+        importances = np.zeros(self.n_features_in_)
+        importances[self.ensemble_.scaling.columns] = self.portrait_.importances
+        return importances
 
     @property
     def used_features_(self) -> list[int | str]:
@@ -207,14 +217,17 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
             raise InputError("X has several columns of one name")
         return places
 
-    @keeping_warning_filters
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def used_blocks(self, X: Any) -> Iterable[np.ndarray]:
+        """`used_values`, but a store is read a block of rows at a time."""
         check_is_fitted(self)
         array = store_array(X)
         if array is not None and is_stored(array) and hasattr(self, "feature_names_in_"):
-            blocks = row_blocks(array.data, self._used_among(array["feature"].values))
-            return np.concatenate([self.ensemble_.judge(block)[0] for block in blocks])
-        return self.ensemble_.judge(self.used_values(X))[0]
+            return row_blocks(array.data, self._used_among(array["feature"].values))
+        return [self.used_values(X)]
+
+    @keeping_warning_filters
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.concatenate([self.ensemble_.judge(raw)[0] for raw in self.used_blocks(X)])
 
     def predict(self, X: Any) -> np.ndarray:
         most_probable = self.predict_proba(X).argmax(axis=1)

@@ -12,6 +12,7 @@ from dask.system import CPU_COUNT
 
 from die1va_dask.analysis.metrics import Estimate, Scores, estimate, pool, score
 from die1va_dask.estimators.inputs import tree_codes
+from die1va_dask.models.reading.reasons import Explainer, Reasons, leading_pair
 from die1va_dask.preparation.scaling import many_undefined
 from die1va_dask.runtime.arrays import read_matrix, row_slices
 from die1va_dask.store.features import OF_CLOUDS
@@ -77,9 +78,13 @@ class _Judged(NamedTuple):
     many_undefined: np.ndarray
     sizes: np.ndarray
     """Samples by `_size_features`."""
+    traits: np.ndarray
+    values: np.ndarray
+    effects: np.ndarray
+    """The `Reasons` for each sample's own leading pair."""
 
 
-def _judge(model: Fitted, matrix: Any, workers: int | None) -> _Judged:
+def _judge(model: Fitted, explainer: Explainer, matrix: Any, workers: int | None) -> _Judged:
     """A task for each block of rows, on this machine, which alone need see the store."""
     needed = needed_features(model)
     sizes = [needed.index(name) for name in _size_features(model)]
@@ -88,7 +93,9 @@ def _judge(model: Fitted, matrix: Any, workers: int | None) -> _Judged:
         block = read_matrix(matrix, rows, slice(len(needed)))
         raw = block[:, : len(model.features)]
         gaps = np.isfinite(raw).any(axis=1), many_undefined(raw)
-        return _Judged(*model.ensemble.judge(raw), *gaps, block[:, sizes])
+        probabilities, votes = model.ensemble.judge(raw)
+        reasons = explainer.reasons(raw, leading_pair(probabilities))
+        return _Judged(probabilities, votes, *gaps, block[:, sizes], *reasons)
 
     tasks = map(dask.delayed(judge_block, name="predict"), row_slices(len(matrix)))
     threads = min(workers or CPU_COUNT, _MOST_THREADS)
@@ -96,16 +103,41 @@ def _judge(model: Fitted, matrix: Any, workers: int | None) -> _Judged:
     return _Judged(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
+def _tree_reasons(
+    model: Fitted,
+    explainer: Explainer,
+    matrix: Any,
+    judged: _Judged,
+    trees: np.ndarray,
+    pairs: np.ndarray,
+) -> Reasons:
+    """Each tree's are those of its model that most favours its name over the runner-up."""
+    own, rival = np.take_along_axis(judged.probabilities, pairs[trees], axis=1).T
+    rows = pd.Series(own - rival).groupby(trees).idxmax().to_numpy()
+    reasons = Reasons(judged.traits[rows], judged.values[rows], judged.effects[rows])
+    # A model whose own leading pair is not its tree's is read again.
+    again = np.flatnonzero((leading_pair(judged.probabilities[rows]) != pairs).any(axis=1))
+    again = again[np.argsort(rows[again])]
+    for block in row_slices(len(again)):
+        some = again[block]
+        raw = read_matrix(matrix, rows[some], slice(len(model.features)))
+        for whole, part in zip(reasons, explainer.reasons(raw, pairs[some]), strict=True):
+            whole[some] = part
+    return reasons
+
+
 def predict_trees(
     model: Fitted, dataset: xr.Dataset, min_probability: float = 0.0, workers: int | None = None
 ) -> Predictions:
     """Pool each tree's models by mean probability. `dataset` begins with `needed_features`."""
     classes = np.array(list(map(str, model.classes)), dtype=object)
-    judged = _judge(model, dataset["features"].data, workers)
+    matrix, explainer = dataset["features"].data, Explainer(model.ensemble, model.portrait)
+    judged = _judge(model, explainer, matrix, workers)
     trees = tree_codes(dataset["tree_id"].values, dataset.sizes["sample"])
     first = np.unique(trees, return_index=True)[1]
     probabilities, votes = pool(judged.probabilities, trees), pool(judged.votes, trees)
-    best, second = np.argsort(-probabilities, axis=1, kind="stable")[:, :2].T
+    pairs = leading_pair(probabilities)
+    best, second = pairs.T
     each = np.arange(len(first))
     named = (probabilities[each, best] >= min_probability) & (_mean(judged.any_defined, trees) > 0)
     voters = [
@@ -136,6 +168,9 @@ def predict_trees(
     for name in OF_CLOUDS:
         if name in dataset:
             table[name] = _mean(dataset[name].values, trees).round(4)
+    reasons = _tree_reasons(model, explainer, matrix, judged, trees, pairs)
+    sentences = np.array(explainer.sentences(reasons, pairs, model.features, classes), object)
+    table["why"] = np.where(_mean(judged.any_defined, trees) > 0, sentences, "")
     for name, cells in zip(dataset["field"].values, dataset["fields"].values[first].T, strict=True):
         table[f"field_{name}" if name in table else name] = _as_numbers(cells)
     return Predictions(pd.DataFrame(table), classes, probabilities, labels, first)

@@ -65,11 +65,13 @@ class Ensemble:
 
     def hear(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The votes, rows by classes, and the mean margins, kinds by rows by classes."""
-        values = self.scaling.apply(raw)
+        return self.hear_scaled(self.scaling.apply(raw))
+
+    def hear_scaled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         kinds = 1 + max(voter.kind for voter in self.voters)
         votes, margins = (
-            np.zeros((len(raw), self.classes)),
-            np.zeros((kinds, len(raw), self.classes)),
+            np.zeros((len(values), self.classes)),
+            np.zeros((kinds, len(values), self.classes)),
         )
         heard = np.zeros((kinds, 1, self.classes))
         for voter in self.voters:

@@ -118,7 +118,10 @@ def _chosen(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> Iterator[dict[
     shares = one["voter_share"].values
     together = (shares == shares[0]).all()
     stability = dict(zip(one["species"].values.tolist(), one["stability"].values, strict=True))
-    for species, features in tables["features"].groupby("species", sort=False):
+    ranked = tables.get("traits", tables["features"])
+    for species, features in ranked.groupby("species", sort=False):
+        if together and "traits" in tables:
+            features = _for_all_species(ranked, cube["trait"].values)
         families = tables["families"][tables["families"]["species"] == species]
         yield {
             "species": None if together else species,
@@ -128,6 +131,12 @@ def _chosen(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> Iterator[dict[
         }
         if together:
             return
+
+
+def _for_all_species(traits: pd.DataFrame, drawable: np.ndarray) -> pd.DataFrame:
+    each = traits[traits["feature"].isin(drawable)].drop_duplicates("feature")
+    each = each.assign(contribution=each["mean_contribution"])
+    return each.sort_values("contribution", ascending=False, kind="stable")
 
 
 def _settings(cube: xr.Dataset) -> Iterator[tuple[str, str]]:

@@ -53,6 +53,7 @@ def _tables(cube: xr.Dataset) -> dict[str, pd.DataFrame | None]:
         "confusion": tables.confusion_table(cube) if scored else None,
         "calibration": tables.calibration_table(cube) if scored else None,
         "trees": tables.trees_table(cube) if scored else None,
+        "traits": tables.traits_table(cube) if selecting else None,
         "features": tables.features_table(cube) if selecting else None,
         "families": tables.families_table(cube) if selecting else None,
         "left_out": tables.left_out_table(cube),

@@ -53,6 +53,10 @@ class BumpRule:
     weights: np.ndarray
     """Outputs by terms: the features, the bent ones, the intercept and the bumps."""
 
+    def centres(self) -> np.ndarray:
+        """The landmarks as normal scores."""
+        return (self.landmarks - np.float32(_ZERO)) / _STEPS_PER_SCORE
+
     def margins(self, values: np.ndarray, features: np.ndarray) -> np.ndarray:
         """Outputs by rows, from normal scores in `whole_lanes`. They can overshoot 0 and 1."""
         return _margins(values, features, self.bent, self.landmarks, self.gammas, self.weights)
@@ -148,7 +152,7 @@ def _penalties(rule: BumpRule, smoothness: Smoothness, shares: np.ndarray, rows:
     bumps, size = rule.landmarks.shape
     straight = size + len(rule.bent)
     penalties = np.zeros((straight + 1 + bumps,) * 2)
-    centres = (rule.landmarks.T - np.float32(_ZERO)) / _STEPS_PER_SCORE
+    centres = rule.centres().T
     overlaps = _terms_of(rule, centres)[straight + 1 :]
     penalties[straight + 1 :, straight + 1 :] = smoothness.bump_penalty * overlaps
     diagonal = np.full(len(penalties), _JITTER * (rows + bumps))

@@ -10,6 +10,7 @@ import numpy as np
 from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import version_needed
 from die1va_dask.models.ensemble import Ensemble
+from die1va_dask.models.reading.portrait import Portrait
 from die1va_dask.store.encoding import Encoder, decode
 from die1va_dask.store.features import refuse_newer_catalogue
 from die1va_dask.store.integrity import Damaged
@@ -38,6 +39,8 @@ _FITTED = (
     "n_candidates_",
     "provenance_",
     "dropped_features_",
+    "portrait_",
+    "points_",
 )
 
 
@@ -46,6 +49,8 @@ class Fitted(NamedTuple):
     features: list[str]
     ensemble: Ensemble
     provenance: dict[str, Any]
+    portrait: Portrait | None = None
+    """Models of earlier releases have none."""
 
 
 def save_model(model: "StagedClassifier", path: Path | str, *, overwrite: bool = False) -> None:
@@ -79,7 +84,9 @@ def load_fitted(path: Path | str) -> Fitted:
         raise InputError(f"{path} was fitted on unnamed columns, so only Python can use it")
     ensemble = saved["ensemble_"]
     features = saved["feature_names_in_"][ensemble.scaling.columns].tolist()
-    return Fitted(saved["classes_"], features, ensemble, saved["provenance_"])
+    return Fitted(
+        saved["classes_"], features, ensemble, saved["provenance_"], saved.get("portrait_")
+    )
 
 
 def _read(path: Path | str, parts: tuple[str, ...]) -> dict[str, Any]:

@@ -19,6 +19,8 @@ _SHARED_PARTS = {
     "PairwiseRule": "models.baseline_rules",
     "ProjectedRule": "models.projections",
     "TreeRule": "models.projections",
+    "Points": "models.reading.points",
+    "Portrait": "models.reading.portrait",
     "Scaling": "preparation.scaling",
     "BumpRule": "scoring.bumps",
     "ForeignRule": "scoring.foreign",

@@ -10,6 +10,12 @@ import pandas as pd
 import xarray as xr
 
 from die1va_dask.analysis.checks import Finding
+from die1va_dask.analysis.contributions import (
+    Measured,
+    group_traits,
+    mean_contributions,
+    trait_contributions,
+)
 from die1va_dask.analysis.metrics import Scores, estimate, known_mean, pool, score
 from die1va_dask.analysis.traits import Behaviour, features_to_show, selection_arrays, voter_arrays
 from die1va_dask.preparation.training import DROP_REASONS
@@ -46,6 +52,7 @@ class Gathered:
         self._apparent, self._seconds = np.full(shape, np.nan), np.zeros(shape)
         self._candidates = np.zeros(shape, int)
         self._voters: dict[tuple[int, int, int], tuple[np.ndarray, np.ndarray]] = {}
+        self._contributions: Measured = {}
         self._dropped: dict[int, dict[str, int]] = {}
         self._folds: dict[int, np.ndarray] = {}
 
@@ -64,6 +71,8 @@ class Gathered:
                 counts = dict(zip(DROP_REASONS, record.dropped.tolist(), strict=True))
                 self._dropped[method] = counts
             return
+        if len(record.columns):
+            self._contributions[method, repeat, fold] = record.columns, record.contributions
         held = self.fold_of(repeat) == fold
         self._probability[method, repeat, held] = record.probabilities
         self._flagged[method, repeat, held] = record.flagged
@@ -76,6 +85,7 @@ class Gathered:
         self._probability[method] = self._apparent[method] = np.nan
         self._seconds[method] = self._candidates[method] = 0
         self._voters = {key: fit for key, fit in self._voters.items() if key[0] != method}
+        self._contributions = {k: v for k, v in self._contributions.items() if k[0] != method}
 
     def cube(self, errors: dict[str, str]) -> xr.Dataset:
         study, cohort = self._study, self._study.cohort
@@ -149,10 +159,19 @@ class Gathered:
         family, usable = cohort.dataset["family"].values, cohort.samples.usable
         selection = selection_arrays(voters, methods, len(cohort.classes), family, usable)
         traits = features_to_show(selection["voter_share"])
-        chosen = np.asarray(selection["selection_frequency"].any(axis=(0, 1)))
+        by_method = np.asarray(selection["selection_frequency"].any(axis=1))
+        chosen, names = np.asarray(by_method.any(axis=0)), cohort.dataset["feature"].values
+        contribution = mean_contributions(self._contributions, selection["voter_share"].shape)
+        trait_of = group_traits(
+            contribution, by_method, lambda features: self._behaviour.near_copies(features, names)
+        )
+        for own, grouping in zip(contribution, trait_of, strict=True):
+            traits = np.union1d(traits, features_to_show(trait_contributions(own, grouping)))
         return {
             **selection,
-            "trait": cohort.dataset["feature"].values[traits],
+            "contribution": contribution,
+            "trait_of": trait_of,
+            "trait": names[traits],
             "trait_values": self._behaviour.values(traits),
             **self._behaviour.rank_statistics(chosen),
         }

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from die1va_dask.estimators.base import StagedClassifier
+from die1va_dask.estimators.compact.classifier import CompactClassifier
+from die1va_dask.estimators.compact.points import measured
 from die1va_dask.estimators.inputs import provenance
 from die1va_dask.study.cohort import Cohort
 
@@ -17,4 +19,8 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
     if "point_spacing" in cohort.dataset:
         spacings = cohort.dataset["point_spacing"].values
         origin["usual_spacing"] = np.nanquantile(spacings, [0.1, 0.5, 0.9]).tolist()
-    return estimator.fit_samples(replace(samples, labels=labels), classes, origin)
+    samples = replace(samples, labels=labels)
+    model = estimator.fit_samples(samples, classes, origin)
+    if isinstance(model, CompactClassifier):
+        model.points_ = measured(model, samples)
+    return model

@@ -11,13 +11,15 @@ from die1va_dask.estimators.base import Fit, StagedClassifier
 from die1va_dask.estimators.grouping import keep_trees_whole
 from die1va_dask.estimators.searching import Job
 from die1va_dask.models.ensemble import Ensemble, Majority
-from die1va_dask.preparation.folds import inner_folds
+from die1va_dask.models.reading.effects import contributions
+from die1va_dask.preparation.folds import inner_folds, thinned
 from die1va_dask.preparation.scaling import many_undefined
 from die1va_dask.preparation.training import DROP_REASONS, Samples, Training
 from die1va_dask.scoring.foreign import seeded
 from die1va_dask.scoring.scorer import hard_votes
 
 _APPARENT_FOLDS = 10
+_CONTRIBUTING_ROWS = 400
 
 
 @dataclass
@@ -33,6 +35,9 @@ class FitRecord:
     seconds: float = 0.0
     dropped: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     """How many features preparation left out, for each of `DROP_REASONS`."""
+    columns: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    contributions: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    """Species by the `columns` that the model reads, on held-out rows."""
 
 
 def vote(
@@ -54,6 +59,9 @@ def vote(
     if held.any():
         record.probabilities = _judge(ensemble, samples, held)
         record.flagged = many_undefined(samples.X[np.ix_(held, training.defined)])
+        if searched:
+            record.columns = ensemble.scaling.columns
+            record.contributions = _contributions(ensemble, samples, held, job.seed)
         return record
     rows = training.rows
     if estimator.refits_for_apparent():
@@ -70,6 +78,13 @@ def vote(
 
 def _judge(ensemble: Ensemble, samples: Samples, rows: np.ndarray) -> np.ndarray:
     return ensemble.judge(samples.X[np.ix_(rows, ensemble.scaling.columns)])[0]
+
+
+def _contributions(ensemble: Ensemble, samples: Samples, held: np.ndarray, seed: int) -> np.ndarray:
+    rows = np.flatnonzero(held & (samples.labels < ensemble.classes))
+    rows = rows[thinned(samples.labels[rows], _CONTRIBUTING_ROWS, np.random.default_rng(seed))]
+    raw = samples.X[np.ix_(rows, ensemble.scaling.columns)]
+    return contributions(ensemble, raw, samples.labels[rows]).astype(np.float32)
 
 
 def named_rightly(samples: Samples, rows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

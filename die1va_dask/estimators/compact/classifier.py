@@ -1,11 +1,12 @@
 """`CompactClassifier`: as accurate as it can be on a few features."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from die1va_dask.estimators.base import Fit, Preparation, StagedClassifier
 from die1va_dask.estimators.choices import Rows
+from die1va_dask.estimators.compact.points import fit_points
 from die1va_dask.estimators.compact.rule import MOST_CENTRES, PARTS, Fits, best_blend, fit_parts
 from die1va_dask.estimators.compact.search import Candidates, ForwardSearch, Path, tree_weights
 from die1va_dask.estimators.params import ClassWeights, Count, Seed
@@ -13,7 +14,7 @@ from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Lazy, Stages
 from die1va_dask.models.ensemble import Ensemble, Majority, Voter
 from die1va_dask.preparation.folds import deal_folds
-from die1va_dask.preparation.training import ALL_SPECIES, Training
+from die1va_dask.preparation.training import ALL_SPECIES, Samples, Training
 
 _INNER_FOLDS = 5
 _EMPHASIS_POWER = 0.7  # of a species' trees: below 1, so that the search serves rare species too
@@ -69,7 +70,7 @@ class CompactClassifier(StagedClassifier):
     def select(self, training: Lazy, job: Job, stages: Stages) -> Lazy:
         return stages.add("search", self._search, training, job.seed)
 
-    def _search(self, training: Training, seed: int) -> Paths:
+    def _search(self, training: Training, seed: int, calibrates: bool = True) -> Paths:
         """Search on all rows, and again without each inner fold to have honest scores of it."""
         candidates, labels = Candidates.of(training), training.labels
         power = 0 if self.class_weight == "balanced" else _EMPHASIS_POWER
@@ -79,8 +80,20 @@ class CompactClassifier(StagedClassifier):
             return ForwardSearch(candidates, training, seen, emphasis, seed).run(self.n_features)
 
         whole = search(np.ones(len(labels), bool))
-        inner = [(held, search(~held)) for held in _inner_splits(training, seed)]
+        splits = _inner_splits(training, seed) if calibrates else []
+        inner = [(held, search(~held)) for held in splits]
         return Paths(whole, inner, len(candidates.terms))
+
+    def choose_columns(self, training: Training, seed: int) -> np.ndarray:
+        """The raw columns that a fit would read."""
+        features, _ = self._search(training, seed, calibrates=False).whole.layout()
+        return training.columns[features]
+
+    def fit_samples(self, samples: Samples, classes: np.ndarray, origin: dict[str, Any]) -> Self:
+        super().fit_samples(samples, classes, origin)
+        rows, columns = np.arange(len(samples.labels)), self.ensemble_.scaling.columns
+        self.points_ = fit_points(samples, rows, columns, self.class_weight == "balanced")
+        return self
 
     def finish(self, training: Training, selection: Any, job: Job) -> Fit:
         return super().finish(training, selection.first(self.n_features), job)

@@ -7,7 +7,7 @@ from die1va_dask.report.tables.accuracy import (
     species_table,
     strata_table,
 )
-from die1va_dask.report.tables.features import families_table, features_table
+from die1va_dask.report.tables.features import families_table, features_table, traits_table
 from die1va_dask.report.tables.trees import calibration_table, left_out_table, trees_table
 
 __all__ = [
@@ -20,5 +20,6 @@ __all__ = [
     "repetitions_table",
     "species_table",
     "strata_table",
+    "traits_table",
     "trees_table",
 ]

@@ -1,0 +1,94 @@
+"""Why a tree got its name: the traits that did most for it against the runner-up."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from die1va_dask.models.ensemble import Ensemble
+from die1va_dask.models.reading.effects import Contrast, by_trait, effects
+from die1va_dask.models.reading.portrait import Portrait, in_words, number
+
+REASONS = 3
+NO_REASON = "no single trait speaks for this name"
+_ROWS_AT_ONCE = 256
+
+
+class Reasons(NamedTuple):
+    """Each is rows by `REASONS`, the strongest first. Only a positive effect is a reason."""
+
+    traits: np.ndarray
+    values: np.ndarray
+    effects: np.ndarray
+
+
+def leading_pair(probabilities: np.ndarray) -> np.ndarray:
+    """Rows by two: the most probable class and the runner-up."""
+    return np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
+
+
+class Explainer:
+    """A model without a portrait knows only the median of all trees, and no near-copies."""
+
+    def __init__(self, ensemble: Ensemble, portrait: Portrait | None) -> None:
+        self._ensemble, self._knows_species = ensemble, portrait is not None
+        scaling = ensemble.scaling
+        if portrait is None:
+            self._traits = np.arange(len(scaling.columns))
+            self.typical = np.tile(scaling.low + scaling.span * scaling.fill, (ensemble.classes, 1))
+        else:
+            self._traits, self.typical = portrait.traits, portrait.typical
+        self._scaled = np.ascontiguousarray(scaling.apply(self.typical))
+
+    def reasons(self, raw: np.ndarray, pairs: np.ndarray) -> Reasons:
+        """For the first class of each row's pair against the second."""
+        starts = range(0, len(raw), _ROWS_AT_ONCE)
+        blocks = (slice(start, start + _ROWS_AT_ONCE) for start in starts)
+        parts = [self._of_block(raw[rows], pairs[rows]) for rows in blocks]
+        return Reasons(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _of_block(self, raw: np.ndarray, pairs: np.ndarray) -> Reasons:
+        species, rivals = pairs.T
+        contrast = Contrast(
+            self._ensemble.scaling.apply(raw), self._scaled[rivals], species, rivals
+        )
+        found = effects(self._ensemble, contrast, self._traits, self._scaled)
+        found = np.ascontiguousarray(by_trait(found, self._traits))
+        rows = np.arange(len(raw))
+        traits, sizes = np.zeros((len(raw), REASONS), int), np.zeros((len(raw), REASONS))
+        for rank in range(REASONS):
+            traits[:, rank] = strongest = found.argmax(axis=1)
+            sizes[:, rank], found[rows, strongest] = found[rows, strongest], 0
+        return Reasons(traits, raw[rows[:, None], traits], sizes)
+
+    def sentences(
+        self, reasons: Reasons, pairs: np.ndarray, features: Sequence[object], classes: np.ndarray
+    ) -> list[str]:
+        """One line of text for each row."""
+        cited = np.unique(reasons.traits).tolist()
+        words = dict(zip(cited, in_words([features[trait] for trait in cited]), strict=True))
+        frames: dict[tuple[int, ...], tuple[str, str]] = {}
+
+        def clause(trait: int, value: float, pair: list[int]) -> str:
+            if (key := (trait, *pair)) not in frames:
+                meaning, unit = words[trait]
+                frames[key] = (
+                    meaning,
+                    f" {unit}".rstrip() + f" ({self._usual(trait, pair, classes)})",
+                )
+            meaning, ending = frames[key]
+            return f"{meaning}: {number(value)}{ending}"
+
+        lines = []
+        for pair, *row in zip(pairs.tolist(), *(part.tolist() for part in reasons), strict=True):
+            cited_here = zip(*row, strict=True)
+            clauses = [clause(trait, value, pair) for trait, value, size in cited_here if size > 0]
+            lines.append(" | ".join(clauses) or NO_REASON)
+        return lines
+
+    def _usual(self, trait: int, pair: list[int], classes: np.ndarray) -> str:
+        if not self._knows_species:
+            return f"median of all species {number(self.typical[0, trait])}"
+        return "typical " + ", ".join(
+            f"{classes[c]} {number(self.typical[c, trait])}" for c in pair
+        )
