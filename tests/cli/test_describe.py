@@ -32,7 +32,7 @@ def forest(path, seed, trees=150, signal=2.5, noise=6):
 
 
 def fit(folder, n_features):
-    how = "--method", "compact", "--set", f"n_features={n_features}", "--scheduler", "synchronous"
+    how = "--method", "compact", "--set", f"n_features={n_features}"
     run("fit", folder / "trees.csv", *how, "-o", folder / "model")
     return folder / "model"
 
@@ -55,7 +55,7 @@ def name_by_lookups(rows, tree):
 
 def test_the_written_points_name_new_trees_as_well_as_claimed(model, tmp_path):
     said = run("describe", model, "-o", tmp_path / "points.csv")
-    with open(tmp_path / "points.csv", newline="") as file:
+    with (tmp_path / "points.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     assert {row["trait"] for row in rows} == {"", "'=girth", "lean"}
     new, loaded = forest(tmp_path / "new.csv", 1, 600), load_model(model)

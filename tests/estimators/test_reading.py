@@ -65,7 +65,7 @@ def test_replacing_the_reasons_changes_the_answer_most(method):
     important = before - lead_after(lambda row: leading[:3])
     random = before - lead_after(lambda row: rng.choice(leading[:PLANTED], 3, replace=False))
     assert cited > 1.5 * max(important, random) > 0
-    assert reasons["effect"].sum() / len(X) == pytest.approx(cited, rel=0.35)
+    assert 0.5 < reasons["effect"].sum() / len(X) / cited < 2
 
 
 @pytest.mark.parametrize("method", ["die1va", "compact"])

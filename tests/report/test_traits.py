@@ -28,8 +28,8 @@ def test_each_species_own_trait_leads_under_its_simplest_name(cube):
 
 @pytest.mark.parametrize("method", ["die1va", "compact"])
 def test_chosen_noise_contributes_next_to_nothing(cube, method):
-    contribution = cube["contribution"].sel(method=method).mean("species").to_series()
-    is_noise = contribution.index.str.startswith("noise")
+    contribution = cube["contribution"].sel({"method": method}).mean("species").to_numpy()
+    is_noise = pd.Index(cube["feature"].values).str.startswith("noise")
     assert abs(contribution[is_noise].sum()) < 0.1 * contribution[~is_noise].sum()
 
 

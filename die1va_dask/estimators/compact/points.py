@@ -75,12 +75,13 @@ def measured(model: "CompactClassifier", samples: Samples) -> Points:
     seed, units = draw_seed(model.random_state), whole_units(samples.trees, samples.groups)
     folds = deal_folds(samples.labels, units, FOLDS, np.random.default_rng(seed))
 
-    def attempt(read: Reader) -> list[np.ndarray]:
+    def attempt(read: Reader) -> np.ndarray:
         splits = [folds == fold for fold in np.unique(folds)]
-        return compute([task("fit", _name_held_out, model, read(), held, seed) for held in splits])
+        parts = [task("fit", _name_held_out, model, read(), held, seed) for held in splits]
+        return compute(task("gather", _joined, *parts))
 
     with scheduling():
-        named = np.max(with_samples(samples, attempt), axis=0)
+        named = with_samples(samples, attempt)
     if (named == _UNNAMED).any():
         return model.points_
     by_tree = pd.DataFrame({"right": named == samples.labels, "label": samples.labels})
@@ -91,6 +92,10 @@ def measured(model: "CompactClassifier", samples: Samples) -> Points:
         balanced_accuracy=float(by_tree.groupby("label")["right"].mean().mean()),
         tested_trees=len(by_tree),
     )
+
+
+def _joined(*parts: np.ndarray) -> np.ndarray:
+    return np.max(parts, axis=0)
 
 
 def _name_held_out(
