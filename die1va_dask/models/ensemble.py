@@ -1,5 +1,6 @@
 """A fitted model as plain data: how to scale, who votes on which features, and how votes count."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -65,17 +66,20 @@ class Ensemble:
 
     def hear(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The votes, rows by classes, and the mean margins, kinds by rows by classes."""
-        return self.hear_scaled(self.scaling.apply(raw))
+        values = self.scaling.apply(raw)
+        return self.count((v.rule.judge(values[:, v.features]) for v in self.voters), len(raw))
 
-    def hear_scaled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def count(
+        self, opinions: Iterable[tuple[np.ndarray, np.ndarray]], rows: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What `hear` gives, from what each voter's rule said."""
         kinds = 1 + max(voter.kind for voter in self.voters)
         votes, margins = (
-            np.zeros((len(values), self.classes)),
-            np.zeros((kinds, len(values), self.classes)),
+            np.zeros((rows, self.classes)),
+            np.zeros((kinds, rows, self.classes)),
         )
         heard = np.zeros((kinds, 1, self.classes))
-        for voter in self.voters:
-            vote, margin = voter.rule.judge(values[:, voter.features])
+        for voter, (vote, margin) in zip(self.voters, opinions, strict=True):
             if voter.species == ALL_SPECIES:
                 about, side = slice(0, vote.shape[1]), slice(None)
             else:

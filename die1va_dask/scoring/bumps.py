@@ -61,6 +61,18 @@ class BumpRule:
         """Outputs by rows, from normal scores in `whole_lanes`. They can overshoot 0 and 1."""
         return _margins(values, features, self.bent, self.landmarks, self.gammas, self.weights)
 
+    def add_effects(
+        self, sides: tuple[np.ndarray, ...], features: np.ndarray, pull: np.ndarray, to: np.ndarray
+    ) -> None:
+        """Add what each feature does for a single output, at one value rather than another.
+
+        `sides` are those two values and their mean, where the bumps' slopes are taken. `pull`
+        weighs the rows. Every array of rows is in `whole_lanes`.
+        """
+        rule = self.bent, self.landmarks, self.gammas, self.weights[0]
+        own, other, middle = sides
+        _add_effects(own, other, middle, features, *rule, pull, to)
+
     def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows, size = values.shape
         margins = self.margins(whole_lanes(values.T), np.arange(size))[:, :rows].T.astype(float)
@@ -267,3 +279,42 @@ def _weigh(weights: np.ndarray, tile: np.ndarray, sums: np.ndarray, first: int) 
         store(sums, (first + row + 1, 0), two)
         store(sums, (first + row + 2, 0), three)
         store(sums, (first + row + 3, 0), four)
+
+
+@kernel
+def _add_effects(
+    own: np.ndarray,
+    other: np.ndarray,
+    middle: np.ndarray,
+    features: np.ndarray,
+    bent: np.ndarray,
+    landmarks: np.ndarray,
+    gammas: np.ndarray,
+    weights: np.ndarray,
+    pull: np.ndarray,
+    summed: np.ndarray,
+) -> None:
+    size, exponents = len(features), _exponents(landmarks, gammas, len(bent))
+    first_bump, bumps = exponents.shape[1], len(landmarks)
+    # Weights on the bumps that give each feature's pull towards the centres, and their sum.
+    moments = np.zeros((size + 1, bumps), np.float32)
+    for bump in range(bumps):
+        moments[size, bump] = height = weights[first_bump + bump]
+        for place in range(size):
+            moments[place, bump] = height * exponents[bump, place] * (1 / _ROOT)
+    tile = np.zeros((first_bump + bumps + _AT_ONCE, LANES), np.float32)
+    sums = np.zeros((size + 1 + _AT_ONCE, LANES), np.float32)
+    for start in range(0, own.shape[1], LANES):
+        _fill_tile(middle, start, features, bent, exponents, gammas, tile)
+        _weigh(moments, tile[first_bump:], sums, 0)
+        counts, total = load(pull, (0, start)), load(sums, (size, 0))
+        for place in range(size):
+            at = (features[place], start)
+            outwards = load(middle, at) * total * splat(np.float32(2 * gammas[place]))
+            slope = splat(weights[place]) + load(sums, (place, 0)) - outwards
+            change = counts * (load(own, at) - load(other, at))
+            store(summed, at, multiply_add(slope, change, load(summed, at)))
+        for term in range(len(bent)):
+            at = (features[bent[term]], start)
+            change = counts * (absolute(load(own, at)) - absolute(load(other, at)))
+            store(summed, at, multiply_add(splat(weights[size + term]), change, load(summed, at)))

@@ -4,23 +4,29 @@ An effect is how far the log odds of the two fall when the feature takes another
 terms give it exactly. Gaussian bumps give it by their slope halfway between the two values.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from die1va_dask.compiled import kernel
+from die1va_dask.lanes import padded
+from die1va_dask.models.baseline_rules import PairwiseRule
 from die1va_dask.models.committee import Guarded, Weighing
 from die1va_dask.models.compact import CompactRule, terms_of
 from die1va_dask.models.ensemble import Ensemble, Voter
 from die1va_dask.models.stack import Stack
 from die1va_dask.preparation.training import ALL_SPECIES
-from die1va_dask.scoring.bumps import BumpRule
+from die1va_dask.scoring.bumps import BumpRule, whole_lanes
 from die1va_dask.scoring.linear.algebra import LinearRule
 from die1va_dask.scoring.smooth import SmoothRule
 
-_SHORTLIST = 12  # traits that are tried, one prediction each, in a model that has no slopes
+_SHORTLIST = 8  # traits that are tried, one prediction each, in a model that has no slopes
 _LEAST_PROBABILITY = 1e-6
 _FAINTEST_EXPONENT = -30.0  # fainter bumps would reach float32's slow, subnormal range
+
+Opinion = tuple[np.ndarray, np.ndarray]
+"""A rule's votes and margins."""
 
 
 class Contrast(NamedTuple):
@@ -47,14 +53,41 @@ def effects(
     values, others = (np.ascontiguousarray(side.T, np.float32) for side in contrast[:2])
     found = np.zeros(values.shape, np.float32)
     for group, rows, pulls in _hearings(ensemble, voters, contrast):
-        own, other = values.take(rows, axis=1), others.take(rows, axis=1)
-        summed = np.zeros(own.shape, np.float32)
+        if group[0].species != ALL_SPECIES and isinstance(group[0].rule, BumpRule):
+            _add_small_voters(group, values, others, rows, pulls, found)
+            continue
+        some = slice(None) if len(rows) == values.shape[1] else rows
         for voter in group:
             features, pull = voter.features, pulls[voter.kind]
-            effect = _BY_RULE[type(voter.rule)](voter.rule, own[features], other[features], pull)
-            summed[features] += effect
-        found[:, rows] += summed
+            own, other = values[features][:, some], others[features][:, some]
+            cells = features if isinstance(some, slice) else np.ix_(features, rows)
+            found[cells] += _BY_RULE[type(voter.rule)](voter.rule, own, other, pull)
     return found.T
+
+
+def _add_small_voters(
+    voters: list[Voter],
+    values: np.ndarray,
+    others: np.ndarray,
+    rows: np.ndarray,
+    pulls: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """One species' voters in the default. There are hundreds, each too small for numpy."""
+    filled = np.resize(rows, padded(len(rows)))
+    own, other = values.take(filled, axis=1), others.take(filled, axis=1)
+    sides, summed = (own, other, (own + other) / 2), np.zeros_like(own)
+    by_kind = [whole_lanes(pull) for pull in pulls]
+    for voter in voters:
+        cast(BumpRule, voter.rule).add_effects(sides, voter.features, by_kind[voter.kind], summed)
+    _add_columns(summed, rows, found)
+
+
+@kernel
+def _add_columns(part: np.ndarray, columns: np.ndarray, whole: np.ndarray) -> None:
+    for feature in range(len(whole)):
+        for place in range(len(columns)):
+            whole[feature, columns[place]] += part[feature, place]
 
 
 def _hearings(
@@ -108,19 +141,23 @@ def _of_gaussians(
     own: np.ndarray, other: np.ndarray, centres: np.ndarray, gammas: Any, heights: np.ndarray
 ) -> np.ndarray:
     """The slopes halfway. `heights` is centres by rows."""
+    centres, heights = centres.astype(own.dtype), heights.astype(own.dtype, copy=False)
+    gammas = np.broadcast_to(gammas, len(own)).astype(own.dtype)
     middle, stretched = (own + other) / 2, centres * gammas
-    gammas = np.broadcast_to(gammas, len(own))
     bumps = (2 * stretched) @ middle
     bumps -= gammas @ np.square(middle)
     bumps -= (stretched * centres).sum(axis=1)[:, None]
     np.exp(np.maximum(bumps, _FAINTEST_EXPONENT, out=bumps), out=bumps)
     bumps *= heights
-    return 2 * (stretched.T @ bumps - gammas[:, None] * middle * bumps.sum(axis=0))
+    middle *= bumps.sum(axis=0)
+    middle *= -2 * gammas[:, None]
+    middle += (2 * stretched.T) @ bumps
+    return middle
 
 
 def _of_bumps(rule: BumpRule, own: np.ndarray, other: np.ndarray, pull: np.ndarray) -> np.ndarray:
     size, bent = len(own), rule.bent
-    weights = rule.weights.T * pull if len(pull) == 1 else rule.weights.T @ pull
+    weights = rule.weights.T @ pull
     slopes = weights[:size]
     if len(rule.landmarks):
         heights = weights[size + len(bent) + 1 :]
@@ -145,6 +182,15 @@ def _of_linear(
     return (rule.weights @ pull) * (own - other)
 
 
+def _of_machines(
+    rule: PairwiseRule, own: np.ndarray, other: np.ndarray, pull: np.ndarray
+) -> np.ndarray:
+    """The machine of the two species decides, and moves both their scores."""
+    first, second = np.triu_indices(rule.classes, 1)
+    heights = rule.weights @ (2 * rule.sharpness * pull[first] * abs(pull[second]))
+    return _of_gaussians(own, other, rule.points, rule.gamma, heights) * (own - other)
+
+
 def _of_compact(
     rule: CompactRule, own: np.ndarray, other: np.ndarray, pull: np.ndarray
 ) -> np.ndarray:
@@ -162,6 +208,7 @@ _BY_RULE: dict[type, Callable[..., np.ndarray]] = {
     BumpRule: _of_bumps,
     SmoothRule: _of_smooth,
     LinearRule: _of_linear,
+    PairwiseRule: _of_machines,
     CompactRule: _of_compact,
 }
 
@@ -187,15 +234,32 @@ def _by_replacing(
     promise = by_trait(abs(values - others) * apart * (uses[species] + uses[rivals]), traits)
     rows = np.arange(len(values))
 
-    def log_odds(tried: np.ndarray) -> np.ndarray:
-        probabilities = ensemble.tally.probabilities(*ensemble.hear_scaled(tried))
+    opinions = [voter.rule.judge(values[:, voter.features]) for voter in ensemble.voters]
+
+    def log_odds(said: Iterable[Opinion]) -> np.ndarray:
+        probabilities = ensemble.tally.probabilities(*ensemble.count(said, len(values)))
         logs = np.log(probabilities + _LEAST_PROBABILITY)
         return logs[rows, species] - logs[rows, rivals]
 
-    found, before = np.zeros(values.shape), log_odds(values)
+    found, before = np.zeros(values.shape), log_odds(opinions)
     for trait in np.argsort(-promise, axis=1, kind="stable")[:, :_SHORTLIST].T:
-        found[rows, trait] = before - log_odds(np.where(traits == trait[:, None], others, values))
+        replaced = traits == trait[:, None]
+        asked = zip(ensemble.voters, opinions, strict=True)
+        after = log_odds(_ask_again(*each, contrast, replaced) for each in asked)
+        found[rows, trait] = before - after
     return found
+
+
+def _ask_again(voter: Voter, opinion: Opinion, contrast: Contrast, replaced: np.ndarray) -> Opinion:
+    """Only about the rows in which one of its own features is replaced."""
+    rows = np.flatnonzero(replaced[:, voter.features].any(axis=1))
+    if not len(rows):
+        return opinion
+    cells = np.ix_(rows, voter.features)
+    tried = np.where(replaced[cells], contrast.others[cells], contrast.values[cells])
+    votes, margins = opinion[0].copy(), opinion[1].copy()
+    votes[rows], margins[rows] = voter.rule.judge(tried)
+    return votes, margins
 
 
 def contributions(ensemble: Ensemble, raw: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from die1va_dask.models.reading.portrait import Portrait, in_words, number
 
 REASONS = 3
 NO_REASON = "no single trait speaks for this name"
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 512
 
 
 class Reasons(NamedTuple):
@@ -38,7 +38,7 @@ class Explainer:
             self.typical = np.tile(scaling.low + scaling.span * scaling.fill, (ensemble.classes, 1))
         else:
             self._traits, self.typical = portrait.traits, portrait.typical
-        self._scaled = np.ascontiguousarray(scaling.apply(self.typical))
+        self._scaled = scaling.apply(self.typical)
 
     def reasons(self, raw: np.ndarray, pairs: np.ndarray) -> Reasons:
         """For the first class of each row's pair against the second."""
@@ -50,7 +50,10 @@ class Explainer:
     def _of_block(self, raw: np.ndarray, pairs: np.ndarray) -> Reasons:
         species, rivals = pairs.T
         contrast = Contrast(
-            self._ensemble.scaling.apply(raw), self._scaled[rivals], species, rivals
+            self._ensemble.scaling.apply(raw),
+            self._scaled.T.take(rivals, axis=1).T,
+            species,
+            rivals,
         )
         found = effects(self._ensemble, contrast, self._traits, self._scaled)
         found = np.ascontiguousarray(by_trait(found, self._traits))
