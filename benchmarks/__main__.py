@@ -10,8 +10,8 @@ TABLES = {
     "planted": "accuracy.planted_tables",
     "seidel": "seidel.tables",
     "carrying": "seidel.carrying_tables",
-    "forest": "accuracy.forest_tables",
     "compact": "compact.tables",
+    "forest": "accuracy.forest_tables",
 }
 
 if __name__ == "__main__":

@@ -18,16 +18,16 @@ DATA = SHARED / "data"
 
 
 @cache
-def _store(kind: str) -> xr.Dataset:
+def store_of(kind: str) -> xr.Dataset:
     return extract_features(DATA / "seidel" / kind, labels=DATA / "seidel/labels.csv")
 
 
 def tables() -> Iterator[str]:
     if not SHARED.exists():
         return
-    clouds = _store("clouds")
+    clouds = store_of("clouds")
     cubes = {
-        "PyTLidar's QSMs": study(_store("qsms")),
+        "PyTLidar's QSMs": study(store_of("qsms")),
         "Our QSMs": study(clouds.sel(feature=list(feature_names()))),
         "Clouds": study(clouds),
     }
@@ -55,16 +55,19 @@ def _families_alone(clouds: xr.Dataset) -> str:
 def carrying_tables() -> Iterator[str]:
     if not SHARED.exists():
         return
-    clouds, peers = _frame(_store("clouds")), _frame(_store("qsms"))
+    clouds, peers = _frame(store_of("clouds")), _frame(store_of("qsms"))
     ours, peers = clouds[list(feature_names())], peers.loc[clouds.index]
-    species = _store("clouds")["species"].values
+    species = store_of("clouds")["species"].values
     rows = {
         "PyTLidar's QSMs to ours": _carry(peers, ours, species),
         "Our QSMs to PyTLidar's": _carry(ours, peers, species),
-        "Clouds to a quarter of their points": _carry(clouds, _thinned(_store("clouds")), species),
+        "Clouds to a quarter of their points": _carry(
+            clouds, _thinned(store_of("clouds")), species
+        ),
     }
     columns = ["Staying", "Carried", "Staying, other trees", "Carried, other trees"]
     yield markdown(pd.DataFrame(rows, index=columns).T.map("{:.1f}".format))
+    yield _between_plot_series({"Clouds": clouds, "Our QSMs": ours, "PyTLidar's QSMs": peers})
     yield _between_wytham_sets()
 
 
@@ -91,6 +94,23 @@ def _carry(own: pd.DataFrame, other: pd.DataFrame, species: np.ndarray) -> list[
     right *= 100 / splitter.n_repeats
     unseen = np.arange(len(species)) % EVERY_NTH_TREE != 0
     return [*right.mean(axis=0), *right[unseen].mean(axis=0)]
+
+
+def _between_plot_series(tables: dict[str, pd.DataFrame]) -> str:
+    """Spruce against Douglas fir, trained on plots 31 to 35 and tested on 61 to 65, and back."""
+    labels = pd.read_csv(DATA / "seidel/labels.csv", index_col="tree_id")
+    conifers = labels[labels["species"].isin(["spruce", "Douglas fir"])]
+    series = [conifers[conifers["plot"].str.contains(f"{tens}[1-5]$")] for tens in (3, 6)]
+    rows = {}
+    for name, table in tables.items():
+        rows[name] = [
+            DIE1VAClassifier()
+            .fit(table.loc[train.index], train["species"])
+            .score(table.loc[test.index], test["species"])
+            for train, test in (series, series[::-1])
+        ]
+    scores = 100 * pd.DataFrame(rows, index=["Plots 31–35 to 61–65", "And back"])
+    return markdown(scores.T.map("{:.1f}".format))
 
 
 def _between_wytham_sets() -> str:

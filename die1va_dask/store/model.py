@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -49,6 +50,8 @@ class Fitted(NamedTuple):
     features: list[str]
     ensemble: Ensemble
     provenance: dict[str, Any]
+    offered: Sequence[str] = ()
+    """All the features that it chose from."""
     portrait: Portrait | None = None
     """Models of earlier releases have none."""
 
@@ -85,7 +88,12 @@ def load_fitted(path: Path | str) -> Fitted:
     ensemble = saved["ensemble_"]
     features = saved["feature_names_in_"][ensemble.scaling.columns].tolist()
     return Fitted(
-        saved["classes_"], features, ensemble, saved["provenance_"], saved.get("portrait_")
+        saved["classes_"],
+        features,
+        ensemble,
+        saved["provenance_"],
+        saved["feature_names_in_"],
+        saved.get("portrait_"),
     )
 
 

@@ -8,6 +8,8 @@ from die1va_dask.estimators.base import StagedClassifier
 from die1va_dask.estimators.compact.classifier import CompactClassifier
 from die1va_dask.estimators.compact.points import measured
 from die1va_dask.estimators.inputs import provenance
+from die1va_dask.features.fields import field_features
+from die1va_dask.inputs.fields.seen import ABSENT, absent_categories
 from die1va_dask.study.cohort import Cohort
 
 
@@ -16,11 +18,14 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
     classes, labels = np.unique(cohort.classes[samples.labels], return_inverse=True)
     sizes = cohort.sizes.columns.tolist() if cohort.options.size else []
     origin = provenance(cohort.dataset, sizes)
-    if "point_spacing" in cohort.dataset:
-        spacings = cohort.dataset["point_spacing"].values
-        origin["usual_spacing"] = np.nanquantile(spacings, [0.1, 0.5, 0.9]).tolist()
+    if absent := absent_categories(cohort.dataset):
+        origin[ABSENT] = absent
     samples = replace(samples, labels=labels)
     model = estimator.fit_samples(samples, classes, origin)
     if isinstance(model, CompactClassifier):
         model.points_ = measured(model, samples)
+    # The next sheet may have another unit. Only the columns that were chosen are asked of it.
+    read = field_features(map(str, model.used_features_))
+    if numbers := [feature.name for feature in read if feature.category is None]:
+        model.provenance_["ranges"] |= provenance(cohort.dataset, numbers)["ranges"]
     return model
