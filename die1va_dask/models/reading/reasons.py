@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from die1va_dask.models.committee import Committee
 from die1va_dask.models.ensemble import Ensemble
-from die1va_dask.models.reading.effects import Contrast, by_trait, effects
+from die1va_dask.models.reading.effects import Contrast, effects
 from die1va_dask.models.reading.portrait import Portrait, in_words, number
 
 REASONS = 3
@@ -38,7 +40,16 @@ class Explainer:
             self.typical = np.tile(scaling.low + scaling.span * scaling.fill, (ensemble.classes, 1))
         else:
             self._traits, self.typical = portrait.traits, portrait.typical
-        self._scaled = scaling.apply(self.typical)
+        self._scaled = self._scale(self.typical)
+        self._leaders, groups = np.unique(self._traits, return_inverse=True)
+        places = np.arange(len(groups))
+        self._members = csr_array((np.ones(len(groups), np.float32), (groups, places)))
+
+    def _scale(self, raw: np.ndarray) -> np.ndarray:
+        scaling = self._ensemble.scaling
+        if isinstance(self._ensemble, Committee):  # it works in float32 throughout
+            return scaling.normal_scores(raw).T
+        return scaling.apply(raw)
 
     def reasons(self, raw: np.ndarray, pairs: np.ndarray) -> Reasons:
         """For the first class of each row's pair against the second."""
@@ -49,18 +60,15 @@ class Explainer:
 
     def _of_block(self, raw: np.ndarray, pairs: np.ndarray) -> Reasons:
         species, rivals = pairs.T
-        contrast = Contrast(
-            self._ensemble.scaling.apply(raw),
-            self._scaled.T.take(rivals, axis=1).T,
-            species,
-            rivals,
-        )
+        others = self._scaled.T.take(rivals, axis=1).T  # laid out by feature, like the values
+        contrast = Contrast(self._scale(raw), others, species, rivals)
         found = effects(self._ensemble, contrast, self._traits, self._scaled)
-        found = np.ascontiguousarray(by_trait(found, self._traits))
+        found = np.ascontiguousarray((self._members @ found.T).T)
         rows = np.arange(len(raw))
         traits, sizes = np.zeros((len(raw), REASONS), int), np.zeros((len(raw), REASONS))
         for rank in range(REASONS):
-            traits[:, rank] = strongest = found.argmax(axis=1)
+            strongest = found.argmax(axis=1)
+            traits[:, rank] = self._leaders[strongest]
             sizes[:, rank], found[rows, strongest] = found[rows, strongest], 0
         return Reasons(traits, raw[rows[:, None], traits], sizes)
 
