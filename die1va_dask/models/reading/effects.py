@@ -59,6 +59,8 @@ def effects(
         some = slice(None) if len(rows) == values.shape[1] else rows
         for voter in group:
             features, pull = voter.features, pulls[voter.kind]
+            if not pull.any():  # a bench that none of these trees hears
+                continue
             own, other = values[features][:, some], others[features][:, some]
             cells = features if isinstance(some, slice) else np.ix_(features, rows)
             found[cells] += _BY_RULE[type(voter.rule)](voter.rule, own, other, pull)
@@ -75,19 +77,30 @@ def _add_small_voters(
 ) -> None:
     """One species' voters in the default. There are hundreds, each too small for numpy."""
     filled = np.resize(rows, padded(len(rows)))
-    own, other = values.take(filled, axis=1), others.take(filled, axis=1)
+    read = np.unique(np.concatenate([voter.features for voter in voters]))
+    own, other = _gather(values, read, filled), _gather(others, read, filled)
     sides, summed = (own, other, (own + other) / 2), np.zeros_like(own)
     by_kind = [whole_lanes(pull) for pull in pulls]
     for voter in voters:
-        cast(BumpRule, voter.rule).add_effects(sides, voter.features, by_kind[voter.kind], summed)
-    _add_columns(summed, rows, found)
+        places = read.searchsorted(voter.features)
+        cast(BumpRule, voter.rule).add_effects(sides, places, by_kind[voter.kind], summed)
+    _add_at(found, read, rows, summed)
 
 
 @kernel
-def _add_columns(part: np.ndarray, columns: np.ndarray, whole: np.ndarray) -> None:
-    for feature in range(len(whole)):
-        for place in range(len(columns)):
-            whole[feature, columns[place]] += part[feature, place]
+def _gather(whole: np.ndarray, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    part = np.empty((len(features), len(rows)), np.float32)
+    for feature in range(len(features)):
+        for row in range(len(rows)):
+            part[feature, row] = whole[features[feature], rows[row]]
+    return part
+
+
+@kernel
+def _add_at(whole: np.ndarray, features: np.ndarray, rows: np.ndarray, part: np.ndarray) -> None:
+    for feature in range(len(features)):
+        for row in range(len(rows)):
+            whole[features[feature], rows[row]] += part[feature, row]
 
 
 def _hearings(
