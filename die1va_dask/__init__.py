@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from die1va_dask.inputs.fields.python_data import columns_for as columns_for
     from die1va_dask.inputs.fields.python_data import use_columns as use_columns
     from die1va_dask.inventory.export.files import export_features as export_features
+    from die1va_dask.inventory.why import why as why
     from die1va_dask.qsm.model import QSM as QSM
     from die1va_dask.qsm.reading import read_qsms as read_qsms
     from die1va_dask.store.features import open_features as open_features
@@ -67,6 +68,7 @@ _HOMES = {
     "save_features": "store.features",
     "save_model": "store.model",
     "use_columns": "inputs.fields.python_data",
+    "why": "inventory.why",
 }
 __all__ = list(_HOMES)
 

@@ -192,6 +192,24 @@ def predict(
 
 
 @app.command()
+def describe(
+    model: Annotated[Path, typer.Argument(help="A model from `die1va fit`.")],
+    out: Annotated[
+        Path | None, output("A table to write: a compact model's points, or else all traits.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=0, help="How many traits to print.")] = 10,
+    traits: Annotated[
+        bool, typer.Option("--traits", help="Write a compact model's traits, not its points.")
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Say what a model was fitted on, and which traits it reads."""
+    from die1va_dask.cli import describing
+
+    describing.describe(model, top, out, traits, overwrite)
+
+
+@app.command()
 @taking(LABELS, CLOUDS, FAMILIES, TABLES, COMPUTING)
 def export(
     data: Data,

@@ -63,6 +63,11 @@ def predict(
         if any(cells):
             trees = dataset["tree_id"].values.tolist()
             say(f"Warning: {unseen_warning(column, cells, trees, known_categories(model))}")
+    if model.portrait is None:
+        say(
+            "This model was saved without each species' typical values, so the column why compares "
+            "with the median of all its trees. Fit it again to have them."
+        )
     if spacings := unusual_spacing(model, predictions.table):
         say(_spacing_warning(*spacings))
     if model.provenance["formats"] and not any(dataset["format"].values):

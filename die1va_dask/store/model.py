@@ -11,6 +11,7 @@ import numpy as np
 from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import version_needed
 from die1va_dask.models.ensemble import Ensemble
+from die1va_dask.models.reading.portrait import Portrait
 from die1va_dask.store.encoding import Encoder, decode
 from die1va_dask.store.features import refuse_newer_catalogue
 from die1va_dask.store.integrity import Damaged
@@ -39,6 +40,8 @@ _FITTED = (
     "n_candidates_",
     "provenance_",
     "dropped_features_",
+    "portrait_",
+    "points_",
 )
 
 
@@ -49,6 +52,8 @@ class Fitted(NamedTuple):
     provenance: dict[str, Any]
     offered: Sequence[str] = ()
     """All the features that it chose from."""
+    portrait: Portrait | None = None
+    """Models of earlier releases have none."""
 
 
 def save_model(model: "StagedClassifier", path: Path | str, *, overwrite: bool = False) -> None:
@@ -83,7 +88,12 @@ def load_fitted(path: Path | str) -> Fitted:
     ensemble = saved["ensemble_"]
     features = saved["feature_names_in_"][ensemble.scaling.columns].tolist()
     return Fitted(
-        saved["classes_"], features, ensemble, saved["provenance_"], saved["feature_names_in_"]
+        saved["classes_"],
+        features,
+        ensemble,
+        saved["provenance_"],
+        saved["feature_names_in_"],
+        saved.get("portrait_"),
     )
 
 

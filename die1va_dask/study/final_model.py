@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from die1va_dask.estimators.base import StagedClassifier
+from die1va_dask.estimators.compact.classifier import CompactClassifier
+from die1va_dask.estimators.compact.points import measured
 from die1va_dask.estimators.inputs import provenance
 from die1va_dask.features.fields import field_features
 from die1va_dask.inputs.fields.seen import ABSENT, absent_categories
@@ -18,7 +20,10 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
     origin = provenance(cohort.dataset, sizes)
     if absent := absent_categories(cohort.dataset):
         origin[ABSENT] = absent
-    model = estimator.fit_samples(replace(samples, labels=labels), classes, origin)
+    samples = replace(samples, labels=labels)
+    model = estimator.fit_samples(samples, classes, origin)
+    if isinstance(model, CompactClassifier):
+        model.points_ = measured(model, samples)
     # The next sheet may have another unit. Only the columns that were chosen are asked of it.
     read = field_features(map(str, model.used_features_))
     if numbers := [feature.name for feature in read if feature.category is None]:
