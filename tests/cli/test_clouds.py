@@ -16,6 +16,7 @@ from die1va_dask import (
     InputError,
     compute_shape_features,
     extract_features,
+    load_model,
     open_features,
     open_results,
     read_clouds,
@@ -136,6 +137,8 @@ def test_from_scans_to_names(die1va, scans):
     assert "fit" not in open_features("qsms.zarr")
     for data in ("forest/qsms", "qsms.zarr"):
         assert "needs point clouds" in die1va("predict", "model", data, "-o", "p.csv", status=2).err
+    with pytest.raises(InputError, match="needs point clouds"):
+        load_model("model").predict(open_features("qsms.zarr"))
     die1va("fit", "qsms.zarr", "--method", "filter", "-o", "of-qsms")
     assert (
         "unlike the training trees in format"
