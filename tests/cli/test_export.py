@@ -16,7 +16,7 @@ from die1va_dask.tables import writing
 
 IDS = ["001", "1e5", "255a", "Mänty 7", "樹木9", "3-04", "8.10"]
 READERS = {
-    "f.csv": lambda path: pd.read_csv(path, dtype={"tree_id": str}),
+    "f.csv": lambda path: pd.read_csv(path, dtype={"tree_id": str}, float_precision="round_trip"),
     "f.tsv.gz": lambda path: pd.read_csv(path, sep="\t", dtype={"tree_id": str}),
     "f.parquet": pd.read_parquet,
     "f.xlsx": lambda path: pd.read_excel(path, dtype={"tree_id": str}, engine="openpyxl"),

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from die1va_dask.clouds.sighting.tracking import Track
 
@@ -45,8 +45,7 @@ def seen_stem(points: np.ndarray, track: Track, step: float) -> Stem:
         heights = heights[:seen]
         course.append(_extended(known[-_COURSE:], known[-1, 2] + step))
 
-    smooth = median_filter(track.radii[found], _SMOOTHING, mode="nearest")
-    radii = np.interp(heights, known[:, 2], smooth)
+    radii = np.interp(heights, known[:, 2], _running_median(track.radii[found]))
     radii *= np.maximum((top[2] - heights) / (top[2] - known[0, 2]), 1) ** _FORM
     measured = np.isin(np.arange(len(heights)), [found, found + 1])
     radii[seen:], measured[seen:] = 0, False
@@ -64,6 +63,12 @@ def guessed_stem(points: np.ndarray, step: float) -> Stem:
     radii = np.zeros(len(heights))
     radii[0] = _usual_diameter(points) / 2
     return Stem(_at_heights(np.stack([foot, top]), heights), radii, np.zeros(len(radii), bool), 1)
+
+
+def _running_median(values: np.ndarray) -> np.ndarray:
+    """In scipy 1.15.0, `median_filter` gives results that vary from one call to the next."""
+    padded = np.pad(values, _SMOOTHING // 2, mode="edge")
+    return np.median(sliding_window_view(padded, _SMOOTHING), axis=1)
 
 
 def _level_heights(points: np.ndarray, step: float) -> np.ndarray:
