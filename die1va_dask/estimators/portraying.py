@@ -13,6 +13,8 @@ from die1va_dask.runtime.arrays import read_matrix
 
 _TREES_PER_SPECIES = 1000  # for its range
 _STEPS_PER_RANGE = 256
+# A model that reads thousands of features is judged on fewer trees, or that would outlast its fit.
+_VALUES_COMPARED, _FEWEST_COMPARED, _FEWEST_PER_SPECIES = 1_000_000, 100, 10
 _LEAST_IMPORTANCE = 1e-9  # a feature that is read ranks above those that are not
 
 
@@ -28,7 +30,9 @@ def portray(ensemble: Ensemble, samples: Samples) -> Portrait:
     labels = samples.labels[rows]
     ranges = np.stack([_range_of(raw[labels == c]) for c in range(ensemble.classes)], axis=1)
 
-    few = thinned(labels, TREES_COMPARED, rng)
+    fewest = max(_FEWEST_COMPARED, _FEWEST_PER_SPECIES * ensemble.classes)
+    affordable = max(_VALUES_COMPARED // len(columns), fewest)
+    few = thinned(labels, min(TREES_COMPARED, affordable), rng)
     names = columns if samples.names is None else samples.names[columns]
     traits = traits_of(raw[few], labels[few], names.tolist())
     gains = np.nan_to_num(contributions(ensemble, raw[few], labels[few])).mean(axis=0)
