@@ -8,8 +8,8 @@ from die1va_dask.clouds.pose import Pose
 from die1va_dask.clouds.reconstruction.wood import Wood
 from die1va_dask.qsm.model import QSM
 from die1va_dask.qsm.topology import root_of, sum_to_root
+from die1va_dask.qsm.writing import FORMAT
 
-FORMAT = "die1va"
 _MOST_BURIED = 0.8  # Of a side branch's first link, inside the wood that bears it
 _LONGEST = 2.0  # Steps, of one cylinder
 

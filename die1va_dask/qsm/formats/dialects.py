@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from die1va_dask.qsm.writing import FORMAT
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -70,7 +72,7 @@ DIALECTS = (
         _ARCHI_EXTRAS | _same("added") | {"extension": "extension_ID"},
         repeats_names=True,  # The unmodified radius is `radius_cyl` too.
     ),
-    Dialect("die1va", _AXES | {"id": "cylinder", "parent": "parent_cylinder"}, _PLAIN_EXTRAS),
+    Dialect(FORMAT, _AXES | {"id": "cylinder", "parent": "parent_cylinder"}, _PLAIN_EXTRAS),
 )
 
 # TreeQSM's tables without a header, by their number of columns.
