@@ -4,13 +4,14 @@ import sys
 from importlib import import_module
 
 TIMINGS = ("kernels", "peers", "qsm", "extraction", "thesis", "sizes", "scaling", "dask_settings")
-TIMINGS += ("report", "reconstruction", "large_plot", "default_costs")
+TIMINGS += ("report", "reconstruction", "large_plot", "default_costs", "inventory")
 TABLES = {
     "accuracy": "accuracy.tables",
     "planted": "accuracy.planted_tables",
     "seidel": "seidel.tables",
     "carrying": "seidel.carrying_tables",
     "compact": "compact.tables",
+    "totals": "inventory.tables",
     "forest": "accuracy.forest_tables",
 }
 

@@ -19,9 +19,9 @@ UNTOUCHED = ["Prostate-GE", "lung_small", "warpAR10P", "warpPIE10P"]
 METHODS = ["die1va", "die1va-published", "random-forest", "logistic", "svm"]
 SEED = 2027
 _PLANTED_DRAWS = 3
-_NO_TRAITS = "stem_count,stemlocx_m,stemlocy_m,QSM_iteration"
+NO_TRAITS = "stem_count,stemlocx_m,stemlocy_m,QSM_iteration"
 WYTHAM = f"""id = "Tree_ID"
-ignore = "{_NO_TRAITS}"
+ignore = "{NO_TRAITS}"
 ratios = true
 """
 
@@ -86,7 +86,7 @@ def tables() -> Iterator[str]:
 
 
 def _favouring_balance() -> str:
-    options = ["--id", "Tree_ID", "--ignore", _NO_TRAITS, "--ratios", "--favour", "balanced"]
+    options = ["--id", "Tree_ID", "--ignore", NO_TRAITS, "--ratios", "--favour", "balanced"]
     options += ["--repeats", "3", "--seed", str(SEED)]
     with TemporaryDirectory() as folder:
         command("evaluate", SHARED / "data/tables/wytham.csv", *options, "-o", f"{folder}/run")

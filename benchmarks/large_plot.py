@@ -1,18 +1,13 @@
 """The memory that `die1va extract` takes for one simulated plot of 50 million points."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import laspy
 import numpy as np
-import psutil
 
-from benchmarks.timing import Figure
+from benchmarks.timing import Figure, peak_memory
 from die1va_dask.clouds.scanning import scan_from_ground
 from die1va_dask.qsm.simulation import simulate_forest
 from die1va_dask.store.features import open_features
@@ -32,7 +27,7 @@ def measure() -> Iterator[Figure]:
         for scheduler in ("threads", "processes"):
             store = Path(scratch, f"{scheduler}.zarr")
             options = "--scheduler", scheduler, "--workers", _WORKERS
-            gigabytes, seconds = _cost("extract", plot, *options, "-o", store)
+            gigabytes, seconds = peak_memory("extract", plot, *options, "-o", store)
             if open_features(store).sizes["sample"] != _TREES:
                 raise RuntimeError("some trees of the plot were not measured")
             yield Figure(
@@ -68,18 +63,3 @@ def _scans(rng: np.random.Generator) -> Iterator[np.ndarray]:
     for tree in simulate_forest(_DISTINCT_TREES):
         points = scan_from_ground(tree.qsm, step=0.04) - tree.qsm.position
         yield rng.choice(points, _POINTS_PER_TREE, replace=len(points) < _POINTS_PER_TREE)
-
-
-def _cost(*arguments: object) -> tuple[float, float]:
-    """The most gigabytes that the command and its workers held together, and its seconds."""
-    line = [sys.executable, "-m", "die1va_dask", *map(str, arguments)]
-    start, peak = time.perf_counter(), 0
-    command = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while command.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            processes = [command, *command.children(recursive=True)]
-            peak = max(peak, sum(process.memory_info().rss for process in processes))
-        time.sleep(0.05)
-    if command.returncode:
-        raise RuntimeError(f"{arguments[0]} failed")
-    return peak / 1e9, time.perf_counter() - start

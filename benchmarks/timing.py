@@ -5,10 +5,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -58,3 +60,18 @@ def command(*args: object, repeats: int = 1, **environment: str) -> float:
     line = [Path(sys.executable).with_name("die1va"), *map(str, args)]
     options = {"check": True, "capture_output": True, "env": os.environ | environment}
     return best_of(lambda: subprocess.run(line, **options), repeats)
+
+
+def peak_memory(*arguments: object) -> tuple[float, float]:
+    """The most gigabytes that the command and its workers held together, and its seconds."""
+    line = [sys.executable, "-m", "die1va_dask", *map(str, arguments)]
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            processes = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in processes))
+        time.sleep(0.05)
+    if process.returncode:
+        raise RuntimeError(f"{arguments[0]} failed")
+    return peak / 1e9, time.perf_counter() - start

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -16,14 +16,18 @@ from die1va_dask.cli.options import (
     EXCLUDE,
     FAMILIES,
     LABELS,
+    SIZES,
     TABLES,
     USE,
     Assignments,
     Data,
     Favour,
+    Folds,
     Overwrite,
+    Repeats,
     Run,
     Seed,
+    Split,
     output,
     taking,
 )
@@ -66,10 +70,32 @@ def demo(
     overwrite: Overwrite = False,
     **settings: Any,
 ) -> None:
-    """Simulate scans of a forest, and run the whole job on them."""
-    from die1va_dask.cli import studies
+    """Simulate scans of a forest, and take its inventory."""
+    from die1va_dask.cli import inventories
 
-    studies.demo(out, overwrite, settings)
+    inventories.demo(out, overwrite, settings)
+
+
+@app.command()
+@taking(LABELS, CLOUDS, FAMILIES, TABLES, SIZES, EXCLUDE, COHORT, BY, COMPUTING)
+def inventory(
+    data: Data,
+    out: Annotated[Path, output("The folder for the inventory. The same command resumes it.")],
+    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "die1va",
+    assignments: Assignments = None,
+    folds: Folds = 5,
+    repeats: Repeats = 1,
+    seed: Seed = 0,
+    split: Split = "stratified",
+    favour: Favour = "accuracy",
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Name a plot's trees from those named in the field, and give its composition and a map."""
+    from die1va_dask.cli import inventories
+
+    settings |= {"folds": folds, "repeats": repeats, "seed": seed, "split": split}
+    inventories.inventory(data, method, assignments or [], favour, out, overwrite, settings)
 
 
 @app.command()
@@ -109,13 +135,10 @@ def evaluate(
         list[str] | None, typer.Option(metavar="NAME", help=f"Repeatable: {_METHODS}")
     ] = None,
     assignments: Assignments = None,
-    folds: Annotated[int, typer.Option(help="Outer folds.")] = 5,
-    repeats: Annotated[int, typer.Option(help="Repetitions, each with new folds.")] = 1,
+    folds: Folds = 5,
+    repeats: Repeats = 1,
     seed: Seed = 0,
-    split: Annotated[
-        Literal["stratified", "group", "leave-one-group-out"],
-        typer.Option(help="How to draw the outer folds. Groups stay whole in all of them."),
-    ] = "stratified",
+    split: Split = "stratified",
     favour: Favour = "accuracy",
     overwrite: Overwrite = False,
     **settings: Any,

@@ -34,6 +34,12 @@ Assignments = Annotated[
         help="A parameter of the method, such as n_features=20. Repeatable.",
     ),
 ]
+Folds = Annotated[int, typer.Option(help="Outer folds.")]
+Repeats = Annotated[int, typer.Option(help="Repetitions, each with new folds.")]
+Split = Annotated[
+    Literal["stratified", "group", "leave-one-group-out"],
+    typer.Option(help="How to draw the outer folds. Groups stay whole in all of them."),
+]
 Run = Annotated[Path, typer.Argument(help="The folder of a run.")]
 
 
@@ -97,6 +103,11 @@ COHORT = _group(
     block=(float | None, None, "METRES", "Group trees by square blocks of this side."),
     position=(_Text, None, "X,Y", "The columns that hold the trees' positions."),
     size=(_Text, None, "COL,COL", "The features of a table that measure size."),
+)
+SIZES = _group(
+    height=(_Text, None, "COL[:UNIT]", "The column of heights, if its name does not show it."),
+    dbh=(_Text, None, "COL[:UNIT]", "Likewise of diameters, as in --dbh D:cm."),
+    volume=(_Text, None, "COL[:UNIT]", "Likewise of volumes."),
 )
 EXCLUDE = _group(
     exclude=(_Texts, None, "COL=VALUE", "Leave out these trees. Repeatable."),

@@ -1,5 +1,7 @@
 """The commands that run a study."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +13,14 @@ from die1va_dask.cli.session import computing
 from die1va_dask.cli.summary import cube_lines
 from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
-from die1va_dask.inputs.generated import Generated
 from die1va_dask.inputs.notes import announce
 from die1va_dask.report.writing import draft_report
 from die1va_dask.store.outputs import Replacement
 from die1va_dask.study.dry_run import job_lines
-from die1va_dask.study.folder import locked_folder
+from die1va_dask.study.folder import RunFolder, locked_folder
 from die1va_dask.study.names import EVENTS_NAME, REPORT_NAME
-from die1va_dask.study.study import MethodChoice
 from die1va_dask.study.workflow import Workflow, read_workflow
 from die1va_dask.study.workflow_run import load_workflow_data, plan_study, run_workflow
-
-
-def demo(out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
-    say("These scans are simulated: the figures show the program at work, not a real forest.")
-    methods = [MethodChoice(name, name) for name in ("die1va", "die1va-published")]
-    _run(
-        Workflow.of(Generated(generate="scans", samples=150), {}, methods), out, overwrite, settings
-    )
 
 
 def evaluate(
@@ -64,19 +56,26 @@ def run(
 
 
 def _run(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
-    with locked_folder(out) as folder:
-        try:
-            with computing(settings, out / EVENTS_NAME):
-                cube = run_workflow(workflow, folder, overwrite, _summarise_and_report)
-        except KeyboardInterrupt:
-            say("\nInterrupted. Finished work is saved, and the same command resumes the run.")
-            raise typer.Exit(130) from None
+    with run_folder(out, settings) as folder:
+        cube = run_workflow(workflow, folder, overwrite, summarise_and_report)
     if folder.published:
         say(f"\nReport: {out / REPORT_NAME}")
     if (cube["status"] == "failed").any():
         raise typer.Exit(1)
 
 
-def _summarise_and_report(cube: xr.Dataset, folder: Path, outputs: Replacement) -> None:
+@contextmanager
+def run_folder(out: Path, settings: dict[str, Any]) -> Iterator[RunFolder]:
+    """Hold the folder, and compute with its events logged there."""
+    with locked_folder(out) as folder:
+        try:
+            with computing(settings, out / EVENTS_NAME):
+                yield folder
+        except KeyboardInterrupt:
+            say("\nInterrupted. Finished work is saved, and the same command resumes the run.")
+            raise typer.Exit(130) from None
+
+
+def summarise_and_report(cube: xr.Dataset, folder: Path, outputs: Replacement) -> None:
     say("\n".join(cube_lines(cube)))
     draft_report(cube, folder, outputs)

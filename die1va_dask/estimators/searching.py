@@ -28,6 +28,8 @@ class Job:
     """The name that its events carry."""
     prepared: bool = False
     """Whether a selector runs as part of a classifier."""
+    keeps_model: bool = False
+    """Whether a study wants the fitted model back, and not only its votes."""
 
     def announce(self, stage: str, species: int, found: Found) -> Found:
         name = "all species" if species == ALL_SPECIES else self.classes[species]

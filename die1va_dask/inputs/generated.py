@@ -18,6 +18,8 @@ class Generated(BaseModel):
     samples: Annotated[int, Field(ge=10, le=100_000)] | None = None
     species: Annotated[int, Field(ge=2, le=100)] = 5
     cylinders: Annotated[int, Field(ge=50, le=100_000)] = 1000
+    labelled: Annotated[int, Field(ge=10)] | None = None
+    """Of simulated trees, only so many have a label."""
     seed: Annotated[int, Field(ge=0)] = 0
 
     def write(self, folder: Path) -> tuple[list[Path], InputOptions]:
@@ -40,6 +42,8 @@ class Generated(BaseModel):
             size = {"n_species": self.species, "cylinders": self.cylinders}
             write = write_forest if self.generate == "forest" else write_scans
             write(simulate_forest(self.samples or 200, **size, seed=self.seed), folder)
+            labels = pd.read_csv(folder / "labels.csv")
+            labels[: self.labelled].to_csv(folder / "labels.csv", index=False)
             return
         if self.generate == "waveform":
             X, y = waveform(self.samples or 5000, self.seed)

@@ -145,8 +145,9 @@ def discard_store(path: Path, schema: Schema) -> None:
 
 
 def keep_copy(path: Path) -> Path:
-    """Save, beside it, a file that is about to be replaced."""
-    return Path(shutil.copy2(path, free_name(path)))
+    """Save, beside it, a file or folder that is about to be replaced."""
+    copy = shutil.copytree if path.is_dir() else shutil.copy2
+    return Path(copy(path, free_name(path)))
 
 
 @contextmanager

@@ -109,13 +109,9 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
             left_out.append(entry)
 
     leave_out(species == "", "no label")
-    for rule, rows in excluded_by_rule(dataset, options.exclude).items():
+    for rule, rows in ruled_out(dataset, options).items():
         leave_out(rows, rule)
     leave_out(_empty_rows(_measured(dataset)), "every feature is zero or missing")
-    for option, feature in (("min_height", "TreeHeight"), ("min_branches", "NumberBranches")):
-        if (least := getattr(options, option)) is not None:
-            place = match_name(feature, dataset["feature"].values.tolist(), option)
-            leave_out(feature_values(dataset, [place])[:, 0] <= least, f"{feature} up to {least:g}")
     counts = pd.Series(trees[kept]).groupby(species[kept]).nunique()
     rare = np.isin(species, counts.index[counts < options.min_trees])
     leave_out(rare, f"a species with fewer than {options.min_trees} trees")
@@ -139,6 +135,16 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
     return Cohort(dataset, places, sizes, left_out, options, repeats[kept])
 
 
+def ruled_out(dataset: xr.Dataset, options: CohortOptions) -> dict[str, np.ndarray]:
+    """The samples that the user asks to leave out, as a mask for each reason."""
+    reasons = excluded_by_rule(dataset, options.exclude)
+    for option, feature in (("min_height", "TreeHeight"), ("min_branches", "NumberBranches")):
+        if (least := getattr(options, option)) is not None:
+            place = match_name(feature, dataset["feature"].values.tolist(), option)
+            reasons[f"{feature} up to {least:g}"] = feature_values(dataset, [place])[:, 0] <= least
+    return reasons
+
+
 def _joined(groups: np.ndarray, repeats: np.ndarray) -> np.ndarray:
     """Codes that samples share if either code links them; -1 where both are -1."""
     if repeats.max() < 0:
@@ -154,14 +160,18 @@ def repeats_among(dataset: xr.Dataset, rows: np.ndarray) -> np.ndarray:
     """
     trees = pd.factorize(dataset["tree_id"].values[rows])[0]
     first = rows[np.unique(trees, return_index=True)[1]]
-    # Without field features, so that the folds are the same with and without them.
-    columns = columns_to_compare(np.isin(dataset["family"].values, [RATIO, FIELD]))
     return find_repeats(
-        read_matrix(dataset["features"].data, first, columns).astype(float),
+        sampled_features(dataset, first),
         dataset["species"].values[first],
         own_positions(dataset)[first],
         dataset["height"].values[first],
     )[trees]
+
+
+def sampled_features(dataset: xr.Dataset, rows: np.ndarray) -> np.ndarray:
+    """Enough to compare trees by. No field feature is among them, so none changes the folds."""
+    columns = columns_to_compare(np.isin(dataset["family"].values, [RATIO, FIELD]))
+    return read_matrix(dataset["features"].data, rows, columns).astype(float)
 
 
 def _refuse_conflicts(trees: np.ndarray, species: np.ndarray) -> None:

@@ -83,7 +83,9 @@ class FoldGraph:
 
     def _job(self, method: Method) -> Job:
         seed = child_seed(self._study.design.seed, self._repeat, self._fold + 1, method.seed)
-        return Job(tuple(self._study.cohort.classes), seed, method.name)
+        return Job(
+            tuple(self._study.cohort.classes), seed, method.name, keeps_model=method.keeps_models
+        )
 
 
 def _sharing_a_search(methods: dict[int, Method]) -> list[dict[int, Method]]:

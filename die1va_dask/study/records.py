@@ -1,5 +1,6 @@
 """What workers do for one method on one outer fold, and the record that comes back."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,7 @@ from die1va_dask.preparation.scaling import many_undefined
 from die1va_dask.preparation.training import DROP_REASONS, Samples, Training
 from die1va_dask.scoring.foreign import seeded
 from die1va_dask.scoring.scorer import hard_votes
+from die1va_dask.store.encoding import Encoder, decode
 
 _APPARENT_FOLDS = 10
 _CONTRIBUTING_ROWS = 400
@@ -38,6 +40,20 @@ class FitRecord:
     columns: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     contributions: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     """Species by the `columns` that the model reads, on held-out rows."""
+    model_structure: str = ""
+    model_floats: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    model_integers: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    """The fold's model, as it would be saved, if the study keeps it."""
+
+    def keep(self, ensemble: Ensemble) -> None:
+        writer = Encoder()
+        self.model_structure = json.dumps(writer.encode(ensemble))
+        self.model_floats = np.concatenate(writer.pools["floats"])
+        self.model_integers = np.concatenate(writer.pools["integers"])
+
+    def kept_model(self) -> Ensemble:
+        pools = {"floats": self.model_floats, "integers": self.model_integers}
+        return decode(json.loads(self.model_structure), pools)
 
 
 def vote(
@@ -62,6 +78,8 @@ def vote(
         if searched:
             record.columns = ensemble.scaling.columns
             record.contributions = _contributions(ensemble, samples, held, job.seed)
+        if job.keeps_model:
+            record.keep(ensemble)
         return record
     rows = training.rows
     if estimator.refits_for_apparent():

@@ -32,6 +32,8 @@ class Method:
     estimator: Any
     swept: dict[str, Any] = field(default_factory=dict)
     tree_share: float = 1.0
+    keeps_models: bool = False
+    """Whether the run's folder keeps the model of each fold."""
 
     @property
     def is_ours(self) -> bool:
@@ -173,7 +175,7 @@ class Study:
 
     def fits_digest(self, method: Method) -> str:
         """Changes with anything that could change one of the method's fits."""
-        return _digest(self.identity, method.digest, method.code)
+        return _digest(self.identity, method.digest, method.code, method.keeps_models)
 
     @cached_property
     def identity(self) -> dict[str, Any]:

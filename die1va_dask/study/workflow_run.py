@@ -28,6 +28,13 @@ def plan_study(workflow: Workflow, dataset: xr.Dataset) -> Study:
 def run_workflow(
     workflow: Workflow, folder: RunFolder, overwrite: bool, report: Reporter | None = None
 ) -> xr.Dataset:
+    study = plan_study(workflow, load_into_run(workflow, folder))
+    folder.accept(study, overwrite)
+    return run_study(study, folder, report=report)
+
+
+def load_into_run(workflow: Workflow, folder: RunFolder) -> xr.Dataset:
+    """All the data, labelled or not. Features that must be measured are kept in the folder."""
     if isinstance(workflow.data, Generated):
         # Below the run's folder, where the report can find the trees.
         place = folder.path / f"generated-{tokenize(workflow.data.model_dump())[:8]}"
@@ -37,10 +44,7 @@ def run_workflow(
     else:
         paths, options = workflow.data, workflow.inputs
     announce(dataset := folder.load(paths, options), findings_follow=True)
-    study = plan_study(workflow, dataset)
-    del dataset
-    folder.accept(study, overwrite)
-    return run_study(study, folder, report=report)
+    return dataset
 
 
 def load_workflow_data(workflow: Workflow) -> xr.Dataset:
