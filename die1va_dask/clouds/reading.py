@@ -13,7 +13,7 @@ import numpy as np
 
 from die1va_dask.clouds.faults import check_coordinates, why_fragment
 from die1va_dask.clouds.formats.chunks import Chunk, Outline
-from die1va_dask.clouds.formats.las import outline_las, read_las
+from die1va_dask.clouds.formats.las import outline_las, read_las, system_of_las
 from die1va_dask.clouds.formats.ply import outline_ply, read_ply
 from die1va_dask.clouds.formats.text import outline_text, read_text
 from die1va_dask.clouds.model import Cloud, FoundTree, Fragment, Trees
@@ -83,6 +83,12 @@ def outline_of(path: Path) -> Outline:
     """Only the first few kB are read. Raises InputError if they are not a point cloud's."""
     with _opened(path) as (file, reader):
         return reader.outline(file)
+
+
+def coordinate_system(path: Path) -> str:
+    """As WKT or an EPSG code, or empty. Only LAS and LAZ files declare one."""
+    with _opened(path) as (file, reader):
+        return system_of_las(file) if reader is _LAS else ""
 
 
 def most_points(path: Path) -> float:

@@ -10,10 +10,11 @@ import numpy as np
 
 from die1va_dask.clouds.formats.chunks import may_number_trees
 from die1va_dask.clouds.model import FoundTree
-from die1va_dask.clouds.reading import find_trees, most_points, outline_of
+from die1va_dask.clouds.reading import coordinate_system, find_trees, most_points, outline_of
 from die1va_dask.clouds.reconstruction import Reconstruction
 from die1va_dask.clouds.spacing import point_spacing
 from die1va_dask.errors import InputError
+from die1va_dask.inputs.pictures import picture_of_points
 from die1va_dask.inputs.sources.interface import Measured, Piece, Sample, problem_with
 from die1va_dask.qsm.writing import FORMAT
 
@@ -35,18 +36,19 @@ class CloudWork:
         for path in files:
             try:
                 trees = find_trees(path, self.tree_field)
+                crs = coordinate_system(path)
             except Exception as error:
                 measured.failures.append(problem_with(path, error))
                 continue
             if len(trees) == 1:
-                measured.add(self._measure_tree(path, 0, trees[0]))
+                measured.add(self._measure_tree(path, crs, 0, trees[0]))
                 continue
             for model, tree in enumerate(trees):
-                later = partial(self._measure_tree, path, model, tree)
+                later = partial(self._measure_tree, path, crs, model, tree)
                 measured.pieces.append(Piece(str(path), model, later))
         return measured
 
-    def _measure_tree(self, path: Path, model: int, tree: FoundTree) -> Measured:
+    def _measure_tree(self, path: Path, crs: str, model: int, tree: FoundTree) -> Measured:
         """Whatever goes wrong with one tree costs that tree alone."""
         try:
             points = tree.points()
@@ -55,7 +57,7 @@ class CloudWork:
         except Exception as error:
             which = f"tree {tree.number}: " if tree.number else ""
             return Measured(failures=[problem_with(path, error, which)])
-        return Measured([row], [sample._replace(model=model, name_in_file=tree.number)])
+        return Measured([row], [sample._replace(model=model, name_in_file=tree.number, crs=crs)])
 
 
 def memory_share(path: Path, tree_field: str | None) -> float:
@@ -70,6 +72,7 @@ def memory_share(path: Path, tree_field: str | None) -> float:
 def _sample(path: Path, points: np.ndarray, reconstruction: Reconstruction | None) -> Sample:
     heights = points[:, 2] - points[:, 2].min()
     sample = Sample(str(path), FORMAT, height=heights.max(), point_spacing=point_spacing(points))
+    sample = sample._replace(picture=picture_of_points(points))
     if reconstruction is None:
         x, y, _ = np.median(points[heights < _FOOT], axis=0)
         return sample._replace(x=x, y=y)

@@ -30,8 +30,10 @@ from die1va_dask.inputs.sources.interface import Given, MeasuredSource, Sample, 
 from die1va_dask.inputs.sources.registry import measured_source_of
 from die1va_dask.store.features import (
     BAND_ROWS,
+    CRS,
     FEATURE_STORE,
     OF_CLOUDS,
+    PICTURE,
     open_features,
     write_features,
 )
@@ -245,11 +247,9 @@ def _describe(
         notes.append(f"Passed over {files} with no {source.noun}: {listing(others)}")
     arrays = {key: [row.sample[key] for row in rows] for key in Sample._fields}
     arrays["stamp"] = [row.sample["stamp"] for row in rows]
-    arrays = {
-        name: values
-        for name, values in arrays.items()
-        if name not in OF_CLOUDS or not np.isnan(values).all()
-    }
+    blank = [name for name in OF_CLOUDS if np.isnan(arrays[name]).all()]
+    blank += [name for name in (CRS.name, PICTURE.name) if not any(arrays[name])]
+    arrays = {name: values for name, values in arrays.items() if name not in blank}
     attrs = {
         "origin": source.origin,
         **source.attributes(),

@@ -57,7 +57,8 @@ class Gathering:
         for path in _part_files(self._parts):
             if saved := load_arrays(path, ("contents", "rows")):
                 contents = json.loads(str(saved["contents"]))
-                rows = _rows_of(contents["samples"], partial(_read_part, path))
+                samples = [Sample._field_defaults | each for each in contents["samples"]]
+                rows = _rows_of(samples, partial(_read_part, path))
                 if "finished" in contents:
                     finished.append(contents)
                 elif contents["whole"]:

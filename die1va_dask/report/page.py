@@ -57,7 +57,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
     for place, own in enumerate(chosen):
         names = own["features"]["feature"].tolist()
         plots[f"features {place}"] = figures.features_figure(cube, own["species"], features=names)
-    scripts, divs = _embed(plots) if plots else (Markup(), {})
+    scripts, divs = embed(plots) if plots else (Markup(), {})
     return TEMPLATES.get_template("report.html").render(
         context,
         attrs=cube.attrs,
@@ -84,7 +84,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
     )
 
 
-def _embed(plots: dict[str, Any]) -> tuple[Markup, dict[str, Markup]]:
+def embed(plots: dict[str, Any]) -> tuple[Markup, dict[str, Markup]]:
     """The scripts that draw the plots, bokeh's own included, and a place on the page for each."""
     document = Document()
     with document.models.freeze():  # or each plot walks through all those before it

@@ -28,6 +28,10 @@ FIT = Variable("fit", _SAMPLE, "float", "share of the volume that was measured",
 POINT_SPACING = Variable("point_spacing", _SAMPLE, "float", "to the nearest point, m", True, False)
 OF_CLOUDS = (FIT.name, POINT_SPACING.name)
 
+# A store has these only if some tree does. No coordinates, so they do not follow the features.
+CRS = Variable("crs", _SAMPLE, "text", "the scan's coordinate system, or empty", required=False)
+PICTURE = Variable("picture", _SAMPLE, "text", "metres per pixel, and a PNG", required=False)
+
 FEATURE_STORE = Schema(
     "feature store",
     1,
@@ -48,6 +52,8 @@ FEATURE_STORE = Schema(
         Variable("y", _SAMPLE, "float", "position of the stem's base, m", True),
         FIT,
         POINT_SPACING,
+        CRS,
+        PICTURE,
         Variable("stamp", _SAMPLE, "text", "tells whether the file has changed since", True, False),
         Variable("fields", ("sample", "field"), "text", "the other columns of the user's tables"),
         Variable("field", ("field",), "text", "name of the column", True),

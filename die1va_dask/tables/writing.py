@@ -124,8 +124,12 @@ def write_workbook(
     path: Path,
     numbers: Numbers | None = None,
     further_sheets: Mapping[str, pd.DataFrame] | None = None,
+    sheet: str | None = None,
 ) -> None:
-    """Each cell keeps its type, so Excel leaves an id such as 001 or 1-01 alone."""
+    """Each cell keeps its type, so Excel leaves an id such as 001 or 1-01 alone.
+
+    `sheet` names the first sheet, which holds `frame`.
+    """
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -133,7 +137,7 @@ def write_workbook(
     # Rows wait on disk as they are written, and only the zipped whole is held in memory.
     with TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as scratch:
         book = Workbook(zipped := BytesIO(), {"constant_memory": True, "tmpdir": scratch})
-        _fill_sheet(book.add_worksheet(), frame, numbers)
+        _fill_sheet(book.add_worksheet(sheet), frame, numbers)
         for name, further in (further_sheets or {}).items():
             _fill_sheet(book.add_worksheet(name), further, None)
         try:
@@ -154,7 +158,7 @@ def _fill_sheet(sheet: Any, frame: pd.DataFrame, numbers: Numbers | None) -> Non
                 sheet.write_boolean(row, column, cell)
             elif isinstance(cell, str):
                 _write_text(sheet, row, column, cell)
-            elif cell is not None and math.isfinite(cell):
+            elif not pd.isna(cell) and math.isfinite(cell):
                 sheet.write_number(row, column, cell)
 
 

@@ -11,6 +11,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.store.table_outputs import write_table
 from die1va_dask.tables.reading import read_table
 from die1va_dask.tables.table import Wanted
+from die1va_dask.tables.writing import write_workbook
 
 FORMULAS = ["=1+1", "+x", "-x", "@x", "\t=x", " =x", "-2+3", "'=x"]
 IDS = ["001", "1-01", "1E5", "1.10", "1/2", "SEP09", "TRUE", "12:30", "1234567890123456", "-5"]
@@ -62,3 +63,12 @@ def test_text_reads_back(tmp_path, texts):
     table = read_table(tmp_path / "t.csv", Wanted(("species",), all_text=True))
     assert table.names == ["=note", "species", "p"]
     assert table.text(0) == texts
+
+
+def test_a_workbook_of_named_sheets(tmp_path):
+    trees = pd.DataFrame({"id": ["001", "=1+1"], "visit": pd.array([None, 1], "Int64")})
+    write_workbook(trees, tmp_path / "t.xlsx", sheet="trees", further_sheets={"none": trees[:0]})
+    book = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    assert book.sheetnames == ["trees", "none"]
+    assert list(book["trees"].values) == [("id", "visit"), ("001", None), ("=1+1", 1)]
+    assert book["trees"]["A3"].data_type == "s"

@@ -20,7 +20,7 @@ from die1va_dask.clouds.formats.chunks import (
     choose_fields,
     make_chunk,
 )
-from die1va_dask.clouds.formats.las_units import metres_per_unit
+from die1va_dask.clouds.formats.las_system import declared_system, metres_per_unit
 from die1va_dask.errors import InputError
 
 _BROKEN = (laspy.LaspyException, lazrs.LazrsError, ValueError, struct.error, OverflowError)
@@ -53,6 +53,13 @@ def outline_las(file: BinaryIO) -> Outline:
     with _refusing_damage():
         header = _open(file).header
         return Outline(list(header.point_format.dimension_names), header.point_count)
+
+
+def system_of_las(file: BinaryIO) -> str:
+    with _refusing_damage():
+        reader = _open(file)
+        reader.read_evlrs()
+        return declared_system(reader.header)
 
 
 def _open(file: BinaryIO) -> laspy.LasReader:

@@ -107,6 +107,8 @@ class Sample(NamedTuple):
     y: float = np.nan
     fit: float = np.nan
     point_spacing: float = np.nan
+    crs: str = ""
+    picture: str = ""
 
 
 class Piece(NamedTuple):

@@ -12,6 +12,7 @@ from die1va_dask.features.catalogue import (
     feature_families,
     feature_names,
 )
+from die1va_dask.inputs.pictures import picture_of_qsm
 from die1va_dask.inputs.sources.interface import (
     Given,
     Measured,
@@ -90,4 +91,5 @@ def _sample(path: Path, model: int, qsm: QSM) -> Sample:
         height=qsm.height,
         x=qsm.position[0],
         y=qsm.position[1],
+        picture=picture_of_qsm(qsm),
     )

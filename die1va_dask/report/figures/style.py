@@ -38,7 +38,7 @@ def text_height(labels: Iterable[str]) -> int:
     return LINE_PIXELS * max((text.count("\n") + 1 for text in labels), default=1)
 
 
-def frame(width: int, height: int, **options: Any) -> Any:
+def frame(width: int | None, height: int | None, **options: Any) -> Any:
     """A plain figure whose data area has this size, and which saves itself as SVG."""
     options = {
         "output_backend": "svg",

@@ -1,5 +1,7 @@
-"""The units that a LAS file declares, in its WKT or its GeoTIFF keys."""
+"""The coordinate system and the units that a LAS file declares, in its WKT or GeoTIFF keys."""
 
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,34 @@ Units = tuple[float | None, float | None]  # Metres in a unit across and in one 
 
 def metres_per_unit(header: Any) -> np.ndarray:
     """For x, y and z. Heights with no unit of their own share that of x and y."""
+    wkt, keys = _declarations(header)
+    across, up = _system_units(wkt) if wkt else (None, None)
+    if across is None or up is None:
+        keyed_across, keyed_up = _key_units(keys)
+        across, up = across or keyed_across, up or keyed_up
+    across = across or 1.0
+    return np.array([across, across, up or across])
+
+
+def declared_system(header: Any) -> str:
+    """The system of x and y, as WKT or an EPSG code. Empty if the file says nothing of it.
+
+    Keys that spell out a projection of their own, or only a unit, give a local system in that unit.
+    """
+    wkt, keys = _declarations(header)
+    if wkt and _system_units(wkt)[0]:
+        return wkt
+    if (code := keys.get(_PROJECTION, _USER_DEFINED)) != _USER_DEFINED:
+        with suppress(InputError):  # With a key for the unit, an unknown code does no harm.
+            if _system_units(f"EPSG:{code}")[0]:
+                return f"EPSG:{code}"
+    metres, _ = _key_units(keys)
+    if metres in (None, 1) and _PROJECTION not in keys:
+        return ""
+    return f'LOCAL_CS["The scan\'s own",UNIT["unit of the scan",{metres or 1}]]'
+
+
+def _declarations(header: Any) -> tuple[str | None, dict[int, int]]:
     records = [*header.vlrs, *(header.evlrs or [])]
     wkt = next((each.string for each in records if "[" in getattr(each, "string", "")), None)
     keys = {
@@ -28,12 +58,7 @@ def metres_per_unit(header: Any) -> np.ndarray:
         for key in getattr(each, "geo_keys", [])
         if key.value_offset != _UNDEFINED
     }
-    across, up = _system_units(wkt) if wkt else (None, None)
-    if across is None or up is None:
-        keyed_across, keyed_up = _key_units(keys)
-        across, up = across or keyed_across, up or keyed_up
-    across = across or 1.0
-    return np.array([across, across, up or across])
+    return wkt, keys
 
 
 def _key_units(keys: dict[int, int]) -> Units:
@@ -55,6 +80,7 @@ def _key_units(keys: dict[int, int]) -> Units:
     return across, up
 
 
+@lru_cache
 def _unit(code: int) -> float:
     from pyproj.database import get_units_map
 
@@ -64,6 +90,7 @@ def _unit(code: int) -> float:
     raise InputError(f"its unit (code {code}) is no known length; save it in metres")
 
 
+@lru_cache
 def _system_units(description: str) -> Units:
     import pyproj  # Slow to load, and many files declare nothing.
 
