@@ -66,7 +66,7 @@ def test_pictures_stay_in_the_store(files):
     save_features(store.isel(sample=[3]), "part.zarr")
     assert open_features("part.zarr")["picture"].item() == store["picture"].values[3]
     export_features(store, "f.csv")
-    assert "picture" not in Path("f.csv").read_text()
+    assert store["picture"].values[0] not in Path("f.csv").read_text()
     assert "picture" not in evaluate(store, methods=["logistic"], folds=2, repeats=1)
 
 

@@ -129,7 +129,7 @@ def test_a_tree_is_picked_by_mouse_by_id_and_from_the_lists(page, show):
     assert "No tree" in page.locator("#matches").inner_text()
     page.locator("#doubted ~ table button").nth(1).press("Enter")
     assert picked(page) == inventory.doubted["tree_id"].iloc[1]
-    assert "never saw it says Corylus avellana (91%)" in page.locator("#tree").inner_text()
+    assert "would say Corylus avellana (91%)" in page.locator("#tree").inner_text()
     page.locator("#visit ~ table button").nth(2).click()
     assert picked(page) == inventory.to_visit["tree_id"].iloc[2]
 
@@ -196,7 +196,7 @@ def test_users_text_stays_text(page, show):
     inventory, store = made_up(8, [*AWKWARD_NAMES, "@why", "constructor"], tree_id=ids)
     page.set_viewport_size(PHONE)
     show(page, replace(inventory, warnings=ids), store, title=ids[0])
-    assert page.title() == page.locator("h1").inner_text() == ids[0]
+    assert page.title() == page.locator("h1").inner_text() == f"Inventory: {ids[0]}"
     for tree in inventory.trees.itertuples():
         find(page, tree.tree_id)
         assert picked(page) == tree.tree_id

@@ -10,7 +10,7 @@ import xarray as xr
 from markupsafe import Markup
 
 from die1va_dask.inventory.plot.places import text_by_tree
-from die1va_dask.inventory.plot.result import TOTALS, Inventory
+from die1va_dask.inventory.plot.result import NOT_NAMED, TOTALS, Inventory
 from die1va_dask.report.inventory.symbols import ANY_SPECIES, UNNAMED, Symbol, species_symbols
 from die1va_dask.report.inventory.views import positions_in_words, tree_plot, views_of
 from die1va_dask.report.page import embed
@@ -35,7 +35,10 @@ class _Total(NamedTuple):
 
 
 def render_inventory(inventory: Inventory, dataset: xr.Dataset, title: str) -> str:
-    """One page that needs no network. `dataset`, the feature store, has the trees' pictures."""
+    """One page that needs no network, headed "Inventory: `title`".
+
+    `dataset`, the feature store, has the trees' pictures and coordinate systems.
+    """
     trees, symbols = inventory.trees, species_symbols(inventory)
     views = views_of(trees, dataset)
     positions = positions_in_words(trees, views)
@@ -61,6 +64,7 @@ def render_inventory(inventory: Inventory, dataset: xr.Dataset, title: str) -> s
         composition=inventory.composition.to_dict("records"),
         to_visit=_first_visits(inventory),
         doubted=inventory.doubted.to_dict("records"),
+        not_named=NOT_NAMED,
         listed=_LISTED_TREES,
         views=views,
         positions=positions,
@@ -108,7 +112,7 @@ def _columns(inventory: Inventory) -> dict[str, list[Any]]:
         columns[name] = [value if isfinite(value) else None for value in values]
     reasons = dict(zip(inventory.to_visit["tree_id"], inventory.to_visit["reason"], strict=True))
     doubts = {
-        row.tree_id: [row.field_probability, row.model_species, row.model_probability]
+        row.tree_id: [row.model_species, row.model_probability]
         for row in inventory.doubted.itertuples()
     }
     columns["reason"] = [reasons.get(tree, "") for tree in columns["tree_id"]]

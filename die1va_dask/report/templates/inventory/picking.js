@@ -66,25 +66,23 @@ function measure(value, unit, factor = 1) {
 
 function factsOf(row) {
   const tree = Object.fromEntries(Object.entries(trees).map(([name, column]) => [name, column[row]]));
+  const probability = percent(tree.probability);
+  const heldOut = tree.named_by === "field" ? ", by a model that never saw it" : "";
+  const reason = tree.check && tree.reason.includes(tree.check) ? "" : `: ${tree.reason}`;
   const typicality = percent(tree.typicality);
   return [
-    ["Probability", tree.final_species && percent(tree.probability)],
+    ["Probability", tree.final_species && probability && probability + heldOut],
     ["Plausible", tree.plausible],
     ["Typicality", typicality && `${typicality} of known trees are at least as strange`],
     ["Check", tree.check],
-    ["Doubt", tree.doubt && doubtInWords(...tree.doubt)],
-    ["Visit", tree.visit && `No. ${tree.visit.toLocaleString("en")}. ${tree.reason}`],
+    ["Doubt", tree.doubt && `The model would say ${tree.doubt[0]} (${percent(tree.doubt[1])}).`],
+    ["Visit", tree.visit && `No. ${tree.visit.toLocaleString("en")}${reason}`],
     ["Height", measure(tree.height, "m")],
     ["DBH", measure(tree.dbh, "cm", 100)],
     ["Volume", measure(tree.volume, "m³")],
     ["x, y", tree.position],
     ["Why", tree.why],
   ];
-}
-
-function doubtInWords(fieldShare, species, share) {
-  return `A model that never saw it says ${species} (${percent(share)}), ` +
-    `and gives the field name ${percent(fieldShare)}.`;
 }
 
 // A picture is the metres in a pixel, a space, and a PNG in base64.
