@@ -205,13 +205,16 @@ def predict(
     min_probability: Annotated[
         float, typer.Option(min=0, max=1, help="Leave trees below this probability unnamed.")
     ] = 0.0,
+    name_anyway: Annotated[
+        bool, typer.Option("--name-anyway", help="Also name the trees that fail a check.")
+    ] = False,
     overwrite: Overwrite = False,
     **settings: Any,
 ) -> None:
-    """Name the species of new trees. With labels, also score the model on them."""
+    """Name the species of new trees. With labels, also score the model on those it never saw."""
     from die1va_dask.cli import predicting
 
-    predicting.predict(model, data, min_probability, out, overwrite, settings)
+    predicting.predict(model, data, min_probability, name_anyway, out, overwrite, settings)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """What our classifiers share: preparation, a search in stages, and prediction from plain data."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -15,6 +16,7 @@ from die1va_dask.estimators.fitting import Reader, fit_now, with_samples
 from die1va_dask.estimators.inputs import (
     FLOATS,
     as_frame,
+    from_store,
     is_stored,
     only_these,
     provenance,
@@ -25,8 +27,12 @@ from die1va_dask.estimators.params import check_params, draw_seed
 from die1va_dask.estimators.portraying import portray
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Lazy, Stages
+from die1va_dask.estimators.trusting.calibrating import NO_EVIDENCE, Evidence, Opinions, calibrate
+from die1va_dask.estimators.trusting.enrolling import enrol
+from die1va_dask.estimators.trusting.rehearsal import rehearse
 from die1va_dask.features.catalogue import refuse_lack_of_shapes
 from die1va_dask.models.ensemble import Ensemble
+from die1va_dask.models.trust.judge import WITHOUT_TRUST, most_probable_first
 from die1va_dask.preparation.gaps import LENIENT_GAPS, GapLimits
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import ALL_SPECIES, Samples, Training
@@ -47,6 +53,7 @@ class Fit(NamedTuple):
     selection: Any
     """What `select` gave. It counts its `candidates`."""
     dropped: dict[str, int]
+    evidence: Evidence = NO_EVIDENCE
 
 
 @dataclass(frozen=True)
@@ -141,19 +148,39 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         return stages.add("assemble", self.finish, training, selection, job)
 
     def finish(self, training: Training, selection: Any, job: Job) -> Fit:
-        return Fit(self.assemble(training, selection, job), selection, training.dropped)
+        ensemble = self.assemble(training, selection, job)
+        if not job.final:
+            return Fit(ensemble, selection, training.dropped)
+        evidence = Evidence(
+            self.held_out_opinions(training, selection, ensemble),
+            rehearse(training, len(ensemble.scaling.columns), job.seed),
+        )
+        return Fit(ensemble, selection, training.dropped, evidence)
+
+    def held_out_opinions(
+        self, training: Training, selection: Any, ensemble: Ensemble
+    ) -> Opinions | None:
+        """If its search leaves it any. They make `plausible` sharper."""
+        return None
 
     @keeping_warning_filters
     def fit(self, X: Any, y: Any = None, tree_ids: Any = None, groups: Any = None) -> Self:
         """Samples with one `tree_ids` value are models of one tree, and share an inner fold."""
         self.check()
         samples, classes = training_samples(self, X, y, tree_ids, groups, prepares=True)
-        return self.fit_samples(samples, classes, provenance(X))
+        self.fit_samples(samples, classes, provenance(X))
+        return self.remember_trees(samples, from_store(X, "tree_id", tree_ids))
+
+    def remember_trees(self, samples: Samples, tree_ids: Any) -> Self:
+        """Keep what a saved model needs to recognise the samples that it was just fitted on."""
+        self.roster_ = enrol(samples, self.ensemble_.scaling.columns, self.trust_, tree_ids)
+        return self
 
     def fit_samples(self, samples: Samples, classes: np.ndarray, origin: dict[str, Any]) -> Self:
         """Fit on checked samples. `origin` is what `provenance` says of them."""
         rows, features = samples.X.shape
-        job = Job(tuple(map(str, classes)), draw_seed(getattr(self, "random_state", 0)))
+        seed = draw_seed(getattr(self, "random_state", 0))
+        job = Job(tuple(map(str, classes)), seed, final=True)
         with scheduling():
             if not active_client():
                 needed = samples.X.nbytes + self.rough_bytes(rows, features)
@@ -171,6 +198,8 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         self.ensemble_, self.dropped_features_ = fit.ensemble, fit.dropped
         self.n_candidates_ = fit.selection.candidates
         self.portrait_ = portray(fit.ensemble, samples)
+        columns, importances = fit.ensemble.scaling.columns, self.portrait_.importances
+        self.trust_ = calibrate(samples, columns, importances, fit.evidence)
         return self
 
     @property
@@ -234,6 +263,31 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
     def predict(self, X: Any) -> np.ndarray:
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
+
+    @keeping_warning_filters
+    def typicality(self, X: Any) -> np.ndarray:
+        """For each row, the share of held-out trees of known species that are at least as strange.
+
+        Low is strange. It is 0 for a row with too little structure to judge, or with a column
+        grossly out of proportion, and NaN from a model that an earlier release saved.
+        """
+        blocks = self.used_blocks(X)
+        if not hasattr(self, "trust_"):
+            warnings.warn(WITHOUT_TRUST, stacklevel=3)
+            return np.full(sum(map(len, blocks)), np.nan)
+        return np.concatenate([self.trust_.examine(raw).typicality for raw in blocks])
+
+    @keeping_warning_filters
+    def plausible(self, X: Any) -> list[list[Any]]:
+        """For each row, the classes that cannot be ruled out, the most probable first."""
+        blocks, found = self.used_blocks(X), []
+        if not hasattr(self, "trust_"):
+            raise InputError(WITHOUT_TRUST)
+        for raw in blocks:
+            probabilities, findings = self.ensemble_.judge(raw)[0], self.trust_.examine(raw)
+            mask = self.trust_.plausible(probabilities, findings.resemblance, findings.unjudged)
+            found += most_probable_first(mask, probabilities)
+        return [self.classes_[codes].tolist() for codes in found]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

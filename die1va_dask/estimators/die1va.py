@@ -14,6 +14,8 @@ from die1va_dask.estimators.params import ClassWeights, Count, Folds, Metric, Po
 from die1va_dask.estimators.published import PublishedSearch
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Lazy, Stages
+from die1va_dask.estimators.trusting.calibrating import Opinions
+from die1va_dask.estimators.trusting.out_of_bag import out_of_bag
 from die1va_dask.filters.ranking import RankerName
 from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.preparation.gaps import PUBLISHED_GAPS
@@ -129,6 +131,11 @@ class DIE1VAClassifier(StagedClassifier):
         if self.classifier is None:
             return assemble(training, selection.bags, self.class_weight == "balanced", seed)
         return super().build(training, selection, seed, rows)
+
+    def held_out_opinions(
+        self, training: Training, selection: Any, ensemble: Ensemble
+    ) -> Opinions | None:
+        return out_of_bag(training, selection.bags, ensemble) if self.classifier is None else None
 
     def preparation(self) -> Preparation:
         if self.classifier is None or self.scaling == "normal":

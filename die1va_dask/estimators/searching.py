@@ -30,6 +30,8 @@ class Job:
     """Whether a selector runs as part of a classifier."""
     keeps_model: bool = False
     """Whether a study wants the fitted model back, and not only its votes."""
+    final: bool = False
+    """Whether the model is the user's, and so must know how far to trust itself."""
 
     def announce(self, stage: str, species: int, found: Found) -> Found:
         name = "all species" if species == ALL_SPECIES else self.classes[species]

@@ -58,11 +58,14 @@ class Ensemble:
     def judge(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities and votes, each rows by classes. `raw` holds the scaling's columns."""
         votes, margins = self.hear(raw)
-        probabilities = self.tally.probabilities(votes, margins)
-        if self.priorities is not None:
-            probabilities = (probabilities + 1e-4) * self.priorities  # no voter is certain
-            probabilities /= probabilities.sum(axis=1, keepdims=True)
-        return probabilities, votes
+        return self.prioritised(self.tally.probabilities(votes, margins)), votes
+
+    def prioritised(self, probabilities: np.ndarray) -> np.ndarray:
+        """After the user's weights, if there are any."""
+        if self.priorities is None:
+            return probabilities
+        weighted = (probabilities + 1e-4) * self.priorities  # no voter is certain
+        return weighted / weighted.sum(axis=1, keepdims=True)
 
     def hear(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The votes, rows by classes, and the mean margins, kinds by rows by classes."""

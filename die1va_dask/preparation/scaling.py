@@ -26,6 +26,11 @@ class Scaling:
     scores: np.ndarray | None = None
     """If given, values go on to normal scores."""
 
+    def only(self, places: np.ndarray) -> "Scaling":
+        """For some of its columns."""
+        arrays = {name: part[places] for name, part in vars(self).items() if part is not None}
+        return Scaling(**arrays)
+
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """`raw` holds this scaling's columns only."""
         if self.knots is not None:

@@ -12,6 +12,8 @@ from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import version_needed
 from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.models.reading.portrait import Portrait
+from die1va_dask.models.trust.judge import Trust
+from die1va_dask.models.trust.roster import Roster
 from die1va_dask.store.encoding import Encoder, decode
 from die1va_dask.store.features import refuse_newer_catalogue
 from die1va_dask.store.integrity import Damaged
@@ -42,6 +44,8 @@ _FITTED = (
     "dropped_features_",
     "portrait_",
     "points_",
+    "trust_",
+    "roster_",
 )
 
 
@@ -53,7 +57,9 @@ class Fitted(NamedTuple):
     offered: Sequence[str] = ()
     """All the features that it chose from."""
     portrait: Portrait | None = None
-    """Models of earlier releases have none."""
+    trust: Trust | None = None
+    roster: Roster | None = None
+    """Models of earlier releases lack some or all of these three."""
 
 
 def save_model(model: "StagedClassifier", path: Path | str, *, overwrite: bool = False) -> None:
@@ -94,6 +100,8 @@ def load_fitted(path: Path | str) -> Fitted:
         saved["provenance_"],
         saved["feature_names_in_"],
         saved.get("portrait_"),
+        saved.get("trust_"),
+        saved.get("roster_"),
     )
 
 

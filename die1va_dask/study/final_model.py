@@ -22,6 +22,7 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
         origin[ABSENT] = absent
     samples = replace(samples, labels=labels)
     model = estimator.fit_samples(samples, classes, origin)
+    model.remember_trees(samples, cohort.dataset["tree_id"].values)
     if isinstance(model, CompactClassifier):
         model.points_ = measured(model, samples)
     # The next sheet may have another unit. Only the columns that were chosen are asked of it.

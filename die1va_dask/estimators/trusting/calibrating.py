@@ -1,0 +1,136 @@
+"""Fitting a model's `Trust` to its training trees."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from die1va_dask.errors import InputError
+from die1va_dask.estimators.trusting.columns import fit_proportions
+from die1va_dask.estimators.trusting.held_out import Trees, compare_held_out
+from die1va_dask.estimators.trusting.rehearsal import MOST_FEATURES, Rehearsal, unflattered
+from die1va_dask.models.trust.judge import Trust, log_odds
+from die1va_dask.models.trust.reference import Comparison, Reference
+from die1va_dask.models.trust.structure import Structure
+from die1va_dask.models.trust.tail import Tail
+from die1va_dask.preparation.folds import inner_units, one_model_each, thinned, whole_units
+from die1va_dask.preparation.gaps import GapLimits
+from die1va_dask.preparation.scaling import Scaling
+from die1va_dask.preparation.steps import prepare
+from die1va_dask.preparation.training import Samples
+from die1va_dask.runtime.arrays import read_matrix
+
+_MISSED = 0.04
+"""The share of a species' trees for which it may be ruled out. It is well under the promised 10%,
+since a few dozen trees stray far from their expected share."""
+_FEWEST_FOR_FLOOR = 3
+_MOST_HELD_OUT = 2000
+_MOST_REFERENCE = 400
+_REFERENCE_PER_SPECIES = 10  # if that makes more
+_EMPHASIS_POWER = 0.25  # of a feature's importance
+_LEAST_SPREAD = 0.02  # of a sign among held-out trees
+_ANY_GAPS = GapLimits(feature=1.0, row=1.0)
+
+
+class Opinions(NamedTuple):
+    """A method's probabilities for samples that had no part in what gave them."""
+
+    labels: np.ndarray
+    probabilities: np.ndarray
+
+
+class Evidence(NamedTuple):
+    """What calibrating needs from the prepared matrix, which may be on a cluster."""
+
+    opinions: Opinions | None
+    rehearsal: Rehearsal | None
+
+
+NO_EVIDENCE = Evidence(None, None)
+
+
+def calibrate(
+    samples: Samples, columns: np.ndarray, importances: np.ndarray, evidence: Evidence
+) -> Trust:
+    """For a model that reads `columns` of the samples."""
+    rng = np.random.default_rng(0)
+    rows, trees, weights = _some_trees(samples, rng)
+    raw = read_columns(samples, rows, columns)
+    structure = Structure.of(raw, trees.labels)
+    sound = ~structure.lacking(raw)
+    if len(np.unique(trees.units[sound])) > 1:  # the others are left unnamed anyway
+        raw, weights = raw[sound], weights[sound]
+        trees = Trees(trees.labels[sound], trees.units[sound], trees.classes)
+
+    order = np.argsort(-importances, kind="stable")
+    scaling = _normal_scaling(raw, np.sort(order[:MOST_FEATURES]))
+    scores = scaling.apply(raw[:, scaling.columns])
+    emphasis = importances[scaling.columns] ** _EMPHASIS_POWER
+    most = max(_MOST_REFERENCE, _REFERENCE_PER_SPECIES * trees.classes)
+    kept = trees.some_of(np.ones(len(scores), bool), most, rng)
+    held_out = compare_held_out(trees, trees.folds(rng), lambda _: scores, emphasis, most)
+
+    sign_weights = 1 / np.maximum(held_out.signs.std(axis=0), _LEAST_SPREAD)
+    strangeness = held_out.signs @ sign_weights
+    if (rehearsal := evidence.rehearsal) is not None:
+        both = (each.signs @ sign_weights for each in (rehearsal.flattered, rehearsal.honest))
+        strangeness = unflattered(strangeness, *both)
+    names = None if samples.names is None else samples.names[columns]
+    return Trust(
+        scaling,
+        Reference.of(scores[kept], emphasis, trees.labels[kept], trees.classes),
+        sign_weights,
+        Tail.of(strangeness, weights),
+        _floors(trees, held_out, evidence),
+        evidence.opinions is not None,
+        structure,
+        fit_proportions(raw, trees.labels, order, names, samples.names),
+    )
+
+
+def read_columns(samples: Samples, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A store is read in the order of its columns."""
+    ascending = np.sort(columns)
+    return read_matrix(samples.X, rows, ascending)[:, np.searchsorted(ascending, columns)]
+
+
+def _some_trees(samples: Samples, rng: np.random.Generator) -> tuple[np.ndarray, Trees, np.ndarray]:
+    """A row for each of some distinct trees, and for how many of its species each stands."""
+    distinct, units = samples.trees, inner_units(samples.labels, samples.trees, samples.groups)
+    if samples.repeats is not None:
+        distinct, units = (whole_units(each, samples.repeats) for each in (distinct, units))
+    classes = int(samples.labels.max()) + 1
+    everyone = one_model_each(distinct, np.arange(len(distinct)), rng)
+    rows = np.sort(everyone[thinned(samples.labels[everyone], _MOST_HELD_OUT, rng)])
+    labels = samples.labels[rows]
+    weights = np.bincount(samples.labels[everyone])[labels] / np.bincount(labels)[labels]
+    return rows, Trees(labels, units[rows], classes), weights
+
+
+def _normal_scaling(raw: np.ndarray, places: np.ndarray) -> Scaling:
+    """Not every method has one. It leaves out features that are constant, or copies."""
+    rows = np.arange(len(raw))
+    alone = Samples(raw[:, places], 0 * rows, rows, 0 * rows - 1, np.ones(len(places), bool))
+    try:
+        training = prepare(alone, rows, normal=True, limits=_ANY_GAPS)
+    except InputError:  # only the models of one tree differ in these features
+        middle = np.nan_to_num(raw[0, places])
+        return Scaling(places, middle, np.ones(len(places)), np.zeros(len(places)))
+    scaling = training.scaling(np.arange(len(training.matrix)))
+    return replace(scaling, columns=places[scaling.columns])
+
+
+def _floors(trees: Trees, held_out: Comparison, evidence: Evidence) -> np.ndarray:
+    """Each species has its own, so that a rare one is ruled out no more often than a common one."""
+    if evidence.opinions is not None:
+        labels, support = evidence.opinions.labels, log_odds(evidence.opinions.probabilities)
+    else:
+        labels, support = trees.labels, held_out.resemblance
+    floors = np.full(trees.classes, -np.inf)
+    for species in np.flatnonzero(np.bincount(labels) >= _FEWEST_FOR_FLOOR):
+        doubts = -support[labels == species, species]
+        if evidence.opinions is None and (rehearsal := evidence.rehearsal) is not None:
+            own, both = rehearsal.labels == species, (rehearsal.flattered, rehearsal.honest)
+            doubts = unflattered(doubts, *(-each.resemblance[own, species] for each in both))
+        floors[species] = -Tail.of(doubts, np.ones(len(doubts))).reached_by(_MISSED)
+    return floors
