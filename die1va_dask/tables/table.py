@@ -126,8 +126,8 @@ class Table:
 
 
 def header_key(name: str) -> str:
-    """Equal for `Tree ID`, `tree_id` and `TreeID`."""
-    return fold(name).replace(" ", "").replace("_", "").replace(".", "")
+    """Equal for `Tree ID`, `tree_id` and `TreeID`. A list of names cannot hold their commas."""
+    return fold(name).replace(" ", "").replace("_", "").replace(".", "").replace(",", "")
 
 
 def cell_text(cell: Any) -> str:

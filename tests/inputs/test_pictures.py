@@ -52,7 +52,7 @@ def test_what_has_no_size_is_still_a_picture():
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_forest(simulate_forest(8, n_species=2, cylinders=100), tmp_path)
+    write_forest(simulate_forest(10, n_species=2, cylinders=100), tmp_path)
     return sorted(Path("qsms").iterdir())
 
 
@@ -75,4 +75,4 @@ def test_a_store_without_pictures_grows(files, monkeypatch):
         patch.setattr(qsm_files, "picture_of_qsm", lambda qsm: "")
         assert "picture" not in extract_features(files[:5], families=["classic"], store="f.zarr")
     grown = extract_features(files, families=["classic"], store="f.zarr")
-    assert list(map(bool, grown["picture"].values)) == [False] * 5 + [True] * 3
+    assert list(map(bool, grown["picture"].values)) == [False] * 5 + [True] * 5

@@ -13,7 +13,7 @@ from die1va_dask.inputs.fields.choosing import choose_features, require_features
 from die1va_dask.inputs.fields.naming import Use
 from die1va_dask.inputs.fields.sheet import Sheet
 from die1va_dask.store.features import FEATURE_STORE
-from die1va_dask.tables.text import counted
+from die1va_dask.tables.text import counted, listing
 
 _NOTE = "Features from field columns"
 
@@ -72,7 +72,9 @@ def _note(sheet: Sheet, features: Sequence[FieldFeature], values: np.ndarray) ->
     parts, trees = [], np.array(sheet.trees, object)
     for column in columns_of(features):
         first = [feature.column for feature in features].index(column)
-        kind = "numbers" if features[first].category is None else "categories"
+        # Listed, so that a slip or a second spelling shows.
+        categories = [each.category for each in features if each.column == column]
+        kind = "numbers" if None in categories else f"categories: {listing(categories, 12)}"
         blank = set(trees[np.isnan(values[:, first])])
         gaps = f"; blank for {counted(len(blank), 'tree')}" if blank else ""
         if blank and len(set(sheet.categories(sheet.header(column) or column)) - {""}) == 1:

@@ -20,7 +20,8 @@ def choose_features(sheet: Sheet, uses: Iterable[Use]) -> list[FieldFeature]:
     chosen = {}
     for use in uses:
         if (header := sheet.header(use.column)) is None:
-            others = f"its other columns are {listing(sheet.columns, 12)}"
+            as_typed = [name.replace(",", "") for name in sheet.columns]
+            others = f"its other columns are {listing(as_typed, 12)}"
             remedy = others if sheet.columns else "give a table that has it with --labels"
             raise InputError(
                 f"{sheet.holder} has no column {use.column!r} to use ({_OWN_COLUMNS}): {remedy}"

@@ -33,7 +33,7 @@ def uses_behind(features: Iterable[FieldFeature]) -> list[Use]:
 
 
 def find_header(column: str, headers: Iterable[str]) -> str | None:
-    """An exact header wins; otherwise case, spaces, dots and underscores do not matter."""
+    """An exact header wins; otherwise case, spaces, dots, commas and underscores do not matter."""
     spelt = {header: without_equals(header) for header in headers}
     for key in (str, fold, header_key):
         found = [header for header in spelt if key(spelt[header]) == key(without_equals(column))]

@@ -18,7 +18,8 @@ from die1va_dask.tables.cells import NUMBER, TEXT, parse_cells
 from die1va_dask.tables.numbers import ambiguous_number, is_of_numbers
 from die1va_dask.tables.text import fold, grouped, spelling_key, unify
 
-_NO_CATEGORY = {*NO_NAME, "unknown"}
+_NOT_MEASURED = (-999, -9999, -99999)  # what census tables and GIS write for a gap
+_NO_CATEGORY = {*NO_NAME, "unknown", *map(str, _NOT_MEASURED)}
 _WHOLE_WITH_DECIMAL = re.compile(r"(-?\d+)[.,]0")  # pandas writes 12 so, in a column with gaps
 
 
@@ -56,7 +57,7 @@ class Sheet:
     def numbers(self, header: str) -> np.ndarray:
         """NaN for a gap. `refuse_other_than_numbers` says whether that is all there is to it."""
         values = self._parsed[header][0]
-        return np.where(np.isfinite(values), values, np.nan)
+        return np.where(np.isfinite(values) & ~np.isin(values, _NOT_MEASURED), values, np.nan)
 
     def holds_numbers(self, header: str) -> bool:
         """Whether it is meant to, though some cells may be remarks."""

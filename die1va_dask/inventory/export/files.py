@@ -61,7 +61,8 @@ def write_export(dataset: xr.Dataset, path: Path, each_model: bool) -> Path | No
     with Replacement() as outputs:
         if names_a_workbook(path):
             refuse_beyond_sheet(len(frame), len(dictionary), _FEWER_FEATURES)
-            write_workbook(frame, outputs.draft(path), numbers, {"dictionary": dictionary})
+            further = {"dictionary": dictionary}
+            write_workbook(frame, outputs.draft(path), numbers, further, sheet="features")
             return None
         beside = _dictionary_path(path)
         writer_for(beside)(dictionary, outputs.draft(beside))
