@@ -61,7 +61,7 @@ class InventoryFiles:
             "accuracy": _accuracy_table(inventory),
             "notes": pd.DataFrame({"note": [*inventory.warnings, *notes]}),
         }
-        write_workbook(inventory.trees, self.draft(WORKBOOK_NAME), None, sheets)
+        write_workbook(inventory.trees, self.draft(WORKBOOK_NAME), None, sheets, sheet="trees")
 
     def finish(self, fitted_on: str) -> None:
         """Keep a copy of each file that the user has changed, and record the new ones."""

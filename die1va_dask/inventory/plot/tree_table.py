@@ -7,6 +7,8 @@ FIRST_COLUMNS = (
     *("tree_id", "final_species", "named_by", "probability", "plausible", "typicality", "check"),
     *("x", "y", "height", "dbh", "volume", "visit", "why"),
 )
+# Of `predict`'s columns, these only repeat others, or tell of the fit on all trees.
+_SPARE = ["species", "label", "runner_up", "runner_up_probability", "votes", "voters"]
 _DECIMALS = 6  # A sapling's volume is a few ten-thousandths of a cubic metre.
 
 
@@ -21,7 +23,7 @@ def tree_table(
     trees = predicted.rename(columns={name: _free_name(name, predicted) for name in taken})
     trees = trees.join(measured.round(_DECIMALS))
     _speak_of_field_trees_as_held_out(trees, held_out.round(_DECIMALS))
-    return trees
+    return trees.drop(columns=_SPARE)
 
 
 def in_order(trees: pd.DataFrame) -> pd.DataFrame:
@@ -46,6 +48,3 @@ def _speak_of_field_trees_as_held_out(trees: pd.DataFrame, held_out: pd.DataFram
     trees.loc[rows, "most_probable"] = held_out.idxmax(axis=1)
     own = held_out.columns.get_indexer(trees.loc[rows, "final_species"])
     trees.loc[rows, "probability"] = chances[np.arange(len(rows)), own]
-    # Of `predict`'s columns, these only repeat others, or tell of the fit on all trees.
-    spare = ["species", "label", "runner_up", "runner_up_probability", "votes", "voters"]
-    trees.drop(columns=spare, inplace=True)
