@@ -9,3 +9,9 @@ CENTRED_METRES = 2.0
 def spread_of(places: np.ndarray) -> float:
     """The median distance from the middle, which a few stray positions do not change."""
     return float(np.median(np.hypot(*(places - np.median(places, axis=0)).T)))
+
+
+def are_spread_out(places: np.ndarray) -> bool:
+    """Whether any positions are known, and those are not all at about one point."""
+    known = places[np.isfinite(places).all(axis=1)]
+    return len(known) > 0 and spread_of(known) >= CENTRED_METRES

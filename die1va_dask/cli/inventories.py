@@ -21,7 +21,7 @@ from die1va_dask.inventory.plot.planning import plan_inventory, with_sizes_measu
 from die1va_dask.inventory.plot.points import has_map, write_points
 from die1va_dask.inventory.plot.result import TOTALS, Inventory
 from die1va_dask.inventory.plot.sizes import MEASURES
-from die1va_dask.inventory.plot.stand import select_stand
+from die1va_dask.inventory.plot.stand import Stand, select_stand
 from die1va_dask.inventory.plot.taking import name_stand, take_inventory
 from die1va_dask.report.inventory import render_inventory
 from die1va_dask.report.wording import percent, with_interval
@@ -74,12 +74,7 @@ def _take(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, An
             predictions = name_stand(stand, model, settings["workers"])
             of_folds = fold_probabilities(study, folder, stand.dataset)
             taken = take_inventory(stand, cube, predictions, of_folds)
-            if has_map(taken):
-                more = write_points(taken, stand.dataset, files.draft(names.POINTS_NAME))
-                taken = replace(taken, warnings=[*taken.warnings, *more])
-            files.add_tables(taken, stand.notes)
-            page = render_inventory(taken, stand.dataset, out.resolve().name)
-            files.draft(names.PAGE_NAME).write_text(page, encoding="utf-8", errors="replace")
+            taken = _draft(taken, stand, files, title=out.resolve().name)
             files.finish(fitted_on)
             lines.extend(_inventory_lines(taken, stand.notes, said=cube.attrs["warnings"]))
 
@@ -88,6 +83,17 @@ def _take(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, An
         raise typer.Exit(1)
     say("\n".join(lines))
     say(f"\nInventory: {out / names.PAGE_NAME}\nReport: {out / REPORT_NAME}")
+
+
+def _draft(taken: Inventory, stand: Stand, files: InventoryFiles, title: str) -> Inventory:
+    """Gives the inventory with what writing its points added to its warnings."""
+    if has_map(taken):
+        more = write_points(taken, stand.dataset, files.draft(names.POINTS_NAME))
+        taken = replace(taken, warnings=[*taken.warnings, *more])
+    files.add_tables(taken, stand.notes)
+    page = render_inventory(taken, stand.dataset, title)
+    files.draft(names.PAGE_NAME).write_text(page, encoding="utf-8", errors="replace")
+    return taken
 
 
 def _inventory_lines(taken: Inventory, notes: list[str], said: list[str]) -> Iterator[str]:

@@ -21,8 +21,9 @@ from die1va_dask.preparation.folds import whole_units
 from die1va_dask.preparation.training import Samples
 from die1va_dask.runtime.arrays import read_matrix, row_blocks
 from die1va_dask.runtime.memory import refuse_beyond_memory
-from die1va_dask.study.columns import feature_values, match_name, own_positions, positions
+from die1va_dask.study.columns import feature_values, match_name
 from die1va_dask.study.exclusion import excluded_by_rule
+from die1va_dask.study.positions import find_positions, own_positions
 from die1va_dask.study.settings import CohortOptions
 
 _FEW_FEATURES = 10  # among so few, such as counts or presences, all zeros is an ordinary row
@@ -127,7 +128,7 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
             f"has {enough} (see --min-trees)"
         )
     dataset = dataset if kept.all() else dataset.isel(sample=kept)
-    places, sizes = positions(dataset, options.position), _sizes(dataset, options)
+    places, sizes = find_positions(dataset, options.position).metres, _sizes(dataset, options)
     dataset = dataset.assign_coords(
         group=("sample", _groups(dataset, places, options)),
         excluded=("feature", _excluded_features(dataset, options.exclude_features)),

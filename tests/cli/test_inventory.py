@@ -4,14 +4,17 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from pyproj import Transformer
 
 from die1va_dask import load_model, open_results, read_qsms
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
+from tests.inventory.test_points import read as read_points
 from tests.runtime.support import command
 
 QUICK = ("--folds", 3, "--families", "classic")
@@ -109,7 +112,7 @@ def test_totals_of_a_table_cover_the_truth(die1va):
         assert (high - low < 0.6 * truth).all()
     np.testing.assert_allclose(trees["x"], table["easting"])
     # What the table says of a field tree is what a model that never saw it said.
-    held_out = open_results("inv")["probability"].sel({"method": "die1va"}, species="oak")
+    held_out = open_results("inv")["probability"].sel({"method": "die1va", "species": "oak"})
     np.testing.assert_allclose(trees["p_oak"][:120], held_out.values[0], atol=1e-5)
 
 
@@ -188,7 +191,7 @@ def test_the_users_changes_are_never_lost(die1va):
     die1va("inventory", *data)
     before, model = Path("inv/trees.csv").read_bytes(), Path("inv/model/zarr.json").stat()
     Path("inv/trees.csv").write_bytes(before + b"my note\r\n")
-    assert "trees (earlier).csv" in die1va("inventory", *data).err
+    assert "trees (earlier).csv" in die1va("inventory", *data).out
     assert Path("inv/trees (earlier).csv").read_bytes().endswith(b"my note\r\n")
     assert Path("inv/trees.csv").read_bytes() == before
     assert Path("inv/model/zarr.json").stat().st_mtime_ns == model.st_mtime_ns
@@ -249,3 +252,30 @@ def test_wytham_expects_less_of_its_small_unnamed_trees(die1va, shared):
     named = field[field != "Unknown"]
     assert trees["final_species"][named.index].tolist() == named.tolist()
     assert composition_of("inv").loc["ACERCA", "stems"] == 2
+
+
+@pytest.mark.parametrize("headers", [("longitude", "latitude"), ("X", "Y")])
+def test_degrees_land_in_their_place_on_the_earth(die1va, headers):
+    table = stand(150)
+    degrees = [25.3, 61.8] + (table[["easting", "northing"]].to_numpy() % 1000) / 50_000
+    table = table.drop(columns=["easting", "northing"])
+    table[list(headers)] = degrees
+    out = die1va("inventory", *save(table, 100), "--folds", 2, "-o", "inv").out
+    _, points, system = read_points("inv/trees.gpkg")
+    assert system == "EPSG:32635" and "UTM zone 35N" in out
+    back = Transformer.from_crs(system, "EPSG:4326", always_xy=True).transform(*points.T)
+    np.testing.assert_allclose(np.transpose(back), degrees, atol=1e-7)
+
+
+def test_the_sheet_places_trees_that_were_moved_to_the_origin(die1va):
+    def centred(tree):
+        return replace(tree, qsm=replace(tree.qsm, start=tree.qsm.start - tree.qsm.position))
+
+    write_forest(map(centred, simulate_forest(30, n_species=2, cylinders=100)), ".")
+    sheet = pd.read_csv("labels.csv")
+    sheet["species"] = sheet["species"][:24]
+    sheet[["x", "y"]] = np.random.default_rng(0).uniform(0, 80, (30, 2)).round(2)
+    sheet.to_csv("field.csv", index=False)
+    die1va("inventory", "qsms", "--labels", "field.csv", *QUICK, "-o", "inv")
+    np.testing.assert_allclose(trees_of("inv")[["x", "y"]], sheet[["x", "y"]])
+    np.testing.assert_allclose(read_points("inv/trees.gpkg")[1], sheet[["x", "y"]])

@@ -21,5 +21,10 @@ def positions_by_value(cells: np.ndarray) -> np.ndarray:
     # Degrees of longitude are the shorter, so a site spans more of them. No latitude is over 90.
     middle, spread = np.nanmean(places, axis=0), np.nanstd(places, axis=0)
     latitude = int(np.where(abs(middle) > 90, np.inf, spread).argmin())
-    shrinking = np.cos(np.radians(middle[latitude]))
-    return places[:, [1 - latitude, latitude]] * [shrinking, 1] * _METRES_PER_DEGREE
+    return degrees_to_metres(places[:, [1 - latitude, latitude]])
+
+
+def degrees_to_metres(places: np.ndarray) -> np.ndarray:
+    """From rows by longitude and latitude. Distances come out right within a site."""
+    shrinking = np.cos(np.radians(np.nanmean(places[:, 1])))
+    return places * [shrinking, 1] * _METRES_PER_DEGREE

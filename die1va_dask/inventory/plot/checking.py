@@ -43,6 +43,8 @@ def doubted_names(trees: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
             "y": own["y"],
         }
     )
-    differs = table["model_species"] != table["field_species"]
-    doubted = table[differs & (table["field_probability"] < _DOUBTED_BELOW)]
+    # A rare name is improbable for any tree, so the tree's own traits must speak against it.
+    shares = own["final_species"].map(own["final_species"].value_counts(normalize=True))
+    improbable = table["field_probability"] < np.minimum(_DOUBTED_BELOW, shares / 2)
+    doubted = table[improbable & (table["model_species"] != table["field_species"])]
     return doubted.sort_values("field_probability", kind="stable")

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.analysis.places import CENTRED_METRES, spread_of
+from die1va_dask.analysis.places import CENTRED_METRES, are_spread_out
 
 if TYPE_CHECKING:
     from pyproj import CRS
 
 _FAR_METRES = 1000.0  # From the origin. No tree there belongs to a stand that lies further away.
+_UTM_NORTH, _UTM_SOUTH = 32600, 32700  # EPSG codes, less the zone
 _SAME_NAME_CONFIDENCE, _EQUIVALENT_CONFIDENCE = 25, 70  # How PROJ grades a match
 
 
@@ -37,12 +38,24 @@ class Layer(NamedTuple):
         return trees[["x", "y"]].to_numpy(float)[self.rows] / self.metres_per_unit
 
 
+def to_utm(degrees: np.ndarray) -> tuple[np.ndarray, "CRS"]:
+    """Longitudes and latitudes of WGS 84 as metres in their median's zone; NaN if too far off."""
+    from pyproj import CRS, Transformer
+
+    longitude, latitude = np.nanmedian(degrees, axis=0)
+    zone = int((longitude + 180) // 6) % 60 + 1
+    system = CRS.from_epsg((_UTM_NORTH if latitude >= 0 else _UTM_SOUTH) + zone)
+    projection = Transformer.from_crs("EPSG:4326", system, always_xy=True)
+    metres = np.column_stack(projection.transform(degrees[:, 0], degrees[:, 1]))
+    return np.where(np.isfinite(metres), metres, np.nan), system
+
+
 def placed(trees: pd.DataFrame) -> np.ndarray:
     """Marks the trees that have a position and were not moved to the origin."""
     places = trees[["x", "y"]].to_numpy(float)
-    known = np.isfinite(places).all(axis=1)
-    if not known.any() or spread_of(places[known]) < CENTRED_METRES:
+    if not are_spread_out(places):
         return np.zeros(len(trees), bool)
+    known = np.isfinite(places).all(axis=1)
     from_origin = np.hypot(*places.T)
     if np.median(from_origin[known]) > _FAR_METRES:
         known &= from_origin > CENTRED_METRES

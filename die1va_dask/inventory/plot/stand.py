@@ -1,6 +1,6 @@
 """The trees that an inventory counts, with where they stand and how large they are."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from die1va_dask.estimators.inputs import tree_codes
+from die1va_dask.inventory.plot.places import to_utm
 from die1va_dask.inventory.plot.sizes import tree_sizes
 from die1va_dask.study.cohort import repeats_among, ruled_out, sampled_features
-from die1va_dask.study.columns import positions
+from die1va_dask.study.positions import find_positions
 from die1va_dask.study.settings import CohortOptions
 from die1va_dask.tables.text import counted
 
@@ -39,13 +40,35 @@ def select_stand(
         kept &= ~rows
     dataset = dataset if kept.all() else dataset.isel(sample=kept)
     sizes = tree_sizes(dataset, size_columns, options.size)
-    places = pd.DataFrame(positions(dataset, options.position), columns=["x", "y"])
+    places, system = _places(dataset, options.position, notes)
+    if system is not None:
+        dataset = dataset.assign(crs=("sample", np.full(len(places), system, object)))
     trees = tree_codes(dataset["tree_id"].values, dataset.sizes["sample"])
-    per_tree = places.join(sizes.values).groupby(trees).mean()
+    per_tree = pd.DataFrame(places, columns=["x", "y"]).join(sizes.values).groupby(trees).mean()
     first_models = np.unique(trees, return_index=True)[1]
     per_tree["same_as"] = _earlier_copies(dataset, first_models)
     features = sampled_features(dataset, first_models)
     return Stand(dataset, per_tree, features, notes + sizes.notes, sizes.warnings)
+
+
+def _places(
+    dataset: xr.Dataset, columns: Sequence[str], notes: list[str]
+) -> tuple[np.ndarray, str | None]:
+    """Samples by x and y in metres, and their coordinate system unless that is the scans'."""
+    found = find_positions(dataset, columns)
+    if found.measured:
+        return found.values, None
+    if not found.in_degrees:
+        if found.columns:
+            notes.append("Positions are from the columns {!r} and {!r}.".format(*found.columns))
+        return found.values, ""
+    metres, system = to_utm(found.values)
+    longitude, latitude = found.columns
+    notes.append(
+        f"Positions are in {system.name}, from the longitudes in {longitude!r} and the latitudes "
+        f"in {latitude!r}."
+    )
+    return metres, system.to_string()
 
 
 def _earlier_copies(dataset: xr.Dataset, first_models: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def _free_name(name: str, table: pd.DataFrame) -> str:
 def _speak_of_field_trees_as_held_out(trees: pd.DataFrame, held_out: pd.DataFrame) -> None:
     """What a model says of its own training trees is no evidence, so that gives way."""
     in_field = trees["named_by"] == "field"
-    trees.loc[in_field & (trees["most_probable"] != trees["final_species"]), "why"] = ""
+    explained = trees["most_probable"].copy()
     trees.loc[in_field, ["plausible", "check"]] = ""
     trees.loc[in_field, "probability"] = np.nan
     rows, chances = held_out.index, held_out.to_numpy()
@@ -48,3 +48,5 @@ def _speak_of_field_trees_as_held_out(trees: pd.DataFrame, held_out: pd.DataFram
     trees.loc[rows, "most_probable"] = held_out.idxmax(axis=1)
     own = held_out.columns.get_indexer(trees.loc[rows, "final_species"])
     trees.loc[rows, "probability"] = chances[np.arange(len(rows)), own]
+    upheld = (explained == trees["final_species"]) & (trees["most_probable"] == explained)
+    trees.loc[in_field & ~upheld, "why"] = ""
