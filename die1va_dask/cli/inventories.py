@@ -76,7 +76,7 @@ def _take(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, An
             taken = take_inventory(stand, cube, predictions, of_folds)
             taken = _draft(taken, stand, files, title=out.resolve().name)
             files.finish(fitted_on)
-            lines.extend(_inventory_lines(taken, stand.notes, said=cube.attrs["warnings"]))
+            lines.extend(_inventory_lines(taken, said=cube.attrs["warnings"]))
 
         run_study(study, folder, report=report)
     if not folder.published:
@@ -90,19 +90,19 @@ def _draft(taken: Inventory, stand: Stand, files: InventoryFiles, title: str) ->
     if has_map(taken):
         more = write_points(taken, stand.dataset, files.draft(names.POINTS_NAME))
         taken = replace(taken, warnings=[*taken.warnings, *more])
-    files.add_tables(taken, stand.notes)
+    files.add_tables(taken)
     page = render_inventory(taken, stand.dataset, title)
     files.draft(names.PAGE_NAME).write_text(page, encoding="utf-8", errors="replace")
     return taken
 
 
-def _inventory_lines(taken: Inventory, notes: list[str], said: list[str]) -> Iterator[str]:
+def _inventory_lines(taken: Inventory, said: list[str]) -> Iterator[str]:
     by = taken.trees["named_by"]
     yield (
         f"\nInventory of {counted(len(by), 'tree')}: {sum(by == 'field'):,} named in the field, "
         f"{sum(by == 'model'):,} by the model, and {sum(by == ''):,} left unnamed."
     )
-    yield from notes
+    yield from taken.notes
     if expected := taken.expected:
         yield (
             f"Expected accuracy of the model's {counted(expected.trees, 'name')}: "

@@ -32,6 +32,7 @@ def made_up(count=60, species=SPECIES, crs="", **columns):
         expected=Accuracy(int((trees["named_by"] == "model").sum()), 0.74, 0.66, 0.81),
         held_out=Accuracy(len(labelled), 0.85, 0.82, 0.88),
         warnings=["The trees without field names are smaller than those with them."],
+        notes=["Each tree's dbh is from the column 'D', in cm."],
     )
     forest = simulate_forest(_PICTURES, cylinders=300)
     pictures = np.resize([picture_of_qsm(tree.qsm) for tree in forest], count)

@@ -88,6 +88,7 @@ def test_it_leads_with_the_counts_and_the_accuracy_to_expect(page, show):
     assert "74% of the model's 24 names" in page.locator(".answer").inner_text()
     assert "85% (82% to 88%)" in page.locator(".answer + p").inner_text()
     assert inventory.warnings[0] in page.locator(".warning").first.inner_text()
+    assert page.get_by_text(inventory.notes[0]).is_visible()
     assert page.locator("a[href='report.html']").count() == 1
     first = inventory.composition.iloc[0]
     interval = f"{first.stems:.0f} ({first.stems_low:.0f} to {first.stems_high:.0f})"

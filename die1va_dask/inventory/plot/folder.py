@@ -50,7 +50,7 @@ class InventoryFiles:
         current = MODEL_NAME in self._untouched and self._record.get("fitted_on") == fitted_on
         return self._folder / MODEL_NAME if current else None
 
-    def add_tables(self, inventory: Inventory, notes: list[str]) -> None:
+    def add_tables(self, inventory: Inventory) -> None:
         composition = inventory.composition.round(_DECIMALS)
         write_csv(inventory.trees, self.draft(TREES_NAME))
         write_csv(composition, self.draft(COMPOSITION_NAME))
@@ -59,7 +59,7 @@ class InventoryFiles:
             "to visit": inventory.to_visit,
             "doubted field names": inventory.doubted,
             "accuracy": _accuracy_table(inventory),
-            "notes": pd.DataFrame({"note": [*inventory.warnings, *notes]}),
+            "notes": pd.DataFrame({"note": [*inventory.warnings, *inventory.notes]}),
         }
         write_workbook(inventory.trees, self.draft(WORKBOOK_NAME), None, sheets, sheet="trees")
 

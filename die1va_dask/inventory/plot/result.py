@@ -7,7 +7,6 @@ import pandas as pd
 
 TOTALS = {"stems": "", "basal_area": "m²", "volume": "m³"}
 """What is summed for each species, and its unit."""
-ALL_SPECIES = "(all)"
 NOT_NAMED = "(unnamed)"
 
 
@@ -40,4 +39,5 @@ class Inventory:
     held_out: Accuracy
     """On the labelled trees."""
     warnings: list[str]
-    """Whole sentences."""
+    notes: list[str]
+    """What was counted, and which columns were taken. Both hold whole sentences."""

@@ -141,6 +141,7 @@ def _unit_of(name: str, column: str, values: np.ndarray, known: pd.DataFrame) ->
 def _is_lifelike(name: str, values: np.ndarray, known: pd.DataFrame, leeway: float) -> bool:
     """Whether the median tree could be a real one, judged by its other measures if it has them."""
     own = pd.Series(values).where(values > 0)
+    checks: list[tuple[pd.Series, float, float]]
     if name == "height":
         checks = [(own, 1.3, 120)]
     elif name == "dbh":

@@ -59,6 +59,7 @@ def take_inventory(
             *cautions(stand, trees, species[len(classes) :], forests),
             *cube.attrs["warnings"],
         ],
+        stand.notes,
     )
 
 

@@ -33,6 +33,9 @@ function pick(row) {
   byId("facts").replaceChildren(
     ...facts.flatMap(([term, text]) => [element("dt", term), element("dd", text)]),
   );
+  const reasons = trees.why[row].split(" | ").filter(Boolean);
+  byId("reasons").replaceChildren(...reasons.map((reason) => element("li", reason)));
+  byId("why").hidden = !reasons.length;
   if (inventory.views.length) treePlot.showPicked();
   else byId("all-trees").selectedIndex = row;
 }
@@ -81,7 +84,6 @@ function factsOf(row) {
     ["DBH", measure(tree.dbh, "cm", 100)],
     ["Volume", measure(tree.volume, "m³")],
     ["x, y", tree.position],
-    ["Why", tree.why],
   ];
 }
 
