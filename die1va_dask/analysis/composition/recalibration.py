@@ -16,7 +16,7 @@ from scipy.special import log_softmax, softmax
 from die1va_dask.analysis.composition.laplace import Likelihood, Posterior, fit_posterior
 
 _LEAST_PROBABILITY = 1e-4  # No model's probabilities mean much below this.
-_SHARPNESS_SD, _CHANGE_SD, _OFFSET_SD, _SLOPE_SD = 0.5, 0.2, 1.0, 0.4
+_SHARPNESS_SD, _CHANGE_SD, _OFFSET_SD, _SLOPE_SD = 0.5, 0.3, 1.0, 0.7
 
 
 class Recalibration:
