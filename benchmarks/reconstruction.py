@@ -32,7 +32,7 @@ def measure() -> Iterator[Figure]:
 
 def _all_features(points: np.ndarray) -> None:
     sighting = sight_tree(points)  # Once for both, as in every command
-    compute_features(model_tree(sighting).qsm)
+    compute_features(model_tree(sighting))
     features_from_sighting(sighting)
 
 
@@ -68,7 +68,7 @@ def _known_trees(peer: Peer) -> Iterator[Figure]:
         points = scan_from_ground(truth, seed=1)
         model, taken = peer(points)
         seconds += taken, best_of(partial(reconstruct, points), 1)
-        ours.append(_errors(reconstruct(points).qsm, truth))
+        ours.append(_errors(reconstruct(points), truth))
         theirs.append(_errors(model, truth))
 
     work = "Cloud to QSM, simulated scans of the `wytham14` models"

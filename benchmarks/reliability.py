@@ -42,7 +42,7 @@ def agreement(one: np.ndarray, other: np.ndarray, shift: float, power: int = 1) 
 
 
 def features_of_cloud(points: np.ndarray) -> np.ndarray:
-    return np.append(compute_features(reconstruct(points).qsm), compute_shape_features(points))
+    return np.append(compute_features(reconstruct(points)), compute_shape_features(points))
 
 
 def _real_trees() -> tuple[np.ndarray, ...]:
@@ -67,7 +67,7 @@ def _simulated_trees() -> tuple[np.ndarray, ...]:
     rows = []
     for number, tree in enumerate(simulate_forest(_SIMULATED_TREES, cylinders=3000, seed=7)):
         points = scan_from_ground(tree.qsm, step=0.12, foliage=Foliage() if number % 2 else None)
-        rows.append((compute_features(tree.qsm), compute_features(reconstruct(points).qsm)))
+        rows.append((compute_features(tree.qsm), compute_features(reconstruct(points))))
     return tuple(map(np.array, zip(*rows, strict=True)))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from die1va_dask.clouds.faults import why_fragment
 from die1va_dask.clouds.strays import without_strays
@@ -14,6 +15,10 @@ from die1va_dask.errors import InputError
 class Cloud:
     name: str
     points: np.ndarray  # n × 3, float64, in metres; z is up
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        """So that a cloud serves wherever its points do."""
+        return np.array(self.points, dtype, copy=copy)
 
 
 @dataclass(frozen=True, eq=False)

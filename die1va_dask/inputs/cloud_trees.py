@@ -76,6 +76,5 @@ def _sample(path: Path, points: np.ndarray, reconstruction: Reconstruction | Non
     if reconstruction is None:
         x, y, _ = np.median(points[heights < _FOOT], axis=0)
         return sample._replace(x=x, y=y)
-    qsm, fit = reconstruction
-    x, y, _ = qsm.position
-    return sample._replace(x=x, y=y, resolution=qsm.resolution, fit=fit)
+    x, y, _ = reconstruction.position
+    return sample._replace(x=x, y=y, resolution=reconstruction.resolution, fit=reconstruction.fit)

@@ -79,11 +79,11 @@ def test_features_are_those_of_the_qsm_and_then_of_the_points(die1va, scans):
     write_folder("scans", scans[:2])
     store = extract_features("scans")
     [cloud] = read_clouds("scans/sim0002.laz")
-    qsm, fit = reconstruct(cloud.points)
+    qsm = reconstruct(cloud)
     expected = [*catalogue.compute_features(qsm), *compute_shape_features(cloud.points)]
     np.testing.assert_allclose(store["features"].values[1], expected, rtol=1e-9)
     assert tuple(store["feature"].values[:13_567]) == catalogue.feature_names()
-    assert store["fit"].values[1] == fit
+    assert store["fit"].values[1] == qsm.fit
     assert 0.01 < store["point_spacing"].values[1] < 0.1
     assert store["x"].values[1] == pytest.approx(TREES[1].qsm.position[0] + MAP[0], abs=0.3)
 

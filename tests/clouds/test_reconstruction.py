@@ -35,7 +35,7 @@ def measures(qsm):
 
 
 def assert_like(points, tree, *, volume=0.15):
-    errors = measures(reconstruct(points).qsm) / measures(tree) - 1
+    errors = measures(reconstruct(points)) / measures(tree) - 1
     assert (np.abs(errors) < (0.025, 0.04, volume)).all(), errors
 
 
@@ -86,7 +86,7 @@ def test_a_forked_tree_has_both_stems_and_the_thicker_ones_diameter(tree):
     stems = leaning(tree, 8), leaning(smooth_tree(15.0, seed=4), -10)
     points = np.vstack([scan_from_ground(stem, step=0.12) for stem in stems])
 
-    _, diameter, volume = measures(reconstruct(points).qsm)
+    _, diameter, volume = measures(reconstruct(points))
 
     assert diameter == pytest.approx(measures(stems[0])[1], rel=0.04)
     assert volume == pytest.approx(sum(measures(stem)[2] for stem in stems), rel=0.1)
@@ -100,12 +100,12 @@ def test_unclassified_ground_is_neither_height_nor_wood(tree, scan, slope):
     points = np.vstack([scan, ground])
 
     assert_like(points, tree)
-    qsm = reconstruct(points).qsm
+    qsm = reconstruct(points)
     assert qsm.start[qsm.order > 0, 2].min() > 5
 
 
 def test_twigs_do_not_swell_with_leaves(tree):
-    qsm = reconstruct(scan_from_ground(tree, step=0.12, foliage=Foliage(200, 0.04))).qsm
+    qsm = reconstruct(scan_from_ground(tree, step=0.12, foliage=Foliage(200, 0.04)))
     assert np.median(np.delete(qsm.radius, qsm.parent[1:])) < 0.008
 
 
@@ -113,9 +113,9 @@ def test_from_the_air_the_stem_is_guessed_and_the_fit_says_so(tree):
     points = scan_from_air(tree, density=40, foliage=Foliage())
     points = np.vstack([points, tree.position + np.array([1.5, 0, 0])])  # A hit on undergrowth
 
-    qsm, fit = reconstruct(points)
+    qsm = reconstruct(points)
 
-    assert fit == 0
+    assert qsm.fit == 0
     assert qsm.height == pytest.approx(tree.height, rel=0.05)
     assert np.linalg.norm(qsm.position[:2] - points[:, :2].mean(axis=0)) < 1
     assert 0.5 < measures(qsm)[1] / measures(tree)[1] < 2
@@ -128,9 +128,9 @@ def test_the_order_of_points_changes_nothing_and_the_model_moves_with_them(scan)
 
     here, there = reconstruct(scan), reconstruct(moved)
 
-    np.testing.assert_array_equal(there.qsm.parent, here.qsm.parent)
-    np.testing.assert_allclose(there.qsm.start, turn.apply(here.qsm.start) + shift, 0, 1e-3)
-    np.testing.assert_allclose(there.qsm.radius, here.qsm.radius, atol=1e-4)
+    np.testing.assert_array_equal(there.parent, here.parent)
+    np.testing.assert_allclose(there.start, turn.apply(here.start) + shift, 0, 1e-3)
+    np.testing.assert_allclose(there.radius, here.radius, atol=1e-4)
     assert there.fit == pytest.approx(here.fit, abs=1e-3)
 
 
@@ -165,12 +165,12 @@ def tube(radius, height, count=60_000, noise=0.003):
     ids=["fluted", "thickening upwards", "a thick snag"],
 )
 def test_unusual_stems_are_measured(radius, height, diameter):
-    assert measures(reconstruct(tube(radius, height)).qsm)[1] == pytest.approx(diameter, rel=0.05)
+    assert measures(reconstruct(tube(radius, height)))[1] == pytest.approx(diameter, rel=0.05)
 
 
 def test_a_dense_round_crown_is_not_taken_for_a_stem():
-    qsm, fit = reconstruct(tube(lambda angle, z: 2 - z / 6, 12, count=20_000, noise=0.04))
-    assert fit < 0.2
+    qsm = reconstruct(tube(lambda angle, z: 2 - z / 6, 12, count=20_000, noise=0.04))
+    assert qsm.fit < 0.2
     assert measures(qsm)[1] < 0.5
 
 
@@ -180,15 +180,15 @@ def test_a_piece_of_a_thicker_neighbour_is_not_the_stem(tree, scan):
 
 def test_a_stem_thickens_below_where_it_shows(tree, scan):
     ground = np.random.default_rng(0).uniform(0, (1, 1, 0.1), (20, 3))
-    qsm, fit = reconstruct(np.vstack([scan[scan[:, 2] > 6], ground]))
+    qsm = reconstruct(np.vstack([scan[scan[:, 2] > 6], ground]))
     assert measures(qsm)[1] == pytest.approx(measures(tree)[1], rel=0.1)
-    assert fit < 0.7
+    assert qsm.fit < 0.7
 
 
 @pytest.mark.parametrize("stray", [(3000, 0, 5), (0, 0, -15), (3, 0, 70), (-5e5, -6e6, -30)])
 def test_a_far_stray_changes_nothing(scan, stray):
     with_stray = reconstruct(np.vstack([scan, stray]))
-    np.testing.assert_array_equal(with_stray.qsm.radius, reconstruct(scan).qsm.radius)
+    np.testing.assert_array_equal(with_stray.radius, reconstruct(scan).radius)
 
 
 def odd_clouds():
@@ -205,10 +205,10 @@ def odd_clouds():
 
 @pytest.mark.parametrize("points", list(odd_clouds()))
 def test_odd_clouds_give_a_model_of_their_height(points):
-    qsm, fit = reconstruct(points)
+    qsm = reconstruct(points)
 
     assert qsm.height == pytest.approx(np.ptp(points[:, 2]), abs=0.3)
-    assert 0 <= fit <= 1
+    assert 0 <= qsm.fit <= 1
     assert np.isfinite(compute_features(qsm)).any()
 
 
@@ -241,7 +241,7 @@ def test_scans_of_real_models(shared):
     errors = []
     for file in files[:7]:
         [truth] = read_qsms(file)
-        errors.append(measures(reconstruct(scan_from_ground(truth)).qsm) / measures(truth) - 1)
+        errors.append(measures(reconstruct(scan_from_ground(truth))) / measures(truth) - 1)
     assert (np.median(np.abs(errors), axis=0) < (0.02, 0.05, 0.15)).all()
 
 
@@ -258,6 +258,6 @@ def test_scans_of_real_models(shared):
 )
 def test_real_scans(shared, name, stem_shows):
     for cloud in read_clouds(shared / "data/clouds" / name):
-        qsm, fit = reconstruct(cloud.points)
+        qsm = reconstruct(cloud)
         assert qsm.height == pytest.approx(np.ptp(cloud.points[:, 2]), rel=0.05)
-        assert fit > 0.5 if stem_shows else fit < 0.1
+        assert qsm.fit > 0.5 if stem_shows else qsm.fit < 0.1

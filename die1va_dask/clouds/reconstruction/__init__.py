@@ -5,13 +5,15 @@ from it (`paths`, `pieces`), and becomes branching nodes (`skeleton`, `branching
 (`limbs`, `wood`). That is done twice, with `revising` in between.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from die1va_dask.clouds.reconstruction.branching import find_branches
-from die1va_dask.clouds.reconstruction.cylinders import cut_into_cylinders, link_nodes
+from die1va_dask.clouds.reconstruction.cylinders import (
+    Reconstruction,
+    cut_into_cylinders,
+    link_nodes,
+)
 from die1va_dask.clouds.reconstruction.limbs import measure_limbs
 from die1va_dask.clouds.reconstruction.pieces import Crown, trace_crown
 from die1va_dask.clouds.reconstruction.revising import revise_pieces
@@ -21,17 +23,10 @@ from die1va_dask.clouds.reconstruction.wood import Wood, give_thickness
 from die1va_dask.clouds.sighting import Sighting, sight_tree
 from die1va_dask.clouds.sighting.scale import Scale
 from die1va_dask.clouds.thinning import Voxels, thin
-from die1va_dask.qsm.model import QSM
-
-
-class Reconstruction(NamedTuple):
-    qsm: QSM
-    fit: float
-    """The share of the volume whose radius was measured on the points, rather than inferred."""
 
 
 def reconstruct(points: ArrayLike) -> Reconstruction:
-    """The cylinder model of one tree, from n × 3 points in metres with z up."""
+    """The cylinder model of one tree, from its cloud or from n × 3 points in metres with z up."""
     return model_tree(sight_tree(points))
 
 
@@ -44,9 +39,7 @@ def model_tree(sighting: Sighting) -> Reconstruction:
     draft = _model_wood(fine, voxels, stem, crown, scale)
     wood = _model_wood(fine, voxels, stem, revise_pieces(crown, draft, scale.step), scale)
 
-    links = link_nodes(wood)
-    qsm = cut_into_cylinders(links, scale.step, sighting.pose)
-    return Reconstruction(qsm, links.measured_share())
+    return cut_into_cylinders(link_nodes(wood), scale.step, sighting.pose)
 
 
 def _model_wood(fine: np.ndarray, voxels: Voxels, stem: Stem, crown: Crown, scale: Scale) -> Wood:

@@ -1,5 +1,6 @@
 """Join each node to its parent by a cylinder, or by several across a gap."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,14 @@ from die1va_dask.qsm.writing import FORMAT
 
 _MOST_BURIED = 0.8  # Of a side branch's first link, inside the wood that bears it
 _LONGEST = 2.0  # Steps, of one cylinder
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reconstruction(QSM):
+    """A QSM that was fitted to points."""
+
+    fit: float
+    """The share of the volume whose radius was measured on the points, rather than inferred."""
 
 
 class Links(NamedTuple):
@@ -64,7 +73,7 @@ def _smoothed_centres(wood: Wood) -> np.ndarray:
     return centres
 
 
-def cut_into_cylinders(links: Links, step: float, pose: Pose) -> QSM:
+def cut_into_cylinders(links: Links, step: float, pose: Pose) -> Reconstruction:
     counts = 1 + (links.length / (_LONGEST * step)).astype(np.int64)
     link = np.repeat(np.arange(len(counts)), counts)
     last = counts.cumsum() - 1
@@ -76,7 +85,7 @@ def cut_into_cylinders(links: Links, step: float, pose: Pose) -> QSM:
     parent, continues = rows - 1, np.ones(len(rows), bool)
     parent[first[1:]] = last[links.parent[1:]]
     continues[first[1:]] = links.continues[1:]
-    return QSM(
+    return Reconstruction(
         radius=links.radius[link],
         length=length,
         start=pose.restore_points(start),
@@ -85,4 +94,5 @@ def cut_into_cylinders(links: Links, step: float, pose: Pose) -> QSM:
         branch=np.unique(root_of(np.where(continues, parent, -1)), return_inverse=True)[1],
         order=sum_to_root(parent, (~continues).astype(np.int64)),
         format=FORMAT,
+        fit=links.measured_share(),
     )

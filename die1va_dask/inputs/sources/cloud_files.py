@@ -115,7 +115,7 @@ class _Features:
         sighting, reconstruction = sight_tree(points), None
         if self.of_qsm:
             reconstruction = model_tree(sighting)
-            row[:first_shape] = catalogue.compute_features(reconstruction.qsm, self.of_qsm)
+            row[:first_shape] = catalogue.compute_features(reconstruction, self.of_qsm)
         if self.of_shape:
             row[first_shape:] = catalogue.features_from_sighting(sighting, self.of_shape)
         return row[self.columns], reconstruction

@@ -63,15 +63,15 @@ def reconstruct_files(
 
 
 def _qsm_text(points: np.ndarray) -> tuple[QSMText, Reconstruction]:
-    qsm, fit = reconstruction = reconstruct(points)
+    qsm = reconstruct(points)
     sizes = derive_tables(qsm, crown=False).attributes
     measures = dict(zip("xyz", qsm.position, strict=True)) | {
         "height_m": sizes["TreeHeight"],
         "dbh_m": sizes["DBHcyl"],
         "volume_m3": sizes["TotalVolume"] / _LITRES_IN_A_CUBIC_METRE,
-        "fit": fit,
+        "fit": qsm.fit,
     }
-    return QSMText(as_csv(qsm), measures), reconstruction
+    return QSMText(as_csv(qsm), measures), qsm
 
 
 def _trees_table(folder: QSMFolder) -> pd.DataFrame:
