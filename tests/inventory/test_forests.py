@@ -42,7 +42,7 @@ def covers(forests, species):
 @pytest.mark.parametrize("prior", [SHARES, np.ones(3)], ids=["calibrated", "tilted to the rare"])
 def test_intervals_cover_and_beat_the_labels_alone(prior):
     covered, widths = [], []
-    for seed in range(20):
+    for seed in range(50):
         rng, species, sizes, features, logs = forest(seed)
         hidden = rng.random(len(species)) < 0.6
         forests = drawn(softmax(logs + np.log(prior), axis=1), species, hidden, sizes, features)
@@ -105,7 +105,7 @@ def test_a_shrub_is_not_credited_with_great_trees():
 def test_recalibration_matches_a_plain_fit():
     _, species, sizes, _, logs = forest(3, 150)
     probabilities, size = softmax(logs, axis=1), np.log(sizes)[:, None]
-    prior_mean, prior_sd = np.eye(8)[0], np.array([0.5, 0.2, 1, 1, 1, 0.4, 0.4, 0.4])
+    prior_mean, prior_sd = np.eye(8)[0], np.array([0.5, 0.3, 1, 1, 1, 0.7, 0.7, 0.7])
 
     def loss(p):
         odds = (p[0] + p[1] * size) * np.log(probabilities + 1e-4) + p[2:5] + p[5:] * size
