@@ -68,7 +68,9 @@ def _draw(
         command("inventory", table, "--id", "Tree_ID", "--ignore", NO_TRAITS, "-o", folder)
         named = pd.read_csv(folder / "trees.csv")
         composition = pd.read_csv(folder / "composition.csv", index_col="species")
-        expected, held_out = pd.read_excel(folder / "inventory.xlsx", "accuracy")["share"]
+        expected, held_out = pd.read_excel(
+            folder / "inventory.xlsx", "accuracy", engine="calamine"
+        )["share"]
     right = named["final_species"] == trees["species"].to_numpy()
     real = right[named["named_by"] == "model"].mean()
     accuracy = {"On the labelled": held_out, "Expected": expected, "Real": real}

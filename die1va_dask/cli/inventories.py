@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from die1va_dask.cli.terminal import say
 from die1va_dask.inputs.generated import Generated
 from die1va_dask.inventory.plot import folder as names
 from die1va_dask.inventory.plot.folder import InventoryFiles, refuse_inputs_among_outputs
-from die1va_dask.inventory.plot.models import fold_probabilities, model_of_study
+from die1va_dask.inventory.plot.model import model_of_study
+from die1va_dask.inventory.plot.opinions import fold_opinions
 from die1va_dask.inventory.plot.planning import plan_inventory, with_sizes_measured
 from die1va_dask.inventory.plot.points import has_map, write_points
 from die1va_dask.inventory.plot.result import TOTALS, Inventory
@@ -26,9 +28,10 @@ from die1va_dask.inventory.plot.taking import name_stand, take_inventory
 from die1va_dask.report.inventory import render_inventory
 from die1va_dask.report.wording import percent, with_interval
 from die1va_dask.store.outputs import Replacement
+from die1va_dask.study.folder import RunFolder
 from die1va_dask.study.names import REPORT_NAME
 from die1va_dask.study.running import run_study
-from die1va_dask.study.study import MethodChoice
+from die1va_dask.study.study import MethodChoice, Study
 from die1va_dask.study.workflow import Workflow
 from die1va_dask.study.workflow_run import load_into_run
 from die1va_dask.tables.text import counted, listing
@@ -56,44 +59,45 @@ def inventory(
 
 
 def _take(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, Any]) -> None:
-    lines: list[str] = []
     with run_folder(out, settings) as folder:
         dataset = load_into_run(workflow, folder)
         stand = select_stand(dataset, workflow.cohort, {m: settings.get(m) for m in MEASURES})
         study, warnings = plan_inventory(workflow, stand.dataset, dataset)
-        stand.warnings.extend(warnings)
+        stand = replace(stand, warnings=[*stand.warnings, *warnings])
         folder.accept(study, overwrite)
-
-        def report(cube: xr.Dataset, path: Path, outputs: Replacement) -> None:
-            summarise_and_report(cube, path, outputs)
-            if cube["status"].values[0] != "complete":
-                say(f"\nNo inventory was taken, and no result in {out} was replaced.")
-                raise typer.Exit(1)
-            files = InventoryFiles(path, outputs)
-            model, fitted_on = model_of_study(study, files)
-            predictions = name_stand(stand, model, settings["workers"])
-            of_folds = fold_probabilities(study, folder, stand.dataset)
-            taken = take_inventory(stand, cube, predictions, of_folds)
-            taken = _draft(taken, stand, files, title=out.resolve().name)
-            files.finish(fitted_on)
-            lines.extend(_inventory_lines(taken, said=cube.attrs["warnings"]))
-
+        # As the run's report, so that the run and its inventory are replaced together.
+        report = partial(_report_and_inventory, study, folder, stand, settings["workers"])
         run_study(study, folder, report=report)
     if not folder.published:
         raise typer.Exit(1)
-    say("\n".join(lines))
     say(f"\nInventory: {out / names.PAGE_NAME}\nReport: {out / REPORT_NAME}")
 
 
-def _draft(taken: Inventory, stand: Stand, files: InventoryFiles, title: str) -> Inventory:
-    """Gives the inventory with what writing its points added to its warnings."""
+def _report_and_inventory(
+    study: Study,
+    folder: RunFolder,
+    stand: Stand,
+    workers: int | None,
+    cube: xr.Dataset,
+    out: Path,
+    outputs: Replacement,
+) -> None:
+    summarise_and_report(cube, out, outputs)
+    if cube["status"].values[0] != "complete":
+        say(f"\nNo inventory was taken, and no result in {out} was replaced.")
+        raise typer.Exit(1)
+    files = InventoryFiles(out, outputs)
+    model, fitted_on = model_of_study(study, files)
+    opinions = fold_opinions(study, folder, cube, stand.dataset)
+    taken = take_inventory(stand, cube, name_stand(stand, model, workers), opinions)
     if has_map(taken):
-        more = write_points(taken, stand.dataset, files.draft(names.POINTS_NAME))
-        taken = replace(taken, warnings=[*taken.warnings, *more])
+        of_points = write_points(taken, stand.dataset, files.draft(names.POINTS_NAME))
+        taken = replace(taken, warnings=[*taken.warnings, *of_points])
     files.add_tables(taken)
-    page = render_inventory(taken, stand.dataset, title)
+    page = render_inventory(taken, stand.dataset, out.resolve().name)
     files.draft(names.PAGE_NAME).write_text(page, encoding="utf-8", errors="replace")
-    return taken
+    files.finish(fitted_on)
+    say("\n".join(_inventory_lines(taken, said=cube.attrs["warnings"])))
 
 
 def _inventory_lines(taken: Inventory, said: list[str]) -> Iterator[str]:

@@ -130,7 +130,7 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
     dataset = dataset if kept.all() else dataset.isel(sample=kept)
     places, sizes = find_positions(dataset, options.position).metres, _sizes(dataset, options)
     dataset = dataset.assign_coords(
-        group=("sample", _groups(dataset, places, options)),
+        group=("sample", groups_of(dataset, places, options)),
         excluded=("feature", _excluded_features(dataset, options.exclude_features)),
     )
     return Cohort(dataset, places, sizes, left_out, options, repeats[kept])
@@ -230,7 +230,7 @@ def _excluded_features(dataset: xr.Dataset, patterns: tuple[str, ...]) -> np.nda
     return excluded
 
 
-def _groups(dataset: xr.Dataset, places: np.ndarray, options: CohortOptions) -> np.ndarray:
+def groups_of(dataset: xr.Dataset, places: np.ndarray, options: CohortOptions) -> np.ndarray:
     """Groups from a column, the ids and blocks. Trees linked by any of them stay together."""
     trees = dataset["tree_id"].values
     sources = [dataset["group"].values] if any(dataset["group"].values) else []

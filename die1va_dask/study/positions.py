@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from die1va_dask.analysis.places import are_spread_out
@@ -13,6 +12,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.inputs.columns.identifier_values import map_coordinates
 from die1va_dask.inputs.columns.identifiers import coordinate_pair
 from die1va_dask.inputs.columns.positions import degrees_to_metres, positions_by_value
+from die1va_dask.inputs.fields.sheet import Sheet
 from die1va_dask.study.columns import text_column
 
 _DEGREES = re.compile("lon|lat|deg", re.IGNORECASE)
@@ -60,9 +60,9 @@ def find_positions(dataset: xr.Dataset, columns: Sequence[str]) -> Positions:
 
 
 def _from_columns(dataset: xr.Dataset, columns: Sequence[str]) -> Positions:
-    texts = [pd.Series(text_column(dataset, name, "position")) for name in columns]
-    numbers = [pd.to_numeric(text.str.replace(",", "."), errors="coerce") for text in texts]
-    values, names = np.column_stack(numbers).astype(float), tuple(map(str, columns))
+    names = tuple(map(str, columns))
+    sheet = Sheet("", (), (), {name: text_column(dataset, name, "position") for name in names})
+    values = np.column_stack([sheet.numbers(name) for name in names])
     # A GIS calls longitude and latitude X and Y, and then only their values show the unit.
     like_degrees = all(map(_DEGREES.search, names)) or len(map_coordinates(values)) == 2
     if not like_degrees or (abs(values) > 180).any() or np.isnan(values).all(axis=0).any():

@@ -262,7 +262,7 @@ def test_degrees_land_in_their_place_on_the_earth(die1va, headers):
     table[list(headers)] = degrees
     out = die1va("inventory", *save(table, 100), "--folds", 2, "-o", "inv").out
     _, points, system = read_points("inv/trees.gpkg")
-    assert system == "EPSG:32635" and "UTM zone 35N" in out
+    assert system == "EPSG:32635" and system in out
     back = Transformer.from_crs(system, "EPSG:4326", always_xy=True).transform(*points.T)
     np.testing.assert_allclose(np.transpose(back), degrees, atol=1e-7)
 

@@ -7,7 +7,8 @@ import pytest
 from die1va_dask import InputError
 from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.options import InputOptions
-from die1va_dask.inventory.plot.sizes import tree_sizes
+from die1va_dask.inventory.plot.sizes import basal_area, tree_sizes
+from die1va_dask.inventory.plot.slips import find_slips
 
 HEIGHT = np.array([12.5, 18.25, 24.5, 9.75, 30.5, 21.125])
 DBH = HEIGHT / [80, 70, 60, 110, 55, 75]
@@ -57,6 +58,8 @@ def test_a_column_that_is_no_feature_still_counts(sizes_of):
         ({"height": HEIGHT / 0.3048, "dbh": DBH / 0.0254}, "no unit that its values make clear"),
         ({"dbh": DBH * 300}, "no unit that its values make clear"),
         ({"dbh_tls": DBH, "dbh_field": DBH * 1.01}, "could be dbh_tls, dbh_field"),
+        ({"height_ft": HEIGHT / 0.3048, "dbh": DBH / 0.0254}, "'height_ft' is not metric"),
+        ({"height": HEIGHT * 10, "dbh": DBH * 100}, "no unit that its values make clear"),
         ({"height": HEIGHT}, "no column is named like it"),
     ],
 )
@@ -79,3 +82,38 @@ def test_the_user_settles_it(sizes_of):
 def test_a_code_for_a_gap_is_no_size(sizes_of):
     sizes = sizes_of({"height": HEIGHT, "dbh": np.r_[-999, 0, DBH[2:]]})
     assert sizes.values["dbh"].isna().tolist() == [True, True, False, False, False, False]
+
+
+def test_a_girth_is_not_taken_for_a_diameter(sizes_of):
+    sizes = sizes_of({"height": HEIGHT, "Girth (cm)": 100 * np.pi * DBH}, dbh="Girth (cm)")
+    assert sizes.values["dbh"].to_numpy() == pytest.approx(DBH)
+
+
+def real_trees(count=200):
+    rng = np.random.default_rng(0)
+    height = rng.uniform(5, 35, count)
+    dbh = height / rng.lognormal(np.log(80), 0.2, count)
+    volume = basal_area(dbh) * height * rng.lognormal(np.log(0.7), 0.2, count)
+    return pd.DataFrame({"height": height, "dbh": dbh, "volume": volume})
+
+
+@pytest.mark.parametrize(
+    ("measure", "factor"),
+    [("dbh", 10), ("dbh", 0.1), ("dbh", 100), ("height", 10), ("volume", 1000), ("volume", 1e-3)],
+)
+def test_a_slip_is_found_in_its_own_measure(measure, factor):
+    sizes = real_trees()
+    sizes.loc[:29, measure] *= factor
+    impossible = find_slips(sizes).impossible
+    assert impossible.sum().sum() == impossible[measure][:30].sum() >= 29
+
+
+def test_a_snag_is_counted():
+    sizes = real_trees()
+    sizes.loc[0] = 5, 0.6, 1.2
+    slips = find_slips(sizes)
+    assert not (slips.impossible | slips.odd).any(axis=None)
+    # Without its volume, it could as well be a slip.
+    slips = find_slips(sizes.assign(volume=np.nan))
+    assert not slips.impossible.any(axis=None)
+    assert slips.odd.sum(axis=None) == slips.odd.loc[0, "dbh"] == 1

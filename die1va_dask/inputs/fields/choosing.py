@@ -67,7 +67,9 @@ def unseen_categories(sheet: Sheet, seen: Sequence[FieldFeature]) -> dict[str, n
     """For each column of categories, each row's if it is not among `seen`, and else nothing."""
     unseen = {}
     for column in columns_of(each for each in seen if each.category is not None):
+        if (header := sheet.header(column)) is None:
+            continue  # An exported table has the categories as features already.
         known = {spelling_key(each.category or "") for each in seen if each.column == column}
-        cells = sheet.categories(sheet.header(column) or column)
+        cells = sheet.categories(header)
         unseen[column] = np.where([spelling_key(cell) in known for cell in cells], "", cells)
     return unseen

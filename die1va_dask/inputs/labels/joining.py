@@ -28,6 +28,7 @@ _SAME_HEIGHT_RATIO = 1.25
 _ONE_TREE_HEIGHT_RATIO = 1.1  # the trees of even a plantation differ by more
 
 _UNLABELLED = Label("", "", {})
+_UNMATCHED = "that matched no tree"
 
 
 def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | None) -> xr.Dataset:
@@ -98,6 +99,11 @@ def label_rows(table: xr.Dataset, labels: Labels) -> xr.Dataset:
             )
     notes = _plot_notes(in_other_plots, matched, labels)
     return _labelled(table, trees, matched, labels, trees, notes)
+
+
+def notes_of_unmatched_ids(dataset: xr.Dataset) -> list[str]:
+    """What was said, as its labels were joined, of the trees that the data lack."""
+    return [note for note in dataset.attrs.get("notes", ()) if f" {_UNMATCHED} (" in note]
 
 
 def _match_cut_ids(
@@ -224,7 +230,7 @@ def _match_notes(
     lists = {
         f"Not in {table}": {name: None for name, m in zip(shown, matched, strict=True) if not m},
         f"In {table} without a species": [t for t in found if not labels.trees[t].species],
-        f"Ids in {table} that matched no tree": [t for t in labels.trees if t not in found],
+        f"Ids in {table} {_UNMATCHED}": [t for t in labels.trees if t not in found],
     }
     return notes + [
         f"{what} ({len(items):,}): {listing(items)}" for what, items in lists.items() if items

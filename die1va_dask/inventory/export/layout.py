@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from die1va_dask.inputs.columns.identifiers import coordinate_pair
 from die1va_dask.inputs.contents import meaning_of
-from die1va_dask.inputs.fields.sheet import Sheet
 from die1va_dask.runtime.arrays import BLOCK, read_matrix, row_blocks
+from die1va_dask.study.positions import find_positions
 from die1va_dask.tables.writing import Numbers
 
 FIRST_COLUMNS = ("tree_id", "species", "group", "source")
@@ -55,7 +54,7 @@ def export_layout(dataset: xr.Dataset, each_model: bool) -> tuple[pd.DataFrame, 
 
 def dictionary_of(dataset: xr.Dataset, frame: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
     """A row for each column of the table that `export_layout` gave, in the same order."""
-    units = dict.fromkeys("xy", "m") if _has_own_positions(dataset) else {}
+    units = dict.fromkeys("xy", "m") if find_positions(dataset, ()).measured else {}
     rows = [(name, "", _MEANINGS[name], units.get(name, "")) for name in frame]
     names, families = dataset["feature"].values, dataset["family"].values
     every_name = frozenset(names)
@@ -64,19 +63,11 @@ def dictionary_of(dataset: xr.Dataset, frame: pd.DataFrame, numbers: Numbers) ->
     return pd.DataFrame(rows, columns=DICTIONARY_COLUMNS)
 
 
-def _has_own_positions(dataset: xr.Dataset) -> bool:
-    return bool(np.isfinite(dataset["x"].values).any())
-
-
 def _positions(dataset: xr.Dataset) -> dict[str, np.ndarray]:
-    """As they were measured or, for a table, as it gives them, be that in degrees."""
-    if _has_own_positions(dataset):
-        return {axis: dataset[axis].values for axis in "xy"}
-    sheet = Sheet.of_dataset(dataset, "")
-    pair = coordinate_pair(list(sheet.columns))
-    if pair is None or not all(map(sheet.holds_numbers, pair)):
-        return {}
-    return dict(zip("xy", map(sheet.numbers, pair), strict=True))
+    """As they were measured, or as the user's columns give them, be that in degrees."""
+    found = find_positions(dataset, ())
+    is_known = (found.measured or found.columns) and np.isfinite(found.values).any()
+    return dict(zip("xy", found.values.T, strict=True)) if is_known else {}
 
 
 def _tree_means(matrix: Any, trees: np.ndarray) -> Iterator[np.ndarray]:

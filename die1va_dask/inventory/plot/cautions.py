@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from die1va_dask.analysis.composition.forests import Forests
+from die1va_dask.inputs.labels.joining import notes_of_unmatched_ids
 from die1va_dask.inputs.notes import volume_doubts
 from die1va_dask.inventory.plot.result import NOT_NAMED
 from die1va_dask.inventory.plot.stand import Stand
@@ -17,6 +18,8 @@ def cautions(stand: Stand, trees: pd.DataFrame, rare: list[str], forests: Forest
             f"The totals lack {counted(len(failures), 'scan or model')} that could not be used: "
             f"{listing(failure['source'] for failure in failures)}."
         )
+    for note in notes_of_unmatched_ids(stand.dataset):
+        yield f"The totals lack the field's trees that have no scan or row. {note}."
     if len(copies := trees[trees["same_as"] != ""]):
         yield (
             f"The totals count {counted(len(copies), 'tree')} that may only repeat another "

@@ -9,18 +9,22 @@ _SHOWN_WITH_A_VISIT = ["most_probable", "plausible", "typicality", "x", "y", "he
 
 
 def trees_to_visit(trees: pd.DataFrame) -> pd.DataFrame:
-    """The unnamed trees, and then the names that are most likely to be wrong.
+    """The unnamed trees, those unlike any training tree, and then the weakest names.
 
     The least typical lead, since they may be of a species that the labels lack.
     """
     unnamed = trees[trees["named_by"] == ""].sort_values("typicality", kind="stable")
-    is_weak = (trees["named_by"] == "model") & (trees["probability"] < _WORTH_A_VISIT_BELOW)
-    weak = trees["probability"][is_weak].sort_values(kind="stable")
+    named = trees[trees["named_by"] == "model"].sort_values("probability", kind="stable")
+    unlike = named["check"][named["check"] != ""]
+    weak = named["probability"][named["probability"] < _WORTH_A_VISIT_BELOW].drop(
+        unlike.index, errors="ignore"
+    )
     reasons = [
         *(f"unnamed: {cause}" for cause in unnamed["check"]),
+        *unlike,
         *(f"its name has a probability of {probability:.0%}" for probability in weak),
     ]
-    chosen = trees.loc[[*unnamed.index, *weak.index]]
+    chosen = trees.loc[[*unnamed.index, *unlike.index, *weak.index]]
     first = {
         "visit": np.arange(1, len(chosen) + 1),
         "tree_id": chosen["tree_id"],

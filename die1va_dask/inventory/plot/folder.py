@@ -11,13 +11,13 @@ from die1va_dask.inventory.plot.result import Accuracy, Inventory
 from die1va_dask.runtime.events import Notice, emit
 from die1va_dask.store.model import MODEL
 from die1va_dask.store.outputs import Replacement, keep_copy, refuse_inputs_within
+from die1va_dask.study.names import INVENTORY_RECORD_NAME
 from die1va_dask.tables.writing import write_csv, write_workbook
 
 TREES_NAME, COMPOSITION_NAME = "trees.csv", "composition.csv"
 WORKBOOK_NAME, PAGE_NAME, POINTS_NAME = "inventory.xlsx", "inventory.html", "trees.gpkg"
 MODEL_NAME = "model"
 _NAMES = (TREES_NAME, COMPOSITION_NAME, WORKBOOK_NAME, PAGE_NAME, POINTS_NAME, MODEL_NAME)
-_RECORD_NAME = ".die1va-inventory.json"
 _DECIMALS = 4
 
 
@@ -37,7 +37,7 @@ class InventoryFiles:
         self._drafts: dict[str, Path] = {}
         self._record: dict[str, object] = {}
         with suppress(FileNotFoundError, ValueError, TypeError):
-            self._record = dict(json.loads((folder / _RECORD_NAME).read_bytes()))
+            self._record = dict(json.loads((folder / INVENTORY_RECORD_NAME).read_bytes()))
         self._untouched = {name for name in _NAMES if self._is_as_recorded(name)}
 
     def draft(self, name: str) -> Path:
@@ -69,16 +69,14 @@ class InventoryFiles:
         record.setdefault(MODEL_NAME, self._record.get(MODEL_NAME))
         for name in _NAMES:
             path = self._folder / name
-            if name in self._untouched:
-                if name not in record:
-                    self._outputs.remove(path)
-            elif name in self._drafts and path.exists() and _checksum(path) != record[name]:
-                emit(
-                    Notice(
-                        f"{path} is not as we wrote it, so it is kept as {keep_copy(path).name}."
-                    )
-                )
-        draft = self._outputs.draft(self._folder / _RECORD_NAME)
+            if not path.exists() or _checksum(path) == record.get(name):
+                continue
+            if name not in self._untouched:
+                copy = keep_copy(path)
+                emit(Notice(f"{path} is not as we wrote it, so it is kept as {copy.name}."))
+            if name not in record:
+                self._outputs.remove(path)
+        draft = self._outputs.draft(self._folder / INVENTORY_RECORD_NAME)
         draft.write_text(json.dumps(record | {"fitted_on": fitted_on}))
 
     def _is_as_recorded(self, name: str) -> bool:

@@ -38,13 +38,13 @@ class Layer(NamedTuple):
         return trees[["x", "y"]].to_numpy(float)[self.rows] / self.metres_per_unit
 
 
-def to_utm(degrees: np.ndarray) -> tuple[np.ndarray, "CRS"]:
-    """Longitudes and latitudes of WGS 84 as metres in their median's zone; NaN if too far off."""
-    from pyproj import CRS, Transformer
+def to_utm(degrees: np.ndarray) -> tuple[np.ndarray, str]:
+    """Longitudes and latitudes of WGS 84 as metres in their median's zone, and that zone's code."""
+    from pyproj import Transformer
 
     longitude, latitude = np.nanmedian(degrees, axis=0)
     zone = int((longitude + 180) // 6) % 60 + 1
-    system = CRS.from_epsg((_UTM_NORTH if latitude >= 0 else _UTM_SOUTH) + zone)
+    system = f"EPSG:{(_UTM_NORTH if latitude >= 0 else _UTM_SOUTH) + zone}"
     projection = Transformer.from_crs("EPSG:4326", system, always_xy=True)
     metres = np.column_stack(projection.transform(degrees[:, 0], degrees[:, 1]))
     return np.where(np.isfinite(metres), metres, np.nan), system

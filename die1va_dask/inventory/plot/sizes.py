@@ -27,11 +27,11 @@ class Measure(NamedTuple):
     """The units that a column may be in without saying so. They differ by ten times or more."""
 
 
-_LENGTHS = {"m": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+_LENGTHS = {"m": 1, "dm": 0.1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 _VOLUMES = {"m3": 1, "dm3": 0.001, "l": 0.001, "ft3": 0.3048**3}
 MEASURES = {
     "height": Measure(
-        "TreeHeight", "m", "height|ht|h|hoehe|höhe|hauteur|altura", _LENGTHS, ("m", "cm")
+        "TreeHeight", "m", "height|ht|h|hoehe|höhe|hauteur|altura", _LENGTHS, ("m", "dm", "cm")
     ),
     "dbh": Measure(
         "DBHcyl", "m", "dbh|bhd|dap|dhp|d130?|diam|diameter", _LENGTHS, ("m", "cm", "mm")
@@ -42,7 +42,10 @@ CATALOGUE_FAMILY = "attribute"
 """The family of the `MEASURES`' features."""
 
 _OF_THE_WHOLE_TREE = "(?:tot|total|tree|baum|wood|woody|qsm|tls|cyl|pts|field|measured)*"
+_GIRTH = re.compile(".*(girth|gbh|circ|umfang).*")
+_IMPERIAL = ("ft", "in", "ft3")
 _STATED_UNIT_LEEWAY = 3
+_AGREEMENT = 2  # The ratio within which a field measure and the models' agree
 
 
 class Sizes(NamedTuple):
@@ -53,37 +56,96 @@ class Sizes(NamedTuple):
     warnings: list[str]
 
 
+class _Column(NamedTuple):
+    name: str
+    unit: str
+    values: np.ndarray
+    """In metres, or cubic metres."""
+
+
 def tree_sizes(dataset: xr.Dataset, asked: Mapping[str, str | None], hints: Sequence[str]) -> Sizes:
     """`asked` may give a measure as COL or COL:UNIT. `hints` settle a choice between columns."""
-    sizes = Sizes(pd.DataFrame(index=range(dataset.sizes["sample"])), [], [])
-    features = dataset["feature"].values.tolist()
-    for name, measure in MEASURES.items():
-        own = np.full(len(sizes.values), np.nan)
-        scanned = dataset.attrs["origin"] != "table" and measure.feature in features
-        if scanned:
-            own = _numbers(dataset, measure.feature) * measure.units[measure.feature_unit]
-        sizes.values[name] = own
-        if scanned and not asked.get(name):
+    scanned = _of_scans(dataset)
+    values, notes, warnings = scanned.reindex(columns=list(MEASURES)), [], []
+    for name in MEASURES:
+        if name in scanned and not asked.get(name):
             continue
         try:
-            column, stated = _column_for(name, dataset, asked.get(name), hints)
-            values = _numbers(dataset, column)
-            unit = stated or _unit_of(name, column, values, sizes.values)
+            column = _read_column(name, dataset, asked.get(name), hints, values)
         except InputError as problem:
             if asked.get(name):
                 raise
-            sizes.warnings.append(f"The inventory gives no {name}: {problem}.")
-        else:
-            sizes.values[name] = np.where(values > 0, values * measure.units[unit], own)
-            sizes.notes.append(f"Each tree's {name} is from the column {column!r}, in {unit}.")
-    return sizes
+            warnings.append(f"The inventory gives no {name}: {problem}.")
+            continue
+        given = pd.Series(column.values).where(column.values > 0)
+        values[name] = given.fillna(values[name])
+        notes.append(_whence(name, column, from_scans=name in scanned and given.isna().any()))
+        if name in scanned:
+            warnings += _disagreement(name, column.name, (given / scanned[name]).median())
+    return Sizes(values, notes, warnings)
+
+
+def _of_scans(dataset: xr.Dataset) -> pd.DataFrame:
+    """The measures that were computed from scans or QSMs, if any were."""
+    features = [] if dataset.attrs["origin"] == "table" else dataset["feature"].values.tolist()
+    columns = {
+        name: _numbers(dataset, measure.feature) * measure.units[measure.feature_unit]
+        for name, measure in MEASURES.items()
+        if measure.feature in features
+    }
+    return pd.DataFrame(columns, range(dataset.sizes["sample"]))
+
+
+def _read_column(
+    name: str, dataset: xr.Dataset, asked: str | None, hints: Sequence[str], known: pd.DataFrame
+) -> _Column:
+    column, unit = _column_for(name, dataset, asked, hints)
+    values = _numbers(dataset, column) / (np.pi if _is_girth(name, column) else 1)
+    if not unit and not _unit_in_name(name, column) and (other := _imperial_column(dataset)):
+        raise InputError(
+            f"{column!r} has no unit, and {other!r} is not metric. State it, as in --{name} "
+            f"{column}:{list(MEASURES[name].units)[-1]}"
+        )
+    unit = unit or _unit_of(name, column, values, known)
+    return _Column(column, unit, values * MEASURES[name].units[unit])
+
+
+def _whence(name: str, column: _Column, from_scans: bool) -> str:
+    girths = " of girths" if _is_girth(name, column.name) else ""
+    rest = ", or from its model where that is blank" if from_scans else ""
+    return f"Each tree's {name} is from the column{girths} {column.name!r}, in {column.unit}{rest}."
+
+
+def _disagreement(name: str, column: str, ratio: float) -> list[str]:
+    if not max(ratio, 1 / ratio) > _AGREEMENT:
+        return []
+    return [
+        f"The {name} in {column!r} is typically {ratio:.2g} times that of the trees' models: check "
+        "what it measures, and its unit."
+    ]
+
+
+def _is_girth(name: str, column: str) -> bool:
+    return name == "dbh" and bool(_GIRTH.fullmatch(_squeezed(column)))
+
+
+def _imperial_column(dataset: xr.Dataset) -> str | None:
+    for column in _candidates(dataset):
+        for measure in MEASURES.values():
+            if (match := _named_like(measure, column)) and match[1] in _IMPERIAL:
+                return str(column)
+    return None
+
+
+def _candidates(dataset: xr.Dataset) -> list[str]:
+    return [*dataset["feature"].values, *dataset["field"].values]
 
 
 def _column_for(
     name: str, dataset: xr.Dataset, asked: str | None, hints: Sequence[str]
 ) -> tuple[str, str]:
     """The column, and its unit if the user stated one."""
-    measure, columns = MEASURES[name], [*dataset["feature"].values, *dataset["field"].values]
+    measure, columns = MEASURES[name], _candidates(dataset)
     if asked:
         column, _, unit = asked.rpartition(":")
         if asked in columns or not column:
@@ -121,18 +183,23 @@ def _numbers(dataset: xr.Dataset, column: str) -> np.ndarray:
     return sheet.numbers(column)
 
 
+def _unit_in_name(name: str, column: str) -> str:
+    measure = MEASURES[name]
+    last_word = _squeezed(re.split(r"[\s_.(\[]+", column.strip(" )]"))[-1])
+    unit = match[1] if (match := _named_like(measure, column)) else last_word
+    return unit if unit in measure.units else ""
+
+
 def _unit_of(name: str, column: str, values: np.ndarray, known: pd.DataFrame) -> str:
     """The unit in the column's name or, without one, the only one that gives real trees."""
-    measure = MEASURES[name]
-    in_name = _squeezed(re.split(r"[\s_.(\[]+", column.strip(" )]"))[-1])
-    if match := _named_like(measure, column):
-        in_name = match[1]
-    stated = in_name in measure.units
+    measure, stated = MEASURES[name], _unit_in_name(name, column)
     leeway = _STATED_UNIT_LEEWAY if stated else 1
-    units = [in_name] if stated else measure.unmarked
+    units = [stated] if stated else measure.unmarked
     fitting = [u for u in units if _is_lifelike(name, values * measure.units[u], known, leeway)]
+    if name == "height" and "m" in fitting:
+        return "m"  # Any stand's heights could also be those of saplings, in dm.
     if len(fitting) != 1:
-        doubt = f"cannot be in {in_name}" if stated else "has no unit that its values make clear"
+        doubt = f"cannot be in {stated}" if stated else "has no unit that its values make clear"
         example = f"--{name} {column}:{measure.unmarked[1]}"
         raise InputError(f"{column!r} {doubt}. State it, as in {example}")
     return fitting[0]
@@ -143,7 +210,7 @@ def _is_lifelike(name: str, values: np.ndarray, known: pd.DataFrame, leeway: flo
     own = pd.Series(values).where(values > 0)
     checks: list[tuple[pd.Series, float, float]]
     if name == "height":
-        checks = [(own, 1.3, 120)]
+        checks = [(own, 1.3, 70)]
     elif name == "dbh":
         checks = [(known["height"] / own, 25, 250), (own, 0.02, 1.5)]
     else:

@@ -11,6 +11,7 @@ from die1va_dask.inventory.naming import Predictions, needed_features, predict_t
 from die1va_dask.inventory.plot.cautions import cautions
 from die1va_dask.inventory.plot.checking import doubted_names, trees_to_visit
 from die1va_dask.inventory.plot.composition import composition_table
+from die1va_dask.inventory.plot.opinions import Opinions
 from die1va_dask.inventory.plot.result import Accuracy, Inventory
 from die1va_dask.inventory.plot.sizes import MEASURES
 from die1va_dask.inventory.plot.stand import Stand
@@ -25,58 +26,59 @@ def name_stand(stand: Stand, model: Fitted, workers: int | None) -> Predictions:
 
 
 def take_inventory(
-    stand: Stand, cube: xr.Dataset, predictions: Predictions, of_folds: np.ndarray
+    stand: Stand, cube: xr.Dataset, predictions: Predictions, opinions: Opinions
 ) -> Inventory:
-    """`predictions` are by the `cube`'s first method, and `of_folds` by the models of its folds."""
-    study = cube.isel(method=0)
-    classes = study["species"].values.tolist()
-    held_out = _held_out(study, predictions.table["tree_id"])
-    trees = tree_table(predictions.table, stand.per_tree, held_out)
-
+    """`predictions` and `opinions` are by the `cube`'s first method."""
+    trees = tree_table(predictions.table, stand.per_tree, opinions.held_out)
+    classes = opinions.probabilities.columns.tolist()
     field_names = trees["final_species"].where(trees["named_by"] == "field")
-    species = [*classes, *sorted(set(field_names.dropna()) - set(classes))]
-    labels = pd.Index(species).get_indexer(field_names)
-    probabilities = of_folds.copy()
-    probabilities[held_out.index] = held_out
-    evidence = Evidence(probabilities, labels, trees[list(MEASURES)].to_numpy(), stand.features)
-    named = (trees["named_by"] == "model").to_numpy()[labels < 0]
-    rng = np.random.default_rng(cube.attrs["settings"]["seed"])
-    forests = draw_forests(evidence, ~named, rng)
+    rare = sorted(set(field_names.dropna()) - set(classes))
+    labels = pd.Index([*classes, *rare]).get_indexer(field_names)
 
-    to_visit = trees_to_visit(trees)
-    doubted = doubted_names(trees, held_out)
+    probabilities, others = opinions.probabilities.to_numpy(), trees[labels < 0]
+    evidence = Evidence(probabilities, labels, trees[list(MEASURES)].to_numpy(), stand.features)
+    doubtful = (others["check"] != "").to_numpy()
+    forests = draw_forests(
+        evidence, doubtful, np.random.default_rng(cube.attrs["settings"]["seed"])
+    )
+    names = pd.Index(classes).get_indexer(others["final_species"])
+
+    to_visit, doubted = trees_to_visit(trees), doubted_names(trees, opinions.held_out)
     trees["visit"] = to_visit["visit"].astype("Int64")
     trees.loc[doubted.index, "check"] = list(_doubts(doubted))
     return Inventory(
         in_order(trees),
-        composition_table(trees, species, labels, forests),
+        composition_table(trees, [*classes, *rare], labels, forests),
         to_visit.reset_index(drop=True),
         doubted.reset_index(drop=True),
-        _expected_accuracy(probabilities[labels < 0].argmax(axis=1), named, forests),
-        Accuracy(len(held_out), study["mean_accuracy"].item(), *study["accuracy_interval"].values),
-        [
-            *predictions.warnings,
-            *cautions(stand, trees, species[len(classes) :], forests),
-            *cube.attrs["warnings"],
-        ],
-        stand.notes,
+        _expected_accuracy(names, probabilities[labels < 0].argmax(axis=1), forests),
+        _held_out_accuracy(cube.isel(method=0), len(opinions.held_out)),
+        [*predictions.warnings, *cautions(stand, trees, rare, forests), *cube.attrs["warnings"]],
+        [*stand.notes, *opinions.notes],
     )
 
 
-def _held_out(study: xr.Dataset, tree_ids: pd.Series) -> pd.DataFrame:
-    """The study's trees, by their places in `tree_ids`, and the probability of each species."""
-    of_models = study["probability"].mean("repeat").transpose("sample", "species").to_pandas()
-    places = pd.Index(tree_ids).get_indexer(study["tree_id"].values)
-    return of_models.astype(float).groupby(places).mean()
+def _held_out_accuracy(results: xr.Dataset, trees: int) -> Accuracy:
+    return Accuracy(trees, results["mean_accuracy"].item(), *results["accuracy_interval"].values)
 
 
-def _expected_accuracy(names: np.ndarray, named: np.ndarray, forests: Forests) -> Accuracy | None:
-    """Of the `names` that the folds' models give. They saw fewer trees, so it errs low."""
-    if not len(trees := np.flatnonzero(named)):
+def _expected_accuracy(
+    names: np.ndarray, names_of_folds: np.ndarray, forests: Forests
+) -> Accuracy | None:
+    """Of the final model's `names`, which are -1 where it gave none.
+
+    The forests know only what the folds' models do, so they underrate the names in which the final
+    model differs from those. It saw more trees, and is taken to do at least as well as they do.
+    """
+    if not len(trees := np.flatnonzero(names >= 0)):
         return None
-    share = forests.chances[trees, names[trees]].mean()
-    drawn = (forests.species[:, trees] == names[trees]).mean(axis=1)
-    low, high = np.quantile(drawn, [0.025, 0.975])
+    own, of_folds = (_agreement(trees, each[trees], forests) for each in (names, names_of_folds))
+    return own if own.share > of_folds.share else of_folds
+
+
+def _agreement(trees: np.ndarray, names: np.ndarray, forests: Forests) -> Accuracy:
+    share = forests.chances[trees, names].mean()
+    low, high = np.quantile((forests.species[:, trees] == names).mean(axis=1), [0.025, 0.975])
     return Accuracy(len(trees), share, min(low, share), max(high, share))
 
 

@@ -23,6 +23,8 @@ def tree_table(
     trees = predicted.rename(columns={name: _free_name(name, predicted) for name in taken})
     trees = trees.join(measured.round(_DECIMALS))
     _speak_of_field_trees_as_held_out(trees, held_out.round(_DECIMALS))
+    unlike = (trees["named_by"] == "model") & (trees["outside_training"] != "")
+    trees.loc[unlike, "check"] = "unlike every training tree in " + trees["outside_training"]
     return trees.drop(columns=_SPARE)
 
 
