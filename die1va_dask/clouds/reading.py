@@ -40,10 +40,45 @@ _BROKEN_GZIP = (gzip.BadGzipFile, EOFError, zlib.error)
 
 
 def read_clouds(path: str | os.PathLike[str], tree_field: str | None = None) -> list[Cloud]:
-    """One cloud for each tree in a LAS, LAZ, PLY or text file, without ground and noise.
+    """Read a cloud for each tree in a LAS, LAZ, PLY or text file.
 
-    `tree_field` names the field that numbers a plot's trees, if its name does not show it.
-    Fragments are left out with a StudyWarning. Raises InputError if no tree can be read.
+    Points classed as ground or noise are dropped, and so are strays far from the tree.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file of one tree, or of a plot whose points carry tree numbers. Its format is told from
+        its content, and it may be gzipped.
+    tree_field : str or None, default=None
+        The field that numbers a plot's trees, if its name does not show it as "treeID" does. In
+        text without a header, give the column's number from 1, such as "4".
+
+    Returns
+    -------
+    list of Cloud
+        Each has a ``name``, from the file's name and any tree number, and ``points``: an n × 3
+        array in metres, in the file's order and coordinates. A cloud serves wherever its points do.
+
+    Raises
+    ------
+    InputError
+        If no tree can be read: the file is broken, is a plot without tree numbers, or holds only
+        fragments.
+
+    Warns
+    -----
+    StudyWarning
+        If fragments are left out, such as trees with too few points. `read_trees` lists them all.
+
+    Examples
+    --------
+    >>> from die1va_dask import read_clouds
+    >>> from die1va_dask.clouds.scanning.forest import write_scans
+    >>> from die1va_dask.qsm.simulation import simulate_forest
+    >>> write_scans(simulate_forest(1, cylinders=200), "plot")
+    >>> [cloud] = read_clouds("plot/clouds/sim0001.laz")
+    >>> cloud.name, cloud.points.shape[1]
+    ('sim0001', 3)
     """
     clouds, fragments = read_trees(path, tree_field)
     if fragments:
@@ -57,7 +92,46 @@ def read_clouds(path: str | os.PathLike[str], tree_field: str | None = None) -> 
 
 
 def read_trees(path: str | os.PathLike[str], tree_field: str | None = None) -> Trees:
-    """The clouds, and the fragments with their causes. Raises InputError for a whole file."""
+    """Read a point cloud file as `read_clouds` does, and list the fragments too.
+
+    Parameters
+    ----------
+    path : str or Path
+        A LAS, LAZ, PLY or text file of one tree, or of a plot whose points carry tree numbers.
+    tree_field : str or None, default=None
+        The field that numbers a plot's trees, if its name does not show it.
+
+    Returns
+    -------
+    clouds : list of Cloud
+        The trees, each with a ``name`` and ``points``.
+    fragments : list of Fragment
+        What was given as a tree but cannot be measured as one, each with a ``name`` and a
+        ``cause``.
+
+    Raises
+    ------
+    InputError
+        For a fault of the whole file.
+
+    Examples
+    --------
+    A plot of one scanned tree, and of ten points that are numbered as another.
+
+    >>> import pandas as pd
+    >>> from die1va_dask.clouds.reading import read_trees
+    >>> from die1va_dask.clouds.scanning import scan_from_ground
+    >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
+    >>> points = scan_from_ground(grow_tree(Architecture(), height=10), step=0.3)
+    >>> tree = pd.DataFrame(points, columns=["x", "y", "z"]).assign(treeID=1)
+    >>> scrap = tree.head(10).assign(x=tree["x"] + 20, treeID=2)
+    >>> pd.concat([tree, scrap]).to_csv("plot.csv", index=False)
+    >>> clouds, fragments = read_trees("plot.csv")
+    >>> [cloud.name for cloud in clouds]
+    ['plot_1']
+    >>> fragments
+    x
+    """
     trees = Trees([], [])
     for tree in find_trees(path, tree_field):
         name = "_".join(filter(None, (bare_name(Path(path)), tree.number)))

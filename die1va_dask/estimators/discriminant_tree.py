@@ -105,10 +105,58 @@ class _Node:
 
 
 class LinearDiscriminantTree(StagedClassifier):
-    """A binary tree of Fisher discriminants. `describe()` prints it.
+    """A binary decision tree whose splits are Fisher discriminants.
 
-    `method` is how a node parts its classes. Where the pooled covariance is singular, the node
-    first projects onto the eigenvectors that hold the share `variance`.
+    Each node parts its classes into two groups, and splits them by a weighted sum of all the
+    features. `describe` prints the tree. It takes raw features, gaps included.
+
+    Parameters
+    ----------
+    method : {"exchange", "selection"}, default="exchange"
+        How a node parts its classes. "exchange" starts from the two that are farthest apart, gives
+        the others to the nearer group, and moves one at a time while the split improves.
+        "selection" starts from two at random, and adds the others one by one where they do best.
+    variance : float, default=0.99
+        Where the pooled covariance is singular, as with more features than rows, the node first
+        projects onto the eigenvectors that hold this share of it.
+    max_depth : int, default=10
+        The most splits on the way to a leaf.
+    min_samples_split : int, default=10
+        A node with fewer rows is not split.
+    class_weight : "balanced", dict or None, default=None
+        "balanced" counts all classes equally, however few rows they have. A dict such as
+        ``{"oak": 2}`` multiplies those classes' probabilities.
+    random_state : int, RandomState or None, default=0
+        The seed of the draws, such as the two classes from which "selection" starts.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, sorted. The columns of `predict_proba` follow this order.
+    used_features_ : list
+        The features that preparation kept: by name if the columns had names, else by position.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of what tells the training rows' classes apart.
+    dropped_features_ : dict
+        How many features preparation left out, by reason.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from die1va_dask import LinearDiscriminantTree
+    >>> iris = load_iris(as_frame=True)
+    >>> species = iris.target_names[iris.target]
+    >>> model = LinearDiscriminantTree(max_depth=2).fit(iris.data, species)
+    >>> model.predict(iris.data.iloc[[0, 99, 120]]).tolist()
+    ['setosa', 'versicolor', 'virginica']
+    >>> print(model.describe(terms=1))  # doctest: +ELLIPSIS
+    if ...*petal length (cm) + 3 more terms > ...:
+        setosa (100% of 50)
+    else:
+        if ...*petal width (cm) + 3 more terms > ...:
+            versicolor (98% of 49)
+        else:
+            virginica (96% of 51)
     """
 
     def __init__(
@@ -164,7 +212,19 @@ class LinearDiscriminantTree(StagedClassifier):
         return single_voter(training, training.scaling(features), rule, Majority(0.0))
 
     def describe(self, terms: int = 4) -> str:
-        """The tree as text, each split in raw units with its `terms` weightiest features."""
+        """Give the fitted tree as text, with each split in the features' raw units.
+
+        Parameters
+        ----------
+        terms : int, default=4
+            How many of a split's weightiest features to show. The others are only counted.
+
+        Returns
+        -------
+        str
+            Nested ``if`` and ``else`` lines. A leaf gives its commonest class, and that class's
+            share of the training rows that reach it.
+        """
         check_is_fitted(self)
         return "\n".join(self._lines(0, "", terms))
 

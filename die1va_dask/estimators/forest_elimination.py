@@ -19,12 +19,55 @@ _ONE_AT_A_TIME = 100
 
 
 class ForestContributionSelector(StagedSelector):
-    """Remove the lowest contributor until the error would pass `max_error_ratio` times the first.
+    """Remove the features that a random forest uses least, while its error stays low.
 
-    With `rerank`, a new forest is grown after each removal; otherwise features are ranked once.
-    While more than 100 features are left, the share `step` of the excess goes at once.
+    A feature's *contribution* is the share of the samples at a tree's splits that meet a split on
+    it, averaged over the forest (Shimazaki 2013). The lowest contributor goes at each step. It
+    grows several forests for a step, so it is slow on many features. Fill the columns' gaps first.
 
-    Fitted: `selected_`, `contributions_` (percent, from the first forest) and `history_`.
+    Parameters
+    ----------
+    rerank : bool, default=True
+        Whether a new forest ranks the features after each removal. If not, they are ranked once.
+    max_error_ratio : float, default=1.1
+        Stop before the cross-validated error passes this multiple of that of all features.
+    cv : int, default=3
+        The number of folds in which the error is measured.
+    n_estimators : int, default=100
+        Decision trees in each forest.
+    max_depth : int or None, default=None
+        Their greatest depth. None sets no limit.
+    step : float, default=0.25
+        While more than 100 features are left, this share of the excess goes at once.
+    class_weight : "balanced" or None, default=None
+        "balanced" counts all classes equally, however few rows they have.
+    random_state : int, RandomState or None, default=0
+        The seed of the forests and the folds.
+
+    Attributes
+    ----------
+    selected_ : ndarray of int
+        The positions of the columns that are left.
+    contributions_ : ndarray of shape (n_features_in_,)
+        Each column's contribution to the first forest, in percent.
+    history_ : DataFrame
+        ``n_features`` and the error, ``loss``, at the start and after each removal.
+
+    Examples
+    --------
+    Only ``c`` tells the classes.
+
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from die1va_dask import ForestContributionSelector
+    >>> y = np.repeat([0, 1], 30)
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)), columns=list("abcd"))
+    >>> X["c"] += 20 * y
+    >>> selector = ForestContributionSelector(n_estimators=20).fit(X, y)
+    >>> selector.get_feature_names_out().tolist()
+    ['c']
+    >>> selector.history_["n_features"].tolist()
+    [4, 3, 2, 1]
     """
 
     def __init__(
@@ -60,7 +103,28 @@ class ForestContributionSelector(StagedSelector):
         return steps * self.member(0).rough_seconds(rows, self.cv + self.rerank)
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Rows with one `groups` value share a fold."""
+        """Run the elimination.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            A row of features for each sample, without gaps.
+        y : array-like of shape (n_samples,), default=None
+            The classes. A store brings its own. Rows with None, NaN or "" are left out.
+        groups : array-like of shape (n_samples,), default=None
+            Rows with one value share a fold, as the models of one tree must.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+
+        Raises
+        ------
+        InputError
+            If a parameter is invalid, there are fewer than two classes, or a class lies within
+            one group.
+        """
         found, contributions = self._run(*self._training(X, y, groups))
         self.contributions_ = np.array(contributions)
         sizes = [(len(move.features), move.loss) for move in found.trail.moves]

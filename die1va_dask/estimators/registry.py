@@ -60,7 +60,46 @@ def parameter_names(name: str) -> set[str]:
 
 
 def make_method(name: str, /, **params: Any) -> Any:
-    """A checked classifier. A selector's parameters go to the selector."""
+    """Make the classifier behind a method's name, and check its parameters.
+
+    Parameters
+    ----------
+    name : str
+        As ``--method`` takes it:
+
+        - "die1va", "compact": `DIE1VAClassifier` and `CompactClassifier`.
+        - "die1va-published", "single-set", "hfs": the thesis's method, the same with one set for
+          all species, and its first search alone.
+        - "filter", "sequential", "stepwise", "forest-elimination": a selector and then a
+          classifier, on prepared features.
+        - "pca", "discriminant-tree": nearest neighbours on principal components, and
+          `LinearDiscriminantTree`.
+        - "random-forest", "logistic", "svm": the usual classifiers, as baselines.
+        - "size-only": that SVM. Only a study that is given this name confines it to the size
+          measures; here, name them in ``columns``.
+    **params
+        Parameters of the method. A selector's parameters go to the selector.
+
+    Returns
+    -------
+    classifier
+        Not yet fitted. It takes raw features, gaps included, as `DIE1VAClassifier` does.
+
+    Raises
+    ------
+    InputError
+        If there is no such method or parameter, or a value is invalid.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from die1va_dask import make_method
+    >>> make_method("compact", n_features=5)
+    CompactClassifier(n_features=5)
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> make_method("filter", n_features=2).fit(X, y).used_features_
+    ['petal length (cm)', 'petal width (cm)']
+    """
     estimator, method = _defaults(name)
     own, outer = estimator.get_params(deep=False), method.get_params(deep=False)
     known = parameter_names(name)

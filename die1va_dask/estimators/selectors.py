@@ -40,6 +40,19 @@ class StagedSelector(SelectorMixin, StagedEstimator):
 
     @keeping_warning_filters
     def transform(self, X: Any) -> Any:
+        """Keep only the chosen columns.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            The columns that `fit` was given, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_chosen)
+            In the order of `X`, which ``get_feature_names_out()`` names. After
+            ``set_output(transform="pandas")`` it is a DataFrame.
+        """
         return super().transform(as_frame(X))
 
     @keeping_warning_filters
@@ -73,10 +86,51 @@ class StagedSelector(SelectorMixin, StagedEstimator):
 
 
 class FilterSelector(StagedSelector):
-    """Keep the `n_features` that a filter ranks first.
+    """Keep the features that a filter ranks first.
 
-    Fitted: `scores_` per feature, and `selected_`, best first. `n_neighbors` is for ReliefF, and
-    `random_state` for the forest.
+    A filter scores features by how well they part the classes, with no search over sets, so it is
+    quick on thousands of them. Like scikit-learn's selectors, it takes the columns as they are:
+    fill their gaps first.
+
+    Parameters
+    ----------
+    ranker : str, default="fisher"
+        The filter:
+
+        - "fisher": how far apart the classes' means are, against the spread within classes.
+        - "fisher_joint": the same for the chosen features together, grown one at a time.
+        - "chi2": a test of independence between the class and the feature, cut into 10 bins.
+        - "mrmr", "mrmr_mid": relevance over, or minus, redundancy with the features chosen so far.
+        - "relieff": whether a row's nearest rows of other classes differ more in the feature than
+          those of its own.
+        - "constraint", "constraint_difference": how much pairs of one class differ, over or minus
+          how much pairs of different classes do. The lowest score is the best.
+        - "variance_ratio": the variance over the sum of the classes' variances.
+        - "forest": how much a random forest splits on the feature.
+    n_features : int, default=10
+        How many to keep. If there are fewer, all are kept.
+    n_neighbors : int, default=10
+        For "relieff", how many of the nearest rows of each class a row is compared with.
+    random_state : int, RandomState or None, default=0
+        For "forest", the forest's seed.
+
+    Attributes
+    ----------
+    selected_ : ndarray of int
+        The positions of the kept columns, the best first.
+    scores_ : ndarray of shape (n_features_in_,)
+        Each column's score. Filters that pick one at a time leave NaN for those not picked.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from die1va_dask import FilterSelector
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> selector = FilterSelector("fisher", n_features=2).fit(X, y)
+    >>> selector.get_feature_names_out().tolist()
+    ['petal length (cm)', 'petal width (cm)']
+    >>> selector.transform(X).shape
+    (150, 2)
     """
 
     def __init__(
@@ -94,7 +148,32 @@ class FilterSelector(StagedSelector):
 
     @keeping_warning_filters
     def fit(self, X: Any, y: Any = None, *, must_link: Any = None, cannot_link: Any = None) -> Self:
-        """The constraint scores can take pairs of row numbers in place of labels."""
+        """Score and rank the features.
+
+        The constraint rankers can take pairs of row numbers in place of labels.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            A row of features for each sample, without gaps.
+        y : array-like of shape (n_samples,), default=None
+            The classes. A store brings its own. Rows with None, NaN or "" are left out.
+        must_link : array-like of shape (n_pairs, 2), default=None
+            Pairs of rows, counted from 0, that are of one class.
+        cannot_link : array-like of shape (n_pairs, 2), default=None
+            Pairs of rows that are of different classes. Give both kinds of pair, or neither.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+
+        Raises
+        ------
+        InputError
+            If a parameter is invalid, there are fewer than two classes, or pairs are given to
+            another ranker.
+        """
         if must_link is None and cannot_link is None:
             ranking = self._rank(self._training(X, y, None)[0], draw_seed(self.random_state))
         else:

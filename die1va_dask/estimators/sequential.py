@@ -31,17 +31,87 @@ Columns = list[int | str] | tuple[int | str, ...] | np.ndarray | None
 
 
 class SequentialSelector(StagedSelector):
-    """Choose features by a classifier's cross-validated error, averaged over the folds.
+    """Choose features step by step, by a classifier's cross-validated error.
 
-    `classifier` is "knn", "svm" or "lda" for the tuned paths, or any scikit-learn classifier. `cv`
-    is a number of folds, a splitter or a list of splits. The search stops at `n_features`, or when
-    a step gains less than `tol`; with neither, when the loss stops falling. Going backward, a
-    negative `tol` lets each step raise the loss by that much, and `max_error_ratio` stops the
-    search before the loss passes that multiple of the loss of all features. `include` and
-    `exclude` take names or positions.
+    A set's *loss* is that error, averaged over the folds. The search stops at `n_features`, or
+    when `tol` or `max_error_ratio` says so; with none of them, when the loss stops falling. Like
+    scikit-learn's selectors, it takes the columns as they are: scale them and fill their gaps
+    first.
 
-    Fitted: `selected_`, `loss_`, `history_` (every move), `stop_reason_` and `n_candidates_`.
-    The loss is the search's own, so it is optimistic.
+    Parameters
+    ----------
+    classifier : str or scikit-learn classifier, default="knn"
+        What judges a set. "knn" (nearest neighbours), "svm" (a linear support vector machine) and
+        "lda" (a linear discriminant) are tuned for speed. Any scikit-learn classifier, or its
+        class name, works too.
+    n_features : int or None, default=None
+        How many features to end with, counting those in `include`. None lets the loss decide.
+    strategy : str, default="forward"
+        The search:
+
+        - "forward": start with none, and add the best feature at each step.
+        - "backward": start with all, and remove the least useful.
+        - "floating": forward, with removals whenever they beat the best set of that size.
+        - "plus-minus": rounds of `plus` additions and `minus` removals.
+        - "individual": take the features that are best alone.
+        - "exhaustive": try every subset. It is refused beyond 5,000,000 of them, or 100,000 with
+          a scikit-learn classifier.
+    cv : int, splitter or list of splits, default=5
+        A number of stratified folds, a scikit-learn splitter, or pairs of training and test rows.
+    tol : float or None, default=None
+        Stop when a step would lower the loss by less than this. Going backward, a negative `tol`
+        lets each step raise the loss by that much. Not for "exhaustive".
+    max_error_ratio : float or None, default=None
+        Going backward, stop before the loss passes this multiple of the loss of all features.
+    include : list of str or int, default=None
+        Features that are always chosen, by name or position.
+    exclude : list of str or int, default=None
+        Features that are never chosen, by name or position.
+    plus : int, default=2
+        For "plus-minus", the additions in a round.
+    minus : int, default=1
+        For "plus-minus", the removals in a round. If it is above `plus`, the search goes backward.
+    class_weight : "balanced" or None, default=None
+        "balanced" counts all classes equally, however few rows they have.
+    n_neighbors : int, default=1
+        For "knn", how many of the nearest rows decide.
+    metric : {"euclidean", "manhattan"}, default="euclidean"
+        For "knn", the distance between rows.
+    C : float, default=1.0
+        For "svm", the penalty on errors. A larger one follows the training rows more closely.
+    classifier_params : dict or None, default=None
+        Parameters for a scikit-learn `classifier` that is given by its class name.
+    random_state : int, RandomState or None, default=0
+        The seed of the folds, and of a classifier or splitter that has none of its own.
+
+    Attributes
+    ----------
+    selected_ : ndarray of int
+        The positions of the chosen columns, in the order of choice where there is one.
+    loss_ : float
+        Their loss. It is the search's own, so it is optimistic: `evaluate` gives a fair figure.
+    history_ : DataFrame
+        Every move: its kind (``move``), the ``feature`` that it added or removed, and the
+        ``features`` and ``loss`` that it reached.
+    stop_reason_ : str
+        Why the search ended.
+    n_candidates_ : int
+        How many sets it scored.
+
+    Examples
+    --------
+    The class is the sign of ``a + b``, and the other columns are noise.
+
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from die1va_dask import SequentialSelector
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 6)), columns=list("abcdef"))
+    >>> y = X["a"] + X["b"] > 0
+    >>> selector = SequentialSelector("lda", n_features=2).fit(X, y)
+    >>> selector.get_feature_names_out().tolist()
+    ['a', 'b']
+    >>> selector.history_["move"].tolist(), selector.stop_reason_
+    (['add', 'add'], 'reached the size')
     """
 
     def __init__(
@@ -109,7 +179,29 @@ class SequentialSelector(StagedSelector):
         return steps * features * each / member.scan_gain
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Rows with one `groups` value share a fold."""
+        """Run the search.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            A row of features for each sample. Only a scikit-learn `classifier` that takes gaps,
+            given as an object, allows them.
+        y : array-like of shape (n_samples,), default=None
+            The classes. A store brings its own. Rows with None, NaN or "" are left out.
+        groups : array-like of shape (n_samples,), default=None
+            Rows with one value share a fold, as the models of one tree must.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+
+        Raises
+        ------
+        InputError
+            If the parameters contradict each other or the data, a class lies within one group, or
+            a split in `cv` separates a group.
+        """
         training, classes = self._training(X, y, groups)
         if not self._counts_folds:
             training = replace(training, rounds=self._given_rounds(training, groups))

@@ -27,13 +27,45 @@ class _Step(NamedTuple):
 
 
 class StepwiseDiscriminantSelector(StagedSelector):
-    """Enter and remove features by their partial F tests.
+    """Enter and remove features by their partial F tests, as SAS's STEPDISC does.
 
-    With `correction="auto"`, data with more than one feature per ten rows have the entry level
-    divided by the number of candidates. A feature with less than `tolerance` of its variance left
-    unexplained by the chosen ones is skipped.
+    Each test asks whether a feature parts the classes' means beyond what the chosen features do,
+    by Wilks' lambda. If none is significant, none is chosen. Fill the columns' gaps first.
 
-    Fitted: `selected_`, and `steps_`, the table of steps.
+    Parameters
+    ----------
+    alpha_enter : float, default=0.15
+        The best of the other features enters if its p-value is below this.
+    alpha_remove : float, default=0.15
+        The weakest chosen feature leaves if its p-value is above this.
+    correction : {"auto", "bonferroni", None}, default="auto"
+        Among many features, some pass by luck. "bonferroni" divides `alpha_enter` by the number of
+        candidates, "auto" does so for data with more than one feature per ten rows, and None never.
+    tolerance : float, default=1e-6
+        A feature is skipped if the chosen ones leave less than this share of its variance
+        unexplained.
+    max_features : int or None, default=None
+        The most features to choose. With None, the tests decide.
+
+    Attributes
+    ----------
+    selected_ : ndarray of int
+        The positions of the chosen columns, in the order in which they entered.
+    steps_ : DataFrame
+        For each step, from 1: the ``move`` ("enter" or "remove"), the ``feature``, its ``F`` and
+        ``p_value``, and ``wilks_lambda`` after it, which falls from 1 as the classes come apart.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from die1va_dask import StepwiseDiscriminantSelector
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> selector = StepwiseDiscriminantSelector(max_features=3).fit(X, y)
+    >>> selector.steps_[["move", "feature", "F"]].round(1)
+        move            feature       F
+    1  enter  petal length (cm)  1180.2
+    2  enter   sepal width (cm)    43.0
+    3  enter   petal width (cm)    34.6
     """
 
     def __init__(
@@ -55,6 +87,21 @@ class StepwiseDiscriminantSelector(StagedSelector):
         return Discriminant()
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Enter and remove features until no test calls for another step.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            A row of features for each sample, without gaps. Of a store, the tests take the first
+            model of each tree.
+        y : array-like of shape (n_samples,), default=None
+            The classes. A store brings its own. Rows with None, NaN or "" are left out.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
         steps = self._run(*self._training(X, y, None))[1]
         self.steps_ = pd.DataFrame(steps, columns=_Step._fields, index=range(1, len(steps) + 1))
         self.steps_["feature"] = self._names(self.steps_["feature"])

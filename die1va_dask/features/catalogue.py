@@ -56,12 +56,41 @@ def _by_name() -> dict[str, Description]:
 
 @cache
 def feature_names() -> tuple[str, ...]:
+    """Give the names of the 13,567 features of a cylinder model.
+
+    Returns
+    -------
+    tuple of str
+        In the order of `compute_features`, which is that of Hartikainen (2020).
+
+    Examples
+    --------
+    >>> from die1va_dask.features.catalogue import feature_names
+    >>> len(feature_names()), feature_names()[0]
+    (13567, 'StemBranchAngle')
+    """
     return tuple(_by_name())
 
 
 @cache
 def feature_families() -> tuple[str, ...]:
-    """The family of each feature."""
+    """Give the family of each feature of a cylinder model.
+
+    A family is the features of one kind, which are computed together.
+
+    Returns
+    -------
+    tuple of str
+        One for each of `feature_names`, in the same order.
+
+    Examples
+    --------
+    >>> from collections import Counter
+    >>> from die1va_dask.features.catalogue import feature_families
+    >>> counts = Counter(feature_families())
+    >>> counts["classic"], counts["attribute"]
+    (15, 552)
+    """
     return tuple(each.family for each in _by_name().values())
 
 
@@ -78,12 +107,37 @@ def _shapes_by_name() -> dict[str, Description]:
 
 @cache
 def shape_feature_names() -> tuple[str, ...]:
+    """Give the names of the 970 shape features, which are measured on a tree's points.
+
+    Returns
+    -------
+    tuple of str
+        In the order of `compute_shape_features`.
+
+    Examples
+    --------
+    >>> from die1va_dask.features.catalogue import shape_feature_names
+    >>> len(shape_feature_names()), shape_feature_names()[0]
+    (970, 'CloudHeight')
+    """
     return tuple(_shapes_by_name())
 
 
 @cache
 def shape_feature_families() -> tuple[str, ...]:
-    """The family of each shape feature."""
+    """Give the family of each shape feature.
+
+    Returns
+    -------
+    tuple of str
+        One for each of `shape_feature_names`, in the same order. All begin with "shape_".
+
+    Examples
+    --------
+    >>> from die1va_dask.features.catalogue import shape_feature_families
+    >>> shape_feature_families().count("shape_bark")
+    40
+    """
     return tuple(each.family for each in _shapes_by_name().values())
 
 
@@ -119,7 +173,34 @@ def refuse_lack_of_shapes(lacking: Sequence[str], holder: object) -> None:
 
 
 def describe(name: str) -> Description:
-    """What a feature measures, in plain words."""
+    """Say what a feature measures, in plain words.
+
+    Parameters
+    ----------
+    name : str
+        The exact name of a QSM's feature, a shape feature, or a field feature such as
+        "field:girth".
+
+    Returns
+    -------
+    Description
+        A named tuple of the feature's ``name``, its ``family``, a sentence of ``text``, its
+        ``unit``, and ``turns``: whether it changes when the tree is turned about the vertical.
+
+    Raises
+    ------
+    InputError
+        If no feature has that name. The message suggests similar ones.
+
+    Examples
+    --------
+    >>> from die1va_dask.features.catalogue import describe
+    >>> height = describe("TreeHeight")
+    >>> height.family, height.unit
+    ('attribute', 'm')
+    >>> print(height.text)
+    x
+    """
     if found := _description(name):
         return found
     folded = {known.lower(): known for known in feature_names() + shape_feature_names()}
@@ -131,7 +212,22 @@ def describe(name: str) -> Description:
 
 @cache
 def redundant_features() -> frozenset[str]:
-    """The later of each reciprocal pair, and the features built on DBHqsm."""
+    """Give the features of a cylinder model that only repeat others.
+
+    They are the later of each reciprocal pair, ``a/b`` and ``b/a``, and those built on ``DBHqsm``,
+    which equals ``DBHcyl``. The classifiers drop them.
+
+    Returns
+    -------
+    frozenset of str
+        Their names.
+
+    Examples
+    --------
+    >>> from die1va_dask.features.catalogue import redundant_features
+    >>> len(redundant_features()), "DBHqsm" in redundant_features()
+    (1003, True)
+    """
     seen, redundant = set(), set()
     for name in feature_names():
         above, _, below = name.removeprefix("branch_").partition("/")
@@ -143,12 +239,54 @@ def redundant_features() -> frozenset[str]:
 
 @cache
 def compass_features() -> frozenset[str]:
-    """The features that change when a tree is turned about the vertical."""
+    """Give the features that change when a tree is turned about the vertical.
+
+    They can reflect wind, slope or the scan's orientation, and not the species.
+    ``exclude_features="compass"`` leaves them out of `evaluate`.
+
+    Returns
+    -------
+    frozenset of str
+        Their names. No shape feature is among them.
+
+    Examples
+    --------
+    >>> from die1va_dask.features.catalogue import compass_features
+    >>> len(compass_features()), "CrownEvenness" in compass_features()
+    (1824, True)
+    """
     return frozenset(name for name, each in _by_name().items() if each.turns)
 
 
 def compute_features(qsm: QSM, families: Iterable[str] | None = None) -> np.ndarray:
-    """Every feature of one model. Those undefined, or outside `families`, are NaN."""
+    """Compute the features of one cylinder model.
+
+    Parameters
+    ----------
+    qsm : QSM
+        The tree, in metres with z up.
+    families : list of str or None, default=None
+        Compute only these of `feature_families`, by their exact names. None means all.
+
+    Returns
+    -------
+    ndarray of shape (13567,)
+        In the order of `feature_names`. Those undefined, or outside `families`, are NaN.
+
+    Raises
+    ------
+    InputError
+        If there is no such family.
+
+    Examples
+    --------
+    >>> from die1va_dask.features.catalogue import compute_features, feature_names
+    >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
+    >>> qsm = grow_tree(Architecture(), height=20)
+    >>> features = dict(zip(feature_names(), compute_features(qsm).tolist()))
+    >>> round(features["TreeHeight"])
+    20
+    """
     wanted = None if families is None else frozenset(families)
     needs = [module.NEEDS for module, chosen in _selection(wanted).items() if chosen.any()]
     crown = any(Need.CROWN in each for each in needs)
@@ -180,9 +318,36 @@ def _selection(families: frozenset[str] | None) -> dict[Family, np.ndarray]:
 
 
 def compute_shape_features(points: ArrayLike, families: Iterable[str] | None = None) -> np.ndarray:
-    """Every shape feature of one tree, from n × 3 points in metres with z up.
+    """Compute the shape features of one tree, from its points and with no cylinder model.
 
-    Those undefined, or outside `families`, are NaN. Other families than the shapes' are ignored.
+    Parameters
+    ----------
+    points : Cloud or array-like of shape (n_points, 3)
+        A cloud from `read_clouds`, or rows of x, y and z in metres, with z up.
+    families : list of str or None, default=None
+        Compute only these of `shape_feature_families`, by their exact names. Other families than
+        the shapes' are ignored. None means all.
+
+    Returns
+    -------
+    ndarray of shape (970,)
+        In the order of `shape_feature_names`. Those undefined, or outside `families`, are NaN.
+
+    Raises
+    ------
+    InputError
+        If the points are no standing tree: too few, too short or tall, lying down, or not finite.
+
+    Examples
+    --------
+    >>> from die1va_dask import compute_shape_features
+    >>> from die1va_dask.clouds.scanning import scan_from_ground
+    >>> from die1va_dask.features.catalogue import shape_feature_names
+    >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
+    >>> points = scan_from_ground(grow_tree(Architecture(), height=20))
+    >>> shape = dict(zip(shape_feature_names(), compute_shape_features(points).tolist()))
+    >>> len(shape), round(shape["CloudHeight"])
+    (970, 20)
     """
     from die1va_dask.clouds.sighting import sight_tree
 

@@ -58,15 +58,73 @@ def extract_features(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> xr.Dataset:
-    """The features of every QSM or point cloud in files, folders or globs, as in the feature store.
+    """Compute the features of every QSM or point cloud in files, folders or globs.
 
-    `labels` is a table of species, whose columns `label`, `id` and `group` name. With `store`,
-    rows are written there as they are computed, and memory does not grow with the forest.
-    A store that is there already grows: only new and changed files are computed. With `overwrite`
-    it may also lose trees and labels. `features` or `families` limits the work to those.
-    `tree_field` names the field that numbers a plot's trees, if its name does not show it.
-    `use` names columns of `labels` that become features too, be they numbers or categories.
-    A broken file or a fragment is listed in `attrs["failures"]`.
+    A QSM gives 13,567 features. A scanned tree gives those of the QSM that is reconstructed from
+    it, and 970 of its points.
+
+    Parameters
+    ----------
+    paths : str, Path or list of them
+        Files, folders, which are searched in depth, or patterns such as "plots/**/*.laz".
+    labels : str, Path or None, default=None
+        A table of the trees' ids and species, such as a CSV file or a workbook. The ids are matched
+        to the files' names, or to the trees' numbers in a plot.
+    store : str, Path or None, default=None
+        A folder to write the rows to as they are computed, so that memory does not grow with the
+        forest. A store that is there already grows: only new and changed files are computed. With
+        None, the result is held in memory.
+    overwrite : bool, default=False
+        Whether to make `store` of just what is given, so that it may lose trees and labels.
+    features : list of str or None, default=None
+        Limit the work to these features, such as a model's ``used_features_``.
+    families : list of str, default=()
+        Limit it to these families, which may have wildcards, as in "shape_*". It has no effect if
+        `features` are named.
+    use : list of str, default=()
+        Columns of `labels` that become features too, be they numbers or categories.
+    label : str or None, default=None
+        The column of `labels` that holds the species. None looks for a header such as "species".
+    id : str or None, default=None
+        The column that holds the trees' ids. None looks for a header such as "tree_id".
+    group : str or None, default=None
+        A column, such as the plot, whose trees must share a fold.
+    id_pattern : str or None, default=None
+        A regular expression that says where the id is in a file's name, such as "winter_([0-9]+)".
+    tree_field : str or None, default=None
+        The field of a point cloud that numbers a plot's trees, if its name does not show it.
+    sheet : str or None, default=None
+        The sheet of `labels`, if it is a workbook. None takes the first that has most of the
+        columns sought.
+    encoding : str or None, default=None
+        The encoding of `labels`, such as "cp1250", if it is not Unicode. None means Windows-1252.
+
+    Returns
+    -------
+    xarray.Dataset
+        A feature store. ``features`` has a row for each ``sample``, which is a QSM or a scanned
+        tree, and a column for each ``feature``, with NaN where undefined. Each sample has a
+        ``tree_id``, a ``species`` (empty if unlabelled), a ``source`` file and more. A broken file
+        or a fragment is left out, and listed in ``attrs["failures"]``.
+
+    Raises
+    ------
+    InputError
+        If no tree can be read, the labels cannot be used, or `store` would lose trees or labels
+        without `overwrite`.
+
+    Examples
+    --------
+    >>> from die1va_dask import extract_features
+    >>> from die1va_dask.qsm.simulation import simulate_forest, write_forest
+    >>> write_forest(simulate_forest(3, cylinders=200), "plot")
+    >>> store = extract_features("plot/qsms", labels="plot/labels.csv")
+    >>> store["features"].shape
+    (3, 13567)
+    >>> store["species"].values.tolist()
+    ['simulated-conical', 'simulated-spreading', 'simulated-upright']
+    >>> store["features"].sel(feature="TreeHeight").values.round().tolist()
+    [0]
     """
     options = InputOptions(
         labels=None if labels is None else Path(labels),

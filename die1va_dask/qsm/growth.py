@@ -15,7 +15,43 @@ _THINNEST = 0.002
 
 @dataclass(frozen=True)
 class Architecture:
-    """A tree's form, whatever its size."""
+    """A simulated tree's form, whatever its size.
+
+    Parameters
+    ----------
+    slenderness : float, default=70.0
+        The height over the stem's diameter at its foot.
+    taper : float, default=0.8
+        A radius follows the remaining length to this power, so 1 makes a cone.
+    crown_base : float, default=0.4
+        The height at which the branches begin, over the tree's.
+    crown_width : float, default=0.25
+        About the length of the longest branch, over the tree's height.
+    widest_at : float, default=0.3
+        About where the longest branch is, from the crown's base (0) to its top (1).
+    branch_angle : float, default=55.0
+        The mean angle between a branch and its parent, in degrees.
+    branch_thickness : float, default=0.45
+        A branch's radius at its base, over its parent's there.
+    stem_branches : float, default=18.0
+        The mean number of branches on the stem.
+    side_branches : float, default=4.0
+        The mean number on the longest of those. Shorter branches have fewer.
+    side_length : float, default=0.4
+        A side branch's length over its parent's.
+    uplift : float, default=0.3
+        How strongly branches bend upwards. Below 0 they droop.
+    crookedness : float, default=0.25
+        How much branches, and less so the stem, wind from side to side.
+
+    Examples
+    --------
+    >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
+    >>> qsm = grow_tree(Architecture(crown_base=0.7), height=20)
+    >>> lowest_branch = qsm.start[qsm.order == 1, 2].min()
+    >>> print(13.5 < lowest_branch < 16)
+    True
+    """
 
     slenderness: float = 70.0  # Height over the stem's diameter at its foot
     taper: float = 0.8  # Radius follows the remaining length to this power.
@@ -47,10 +83,32 @@ def grow_tree(
     position: tuple[float, float, float] = (0.0, 0.0, 0.0),
     seed: int | np.random.Generator = 0,
 ) -> QSM:
-    """A tree about `height` metres tall, cut into about `cylinders` cylinders.
+    """Grow one simulated tree.
 
-    One seed gives the same branches at any height and any number of cylinders. Every branch takes
-    at least one cylinder.
+    Parameters
+    ----------
+    architecture : Architecture
+        Its form.
+    height : float
+        About how tall it is, in metres.
+    cylinders : int, default=1000
+        About how many cylinders it is cut into. Every branch takes at least one.
+    position : tuple of float, default=(0.0, 0.0, 0.0)
+        The x, y and z of its foot.
+    seed : int or numpy.random.Generator, default=0
+        One seed gives the same branches at any height and any number of cylinders.
+
+    Returns
+    -------
+    QSM
+        With its branches and their orders, and the ``format`` "simulated".
+
+    Examples
+    --------
+    >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
+    >>> qsm = grow_tree(Architecture(), height=20, position=(5, 8, 0))
+    >>> round(qsm.height), qsm.position.tolist()
+    (20, [5.0, 8.0, 0.0])
     """
     rng = np.random.default_rng(seed)
     orders = _plan_axes(architecture, rng)

@@ -17,10 +17,69 @@ class NotAModel(InputError):
 
 @dataclass(frozen=True, eq=False)
 class QSM:
-    """A quantitative structure model: one row per cylinder, in metres, with z up.
+    """A quantitative structure model: a tree's wood as connected cylinders.
 
-    `parent` and `extension` are rows from 0, or -1 for none. `order` is shifted so that the
-    root's is 0. `name` tells the tree from the others in a file of several different trees.
+    Each array has one row per cylinder, in metres, with z up. `read_qsms` and `reconstruct` make
+    them from files and scans. The arguments are checked, and become attributes of the same names.
+
+    Parameters
+    ----------
+    radius : array-like of shape (n,)
+        Each cylinder's radius.
+    length : array-like of shape (n,)
+        Its length.
+    start : array-like of shape (n, 3)
+        The centre of its bottom face.
+    axis : array-like of shape (n, 3)
+        The direction in which it grows. It is scaled to length 1.
+    parent : array-like of shape (n,)
+        The row, from 0, of the cylinder that bears it, or -1 for none.
+    branch : array-like of shape (n,), default=None
+        A number that the cylinders of one branch share. Without it a branch follows `extension`,
+        or else the child that carries the most wood.
+    extension : array-like of shape (n,), default=None
+        The row, from 0, of the child that continues its branch, or -1 for none.
+    order : array-like of shape (n,), default=None
+        The branching order, which is shifted so that the root's is 0. Without it, the features
+        count it from the branches.
+    added : array-like of shape (n,), default=None
+        True where a cylinder only bridges the gap between a branch and its parent.
+    format : str, default="arrays"
+        Where the model came from, such as "treeqsm".
+    name : str or None, default=None
+        What tells the tree from the others in a file of several different trees.
+
+    Attributes
+    ----------
+    root : int
+        The first row without a parent.
+    position : ndarray of shape (3,)
+        Where the tree stands: x, y and z of the root's start.
+    resolution : float
+        The median cylinder length.
+    height : float
+        From the lowest start to the top of the cylinder that starts highest, as in TreeQSM.
+
+    Raises
+    ------
+    InputError
+        If the shapes disagree, a number is missing, a size is negative, an axis is zero, the
+        parents are missing or form a cycle, or there are no cylinders or over a million.
+
+    Examples
+    --------
+    A stem of two cylinders, with one level branch.
+
+    >>> from die1va_dask import QSM
+    >>> qsm = QSM(
+    ...     radius=[0.15, 0.10, 0.04],
+    ...     length=[2, 3, 1],
+    ...     start=[[0, 0, 0], [0, 0, 2], [0.15, 0, 1.9]],
+    ...     axis=[[0, 0, 1], [0, 0, 1], [1, 0, 0]],
+    ...     parent=[-1, 0, 0],
+    ... )
+    >>> qsm.height, qsm.resolution
+    (5.0, 2.0)
     """
 
     radius: np.ndarray
@@ -117,7 +176,32 @@ def _numbers(field: str, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
 
 
 def check_metres(qsm: QSM) -> None:
-    """Refuse a model whose size or proportions no tree has when measured in metres."""
+    """Refuse a model whose size or proportions no tree has when measured in metres.
+
+    `extract_features` checks every model so. A small tree in feet passes for a larger one.
+
+    Parameters
+    ----------
+    qsm : QSM
+        The model.
+
+    Raises
+    ------
+    InputError
+        If it spans under 5 cm or over 150 m, its thickness does not suit its span, its branch tips
+        are over 30 cm thick, or its cylinders' lengths and spacing differ more than eightfold.
+
+    Examples
+    --------
+    >>> from die1va_dask import QSM
+    >>> from die1va_dask.qsm.model import check_metres
+    >>> pole = {"start": [[0, 0, 0]], "axis": [[0, 0, 1]], "parent": [-1]}
+    >>> check_metres(QSM(radius=[0.15], length=[12], **pole))
+    >>> check_metres(QSM(radius=[15], length=[1200], **pole))
+    Traceback (most recent call last):
+        ...
+    die1va_dask.errors.InputError: the model is not in metres: it would be 1,200 m tall or wide
+    """
     span = float(max(np.ptp(qsm.start, axis=0).max(), qsm.length.max()))
     thickest = qsm.radius.max()
     children = np.flatnonzero(qsm.parent >= 0)

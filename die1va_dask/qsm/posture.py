@@ -21,7 +21,33 @@ def _growth_direction(qsms: Sequence[QSM]) -> np.ndarray:
 
 
 def check_upright(*qsms: QSM) -> None:
-    """Refuse a tree, or the trees of one file together, for lying down or hanging."""
+    """Refuse a tree, or the trees of one file together, for lying down or hanging.
+
+    `extract_features` checks every model so, to catch files with x or y up.
+
+    Parameters
+    ----------
+    *qsms : QSM
+        One or more models, which are judged together.
+
+    Raises
+    ------
+    InputError
+        If their wood, weighted by volume, points more than 57° from z. A sapling under 2.5 m may
+        lean 76°.
+
+    Examples
+    --------
+    >>> from die1va_dask import QSM, InputError
+    >>> from die1va_dask.qsm.posture import check_upright
+    >>> pole = {"radius": [0.15], "length": [12], "start": [[0, 0, 0]], "parent": [-1]}
+    >>> check_upright(QSM(axis=[[0, 0, 1]], **pole))
+    >>> try:
+    ...     check_upright(QSM(axis=[[0, 1, 0]], **pole))
+    ... except InputError as error:
+    ...     print(error)
+    the model lies on its side: it grows along y; turn it so that z is up
+    """
     direction = _growth_direction(qsms)
     lean = np.degrees(np.arccos(np.clip(direction[2], -1, 1)))
     if lean <= MAX_LEAN or not direction.any():

@@ -19,9 +19,39 @@ MAX_TEXT_BYTES = 1_000_000_000
 
 
 def read_qsms(path: str | os.PathLike[str]) -> list[QSM]:
-    """The models in a file: one, several of one tree, or those of several named trees.
+    """Read the cylinder models in a file, recognising its format by content.
 
-    Raises NotAModel for a file that is something else, and InputError for a broken model.
+    It reads the files of TreeQSM, PyTLidar, SimpleTree, SimpleForest, TreeML, aRchi, arbor, rTwig,
+    raycloudtools and ``die1va reconstruct``, and the minimal CSV of the example. It does not run
+    `check_metres` or `check_upright`.
+
+    Parameters
+    ----------
+    path : str or Path
+        A MATLAB or text file, which may be gzipped.
+
+    Returns
+    -------
+    list of QSM
+        One model, several of one tree, or those of several trees, which then have a ``name``.
+
+    Raises
+    ------
+    NotAModel
+        For a file that is something else, such as a point cloud. It is a kind of `InputError`.
+    InputError
+        For a file that cannot be read, or a broken model.
+
+    Examples
+    --------
+    >>> from die1va_dask import read_qsms
+    >>> with open("oak.csv", "w") as file:
+    ...     print("id,parent,start_x,start_y,start_z,end_x,end_y,end_z,radius", file=file)
+    ...     print("1,0,0,0,0,0,0,2,0.15", file=file)
+    ...     print("2,1,0,0,2,0,0,5,0.10", file=file)
+    >>> [qsm] = read_qsms("oak.csv")
+    >>> qsm.format, qsm.height, qsm.parent.tolist()
+    ('cylinder-csv', 5.0, [-1, 0])
     """
     try:
         with open_unzipped(Path(path)) as file:

@@ -36,6 +36,25 @@ _PLOT_SIDE = 200.0
 
 @dataclass(frozen=True)
 class SimulatedTree:
+    """A tree of a simulated forest, with its label.
+
+    Parameters
+    ----------
+    tree_id : str
+        Its id, which names its file when it is written.
+    species : str
+        Its simulated species.
+    qsm : QSM
+        Its cylinders.
+
+    Examples
+    --------
+    >>> from die1va_dask.qsm.simulation import simulate_forest
+    >>> [tree] = simulate_forest(1)
+    >>> tree.tree_id, tree.species, tree.qsm.format
+    ('sim0001', 'simulated-conical', 'simulated')
+    """
+
     tree_id: str
     species: str
     qsm: QSM
@@ -44,10 +63,38 @@ class SimulatedTree:
 def simulate_forest(
     n_trees: int = 150, *, n_species: int = 5, cylinders: int = 1000, seed: int = 0
 ) -> Iterator[SimulatedTree]:
-    """Trees of each species in turn. A tree depends on its index, not on `n_trees`.
+    """Grow a simulated forest, whose species differ in architecture but overlap.
 
-    Size, position and resolution vary alike in all species. The species are the same for
-    every seed, so a model of one forest can be tried on another.
+    Size, position and resolution vary alike in all species: the trees are about 10 to 28 m tall,
+    and stand in a square of 200 m. They show that the software works, and not what accuracy to
+    expect on real trees.
+
+    Parameters
+    ----------
+    n_trees : int, default=150
+        How many trees. A tree depends on its index, and not on this number.
+    n_species : int, default=5
+        How many species. The first five have names such as "simulated-conical", and the others
+        are numbered.
+    cylinders : int, default=1000
+        About how many cylinders a tree has, give or take a quarter.
+    seed : int, default=0
+        Another seed gives other trees. The species are the same for every seed, so a model of one
+        forest can be tried on another.
+
+    Yields
+    ------
+    SimulatedTree
+        Trees of each species in turn.
+
+    Examples
+    --------
+    >>> from die1va_dask.qsm.simulation import simulate_forest
+    >>> for tree in simulate_forest(3, n_species=2):
+    ...     print(tree.tree_id, tree.species)
+    sim0001 simulated-conical
+    sim0002 simulated-spreading
+    sim0003 simulated-conical
     """
     species = [_species(number) for number in range(n_species)]
     for index in range(n_trees):
@@ -65,7 +112,24 @@ def simulate_forest(
 
 
 def write_forest(trees: Iterable[SimulatedTree], folder: str | Path) -> None:
-    """Write `qsms/ID.mat` for each tree, laid out as TreeQSM does, and `labels.csv`."""
+    """Write simulated trees as a user's QSM files and table of labels.
+
+    Parameters
+    ----------
+    trees : iterable of SimulatedTree
+        As from `simulate_forest`.
+    folder : str or Path
+        It gets ``qsms/ID.mat`` for each tree, laid out as TreeQSM does, and ``labels.csv``. It is
+        made if need be, and files of those names are replaced.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from die1va_dask.qsm.simulation import simulate_forest, write_forest
+    >>> write_forest(simulate_forest(2), "plot")
+    >>> sorted(file.as_posix() for file in Path("plot").rglob("*.*"))
+    ['plot/labels.csv', 'plot/qsms/sim0001.mat', 'plot/qsms/sim0002.mat']
+    """
     from scipy.io import savemat
 
     models = Path(folder) / "qsms"

@@ -68,14 +68,74 @@ FEATURE_STORE = Schema(
 
 
 def open_features(path: Path | str) -> xr.Dataset:
-    """Open a feature store. `features` is a Dask array, read when it is used."""
+    """Open a feature store.
+
+    Parameters
+    ----------
+    path : str or Path
+        A folder that ``die1va extract``, `extract_features` or `save_features` wrote.
+
+    Returns
+    -------
+    xarray.Dataset
+        The store, as `extract_features` describes it. Its ``features`` are a Dask array, which is
+        read when it is used.
+
+    Raises
+    ------
+    InputError
+        If `path` holds no feature store, a damaged one, or one from a later release.
+
+    Examples
+    --------
+    >>> from die1va_dask import extract_features, open_features
+    >>> from die1va_dask.qsm.simulation import simulate_forest, write_forest
+    >>> write_forest(simulate_forest(3, cylinders=200), "plot")
+    >>> _ = extract_features("plot/qsms", families=["classic"], store="features.zarr")
+    >>> store = open_features("features.zarr")
+    >>> store["features"].shape
+    (3, 15)
+    >>> store["tree_id"].values.tolist()
+    ['sim0001', 'sim0002', 'sim0003']
+    """
     dataset = FEATURE_STORE.open(path, lazy=["features"])
     refuse_newer_catalogue(dataset, path)
     return dataset
 
 
 def save_features(dataset: xr.Dataset, path: Path | str, *, overwrite: bool = False) -> None:
-    """Save a feature store, such as a part or a corrected copy of one that was opened."""
+    """Save a feature store, such as a part or a corrected copy of one that was opened.
+
+    Use it in place of xarray's ``to_zarr``: a store that another program has changed is refused
+    as damaged.
+
+    Parameters
+    ----------
+    dataset : xarray.Dataset
+        A feature store, from `extract_features` or `open_features`.
+    path : str or Path
+        The folder to write.
+    overwrite : bool, default=False
+        Whether to replace a feature store that is there already. Nothing else is ever replaced.
+
+    Raises
+    ------
+    InputError
+        If `dataset` is no feature store, or `path` is taken.
+
+    Examples
+    --------
+    Keep the trees of one species.
+
+    >>> from die1va_dask import extract_features, open_features, save_features
+    >>> from die1va_dask.qsm.simulation import simulate_forest, write_forest
+    >>> write_forest(simulate_forest(4, n_species=2, cylinders=200), "plot")
+    >>> store = extract_features("plot/qsms", "plot/labels.csv", families=["classic"])
+    >>> conical = store.isel(sample=store["species"].values == "simulated-conical")
+    >>> save_features(conical, "conical.zarr")
+    >>> open_features("conical.zarr")["tree_id"].values.tolist()
+    ['sim0001', 'sim0003']
+    """
     FEATURE_STORE.check(dataset)
     claim_store(path, FEATURE_STORE, overwrite)
     # Without stamps, a later extraction takes none of these rows for what their files give.

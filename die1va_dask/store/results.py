@@ -175,7 +175,37 @@ RESULTS_CUBE = Schema(
 
 
 def open_results(run: Path | str) -> xr.Dataset:
-    """Load the cube of a run, finished or not, from its folder or its `results.zarr`."""
+    """Load the results of a run, finished or not.
+
+    Parameters
+    ----------
+    run : str or Path
+        The folder of ``die1va evaluate -o`` or of ``evaluate(output=...)``, or its
+        ``results.zarr``.
+
+    Returns
+    -------
+    xarray.Dataset
+        The results cube, in memory, as `evaluate` describes it. In an unfinished run, a
+        repetition's figures are NaN until all its folds are done.
+
+    Raises
+    ------
+    InputError
+        If `run` holds no results, damaged ones, or those of a later release.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate, open_results
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> _ = evaluate(X, y, methods=["filter"], folds=3, repeats=2, output="run")
+    >>> cube = open_results("run")
+    >>> cube["status"].values.tolist()
+    ['complete']
+    >>> dict(cube["prediction"].sizes)
+    {'method': 1, 'repeat': 2, 'sample': 178}
+    """
     path = Path(run)
     while True:  # a run that is going on replaces the cube, so a read may mix two or find none
         before = _stamp(path)

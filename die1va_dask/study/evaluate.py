@@ -43,16 +43,88 @@ def evaluate(
     overwrite: bool = False,
     **options: Any,
 ) -> xr.Dataset:
-    """Repeated outer cross-validation, with preparation and selection inside every fold.
+    """Measure how well classifiers name trees that they have not seen.
 
-    `X` is an array, a DataFrame, a feature store or its `features` array; a store brings its own
-    `y`, `tree_ids` and `groups`. `methods` maps names to classifiers, or lists method names. With
-    `output`, the run is kept in that folder and can be resumed. `options` are the other settings
-    of a workflow file, such as `min_trees`, `split` and `block`. Returns the results cube.
+    This is repeated outer cross-validation: the trees are dealt into folds, and each fold is named
+    by models that were fitted on the others. Preparation and feature selection are done anew
+    inside every fold, so the accuracy is fair.
 
-    A DataFrame's row numbers, ids, plots and coordinates are no features unless `use` names them.
-    It may also name a DataFrame's columns of text, and a store's field columns.
-    Each finding of the checks, and each method that fails, is a `StudyWarning`.
+    Parameters
+    ----------
+    X : array-like, DataFrame, feature store or its ``features`` array
+        Raw features, gaps included, with a row for each sample. A store brings its own `y`,
+        `tree_ids` and `groups`. A DataFrame's row numbers, ids, plots and coordinates are no
+        features unless `use` names them.
+    y : array-like of shape (n_samples,), default=None
+        The species. Samples with None, NaN or "" are left out. Only a store needs no `y`.
+    methods : dict or list of str, default=None
+        A dict from names of your choice to any classifiers, scikit-learn's too, or a list of the
+        names that `make_method` takes. None means ``["die1va"]``. Unless it is a dict, the
+        baseline "size-only" is added where size is known.
+    tree_ids : array-like of shape (n_samples,), default=None
+        Samples with one value are models of one tree. They share a fold, and are scored as one.
+    groups : array-like of shape (n_samples,), default=None
+        Trees with one value, such as a plot's, share a fold.
+    folds : int, default=5
+        The number of folds. Each species is spread evenly over them.
+    repeats : int, default=1
+        How many times the folds are dealt anew.
+    seed : int, default=0
+        The seed of the folds and the fits.
+    use : list of str, default=()
+        Further columns to take as features: a DataFrame's columns of text or those that would be
+        left out, or a store's field columns. See `use_columns`.
+    output : str, Path or None, default=None
+        A folder to keep the run in. The same call then resumes it, and `open_results` reads it.
+    overwrite : bool, default=False
+        Whether to start afresh, and replace the run that is in `output`.
+    **options
+        These settings of a workflow file:
+
+        - ``min_trees`` (5): leave out species with fewer trees.
+        - ``min_height``, ``min_branches``: leave out trees whose ``TreeHeight`` or
+          ``NumberBranches`` is no more than this.
+        - ``exclude``: leave out trees by rules such as "dead=yes".
+        - ``exclude_features``: leave out families, names with wildcards, or "compass".
+        - ``split``: "stratified" (the default), "group" (the same, but groups must be given) or
+          "leave-one-group-out".
+        - ``group_pattern``: a regular expression that finds a tree's group in its id.
+        - ``block``: keep the trees in a square of so many metres in one fold.
+        - ``position``, ``size``: the columns of a table that hold x and y, and measures of size.
+        - ``by``: columns by which to break the accuracy down.
+
+    Returns
+    -------
+    xarray.Dataset
+        The results cube. It holds ``mean_accuracy``, ``accuracy_interval``, ``confusion``, each
+        sample's ``prediction`` and much else, each with a ``description`` attribute. Pick a method
+        with ``cube.sel({"method": name})``, since ``sel(method=name)`` means something else.
+
+    Raises
+    ------
+    InputError
+        If the data or settings cannot be used, `output` holds another study, or every method fails.
+    TypeError
+        If there is no such option.
+
+    Warns
+    -----
+    StudyWarning
+        For each finding of the checks, and each method that fails.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, methods=["compact", "filter"], folds=3)
+    >>> cube["method"].values.tolist()
+    ['compact', 'filter']
+    >>> compact = cube.sel({"method": "compact"})
+    >>> compact["mean_accuracy"].item() > 0.9
+    True
+    >>> compact["confusion"].sum(["repeat", "predicted"]).values.tolist()  # each wine, once
+    [59, 71, 48]
     """
     options |= {"folds": folds, "repeats": repeats, "seed": seed}
     for key in options.keys() - CohortOptions.model_fields.keys() - Design.model_fields.keys():

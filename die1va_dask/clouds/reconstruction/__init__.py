@@ -26,7 +26,37 @@ from die1va_dask.clouds.thinning import Voxels, thin
 
 
 def reconstruct(points: ArrayLike) -> Reconstruction:
-    """The cylinder model of one tree, from its cloud or from n × 3 points in metres with z up."""
+    """Fit a cylinder model to the points of one tree.
+
+    There is nothing to tune, and nothing random.
+
+    Parameters
+    ----------
+    points : Cloud or array-like of shape (n_points, 3)
+        A cloud from `read_clouds`, or rows of x, y and z in metres, with z up.
+
+    Returns
+    -------
+    QSM
+        In the points' coordinates. It also has a ``fit``: the share of its volume whose radius was
+        measured on the points, and not inferred. Where that is low, as in a scan from the air,
+        doubt its diameters and volume.
+
+    Raises
+    ------
+    InputError
+        If the points are no standing tree: too few, too short or tall, lying down, or not finite.
+
+    Examples
+    --------
+    >>> from die1va_dask import reconstruct
+    >>> from die1va_dask.clouds.scanning import scan_from_ground
+    >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
+    >>> points = scan_from_ground(grow_tree(Architecture(), height=20))
+    >>> qsm = reconstruct(points)
+    >>> round(qsm.height), qsm.fit > 0.7
+    (20, True)
+    """
     return model_tree(sight_tree(points))
 
 

@@ -15,7 +15,25 @@ _STEP = 0.16  # Degrees between rays. A tree gets tens of thousands of points.
 
 
 def write_scans(trees: Iterable[SimulatedTree], folder: str | Path) -> None:
-    """Write a scan from the ground, `clouds/ID.laz`, for each tree, and `labels.csv`."""
+    """Scan simulated trees from the ground, and write them as a user's files.
+
+    Parameters
+    ----------
+    trees : iterable of SimulatedTree
+        As from `simulate_forest`.
+    folder : str or Path
+        It gets ``clouds/ID.laz`` for each tree, and ``labels.csv``. It is made if need be, and
+        files of those names are replaced.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from die1va_dask.clouds.scanning.forest import write_scans
+    >>> from die1va_dask.qsm.simulation import simulate_forest
+    >>> write_scans(simulate_forest(2, cylinders=200), "plot")
+    >>> sorted(file.as_posix() for file in Path("plot").rglob("*.*"))
+    ['plot/clouds/sim0001.laz', 'plot/clouds/sim0002.laz', 'plot/labels.csv']
+    """
     clouds = Path(folder) / "clouds"
     clouds.mkdir(parents=True, exist_ok=True)
     labels = []

@@ -26,11 +26,48 @@ def scan_from_ground(
     foliage: Foliage | None = None,
     seed: int = 0,
 ) -> np.ndarray:
-    """The n x 3 points that terrestrial scanners see, scanner by scanner.
+    """Simulate the points that terrestrial laser scanners see of a cylinder model.
 
-    `positions` are rows of x, y and z in the model's coordinates; by default, four around the
-    tree. `step` is the angle between rays in degrees, and `noise` the standard deviation of a
-    range in metres.
+    Each ray has no width, and returns the first cylinder or leaf that it meets. There is no ground,
+    wind or neighbouring tree.
+
+    Parameters
+    ----------
+    qsm : QSM
+        The tree.
+    positions : array-like of shape (n_scanners, 3), default=None
+        The scanners' x, y and z, in the model's coordinates. By default four stand around the tree,
+        1.5 m above its foot, at least 10 m from it and 2 m outside the crown.
+    step : float, default=0.1
+        The angle between rays, in degrees. Half the step gives about four times the points.
+    noise : float, default=0.003
+        The standard deviation of a range, in metres.
+    foliage : Foliage or None, default=None
+        The leaves. With None, the tree is bare.
+    seed : int, default=0
+        One seed gives one scan.
+
+    Returns
+    -------
+    ndarray of shape (n_points, 3)
+        In the model's coordinates, scanner by scanner.
+
+    Raises
+    ------
+    InputError
+        If a scanner is inside the tree, or a number is out of range.
+
+    Examples
+    --------
+    >>> from die1va_dask.clouds.scanning import scan_from_ground
+    >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
+    >>> qsm = grow_tree(Architecture(), height=20)
+    >>> all_around = scan_from_ground(qsm)
+    >>> all_around.shape[1], round(float(all_around[:, 2].max()))
+    (3, 20)
+    >>> one_side = scan_from_ground(qsm, positions=[[10, 0, 1.5]])
+    >>> round(len(all_around) / len(one_side))
+    4
     """
     if not 0 < step <= _WIDEST_STEP:
         raise InputError(f"step must be above 0 and at most {_WIDEST_STEP:g} degrees, not {step}")
@@ -56,10 +93,42 @@ def scan_from_air(
     foliage: Foliage | None = None,
     seed: int = 0,
 ) -> np.ndarray:
-    """The n x 3 points that an aircraft sees, in two passes from either side.
+    """Simulate the points that an aircraft's laser sees of a cylinder model.
 
-    `density` is the pulses of both on a square metre of ground, and `noise` the standard deviation
-    of a range in metres.
+    It makes two passes, which look 10° from straight down, from either side. Each ray returns the
+    first cylinder or leaf that it meets, and there is no ground.
+
+    Parameters
+    ----------
+    qsm : QSM
+        The tree.
+    density : float, default=100
+        The pulses of both passes on a square metre of ground.
+    noise : float, default=0.02
+        The standard deviation of a range, in metres.
+    foliage : Foliage or None, default=None
+        The leaves. With None, the tree is bare, and most pulses miss it.
+    seed : int, default=0
+        One seed gives one scan.
+
+    Returns
+    -------
+    ndarray of shape (n_points, 3)
+        In the model's coordinates.
+
+    Raises
+    ------
+    InputError
+        If `density` is not above 0, or `noise` is negative.
+
+    Examples
+    --------
+    >>> from die1va_dask.clouds.scanning import scan_from_air
+    >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
+    >>> qsm = grow_tree(Architecture(), height=20)
+    >>> sparse, dense = scan_from_air(qsm), scan_from_air(qsm, density=300)
+    >>> sparse.shape[1], round(len(dense) / len(sparse))
+    (3, 3)
     """
     check_positive("density", density)
     leaf_rng, scan_rng = np.random.default_rng(seed).spawn(2)

@@ -36,7 +36,32 @@ class Solids(NamedTuple):
 
 @dataclass(frozen=True)
 class Foliage:
-    """Round, flat leaves that face any way, scattered about the thin outer twigs."""
+    """Leaves for a simulated scan.
+
+    They are round and flat, face any way, and are scattered about the thin outer twigs.
+
+    Parameters
+    ----------
+    leaves_per_metre : float, default=60
+        The mean number of leaves on a metre of twig.
+    leaf_radius : float, default=0.035
+        In metres.
+
+    Raises
+    ------
+    InputError
+        If either is not above 0.
+
+    Examples
+    --------
+    Leaves catch pulses that would miss the bare wood.
+
+    >>> from die1va_dask.clouds.scanning import Foliage, scan_from_air
+    >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
+    >>> qsm = grow_tree(Architecture(), height=20)
+    >>> len(scan_from_air(qsm, foliage=Foliage())) > 2 * len(scan_from_air(qsm))
+    True
+    """
 
     leaves_per_metre: float = 60
     leaf_radius: float = 0.035

@@ -21,10 +21,49 @@ Data = TypeVar("Data", xr.Dataset, pd.DataFrame)
 
 
 def use_columns(X: Data, use: Sequence[str] | str, y: Any = None, tree_ids: Any = None) -> Data:
-    """A feature store or DataFrame in which the columns that `use` names are features.
+    """Make features of columns of a field sheet, such as the type of bark.
 
-    Text becomes a feature of 1 and 0 for each category. A column that gives the species away is
-    refused: a store has its species, and a DataFrame's are `y`.
+    A column of text becomes a feature of 1 and 0 for each category, named like
+    ``field:bark=rough``. A store's column of numbers becomes one named like ``field:girth``, and a
+    DataFrame's is a feature as it stands.
+
+    Parameters
+    ----------
+    X : DataFrame or feature store
+        A store holds the other columns of the labels table that it was made with.
+    use : str or list of str
+        The columns. Write "form:category" for one whose numbers are codes.
+    y : array-like of shape (n_samples,), default=None
+        A DataFrame's species, against which the columns are checked. A store has its own.
+    tree_ids : array-like of shape (n_samples,), default=None
+        For a DataFrame, which rows are models of one tree. A store has its own.
+
+    Returns
+    -------
+    DataFrame or feature store
+        Like `X`, with the new features last, for a classifier's ``fit``. In a DataFrame they take
+        the place of their columns.
+
+    Raises
+    ------
+    InputError
+        If a column is missing, empty, unique to each tree, or gives the species away.
+
+    See Also
+    --------
+    columns_for : Gives new trees the same features.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from die1va_dask import use_columns
+    >>> sheet = pd.DataFrame({"girth": [80, 95, 60, 72], "bark": ["rough", "smooth"] * 2})
+    >>> use_columns(sheet, ["bark"])
+       girth  field:bark=rough  field:bark=smooth
+    0     80               1.0                0.0
+    1     95               0.0                1.0
+    2     60               1.0                0.0
+    3     72               0.0                1.0
     """
     uses: list[Use] = parse_uses([use] if isinstance(use, str) else map(str, use))
     if isinstance(X, xr.Dataset):
@@ -37,9 +76,44 @@ def use_columns(X: Data, use: Sequence[str] | str, y: Any = None, tree_ids: Any 
 
 
 def columns_for(model: Any, X: Data) -> Data:
-    """A feature store or DataFrame with the field features that a fitted classifier reads.
+    """Give new trees the field features that a fitted classifier reads.
 
-    It may have fewer categories than the training data. One that they lacked is a `StudyWarning`.
+    Parameters
+    ----------
+    model : classifier
+        One of this package's, fitted on data with field features, as from `use_columns`.
+    X : DataFrame or feature store
+        The new trees, with their field columns. They may have fewer categories than the training
+        data.
+
+    Returns
+    -------
+    DataFrame or feature store
+        Like `X`, with those features, for the model's ``predict``.
+
+    Raises
+    ------
+    InputError
+        If `X` lacks a field column that the model reads, or has text where it had numbers.
+
+    Warns
+    -----
+    StudyWarning
+        For a category that the training data lacked. It is 0 in every known category.
+
+    Examples
+    --------
+    In this made-up sheet, most oaks are rough and most beeches smooth.
+
+    >>> import pandas as pd
+    >>> from die1va_dask import CompactClassifier, columns_for, use_columns
+    >>> species = ["oak"] * 20 + ["beech"] * 20
+    >>> bark = ["rough"] * 15 + ["smooth"] * 20 + ["rough"] * 5
+    >>> X = use_columns(pd.DataFrame({"bark": bark}), ["bark"], species)
+    >>> model = CompactClassifier().fit(X, species)
+    >>> new = columns_for(model, pd.DataFrame({"bark": ["smooth", "rough"]}))
+    >>> model.predict(new).tolist()
+    ['beech', 'oak']
     """
     read = list(map(str, model.used_features_))
     if isinstance(X, xr.Dataset):

@@ -37,10 +37,39 @@ _FEWER_FEATURES = ", or choose fewer features with --families (or for a table, -
 def export_features(
     store: xr.Dataset, path: Path | str, *, each_model: bool = False, overwrite: bool = False
 ) -> None:
-    """Write a feature store as CSV, TSV, Parquet or a workbook, with a dictionary of its columns.
+    """Write a feature store as a table for R or Excel, with a dictionary of its columns.
 
-    A tree's row has the mean of its models, unless `each_model`. The dictionary is a workbook's
-    second sheet, and otherwise a file beside the table, as `f.dictionary.csv` is for `f.csv`.
+    The dictionary gives each column's family, meaning and unit. It is a workbook's second sheet,
+    and otherwise a file beside the table, as ``f.dictionary.csv`` is for ``f.csv``.
+
+    Parameters
+    ----------
+    store : xarray.Dataset
+        A feature store, from `extract_features` or `open_features`.
+    path : str or Path
+        The file to write. Its suffix chooses the format: .csv, .tsv, .csv.gz, .parquet or .xlsx.
+    each_model : bool, default=False
+        Whether each model of a tree gets a row. If not, a tree's row has the mean of its models.
+    overwrite : bool, default=False
+        Whether to replace an earlier export. Nothing else is ever replaced.
+
+    Raises
+    ------
+    InputError
+        If `store` is no feature store, `path` is taken, or a workbook would be too large.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from die1va_dask import export_features, extract_features
+    >>> from die1va_dask.qsm.simulation import simulate_forest, write_forest
+    >>> write_forest(simulate_forest(3, cylinders=200), "plot")
+    >>> store = extract_features("plot/qsms", "plot/labels.csv", features=["TreeHeight"])
+    >>> export_features(store, "trees.csv")
+    >>> pd.read_csv("trees.csv")[["tree_id", "species", "TreeHeight"]].round()
+    x
+    >>> pd.read_csv("trees.dictionary.csv", index_col="column").loc["TreeHeight", "unit"]
+    'm'
     """
     FEATURE_STORE.check(store)
     claim_export(path := Path(path).expanduser(), overwrite)
