@@ -116,7 +116,7 @@ def read_trees(path: str | os.PathLike[str], tree_field: str | None = None) -> T
 
     Examples
     --------
-    A plot of one scanned tree, and of ten points that are numbered as another.
+    A plot of two scanned trees, and of ten points that are numbered as another.
 
     >>> import pandas as pd
     >>> from die1va_dask.clouds.reading import read_trees
@@ -124,13 +124,14 @@ def read_trees(path: str | os.PathLike[str], tree_field: str | None = None) -> T
     >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
     >>> points = scan_from_ground(grow_tree(Architecture(), height=10), step=0.3)
     >>> tree = pd.DataFrame(points, columns=["x", "y", "z"]).assign(treeID=1)
-    >>> scrap = tree.head(10).assign(x=tree["x"] + 20, treeID=2)
-    >>> pd.concat([tree, scrap]).to_csv("plot.csv", index=False)
+    >>> second = tree.assign(x=tree["x"] + 10, treeID=2)
+    >>> scrap = tree.assign(x=tree["x"] + 20, treeID=3).head(10)
+    >>> pd.concat([tree, second, scrap]).to_csv("plot.csv", index=False)
     >>> clouds, fragments = read_trees("plot.csv")
     >>> [cloud.name for cloud in clouds]
-    ['plot_1']
+    ['plot_1', 'plot_2']
     >>> fragments
-    x
+    [Fragment(name='plot_3', cause='it has only 10 points')]
     """
     trees = Trees([], [])
     for tree in find_trees(path, tree_field):

@@ -149,11 +149,11 @@ class LinearDiscriminantTree(StagedClassifier):
     >>> model = LinearDiscriminantTree(max_depth=2).fit(iris.data, species)
     >>> model.predict(iris.data.iloc[[0, 99, 120]]).tolist()
     ['setosa', 'versicolor', 'virginica']
-    >>> print(model.describe(terms=1))  # doctest: +ELLIPSIS
-    if ...*petal length (cm) + 3 more terms > ...:
+    >>> print(model.describe(terms=1))
+    if -10.8*petal length (cm) + 3 more terms > 18.4:
         setosa (100% of 50)
     else:
-        if ...*petal width (cm) + 3 more terms > ...:
+        if -6.97*petal length (cm) + 3 more terms > -16.7:
             versicolor (98% of 49)
         else:
             virginica (96% of 51)

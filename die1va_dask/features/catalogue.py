@@ -199,7 +199,7 @@ def describe(name: str) -> Description:
     >>> height.family, height.unit
     ('attribute', 'm')
     >>> print(height.text)
-    x
+    The tree's height.
     """
     if found := _description(name):
         return found

@@ -94,8 +94,8 @@ def extract_features(
     tree_field : str or None, default=None
         The field of a point cloud that numbers a plot's trees, if its name does not show it.
     sheet : str or None, default=None
-        The sheet of `labels`, if it is a workbook. None takes the first that has most of the
-        columns sought.
+        The sheet of `labels`, if it is a workbook. None takes the first visible one with most of
+        the columns sought.
     encoding : str or None, default=None
         The encoding of `labels`, such as "cp1250", if it is not Unicode. None means Windows-1252.
 
@@ -124,7 +124,7 @@ def extract_features(
     >>> store["species"].values.tolist()
     ['simulated-conical', 'simulated-spreading', 'simulated-upright']
     >>> store["features"].sel(feature="TreeHeight").values.round().tolist()
-    [0]
+    [22.0, 26.0, 26.0]
     """
     options = InputOptions(
         labels=None if labels is None else Path(labels),

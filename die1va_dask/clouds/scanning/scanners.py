@@ -126,9 +126,9 @@ def scan_from_air(
     >>> from die1va_dask.clouds.scanning import scan_from_air
     >>> from die1va_dask.qsm.simulation import Architecture, grow_tree
     >>> qsm = grow_tree(Architecture(), height=20)
-    >>> sparse, dense = scan_from_air(qsm), scan_from_air(qsm, density=300)
+    >>> sparse, dense = scan_from_air(qsm), scan_from_air(qsm, density=200)
     >>> sparse.shape[1], round(len(dense) / len(sparse))
-    (3, 3)
+    (3, 2)
     """
     check_positive("density", density)
     leaf_rng, scan_rng = np.random.default_rng(seed).spawn(2)

@@ -67,7 +67,10 @@ def export_features(
     >>> store = extract_features("plot/qsms", "plot/labels.csv", features=["TreeHeight"])
     >>> export_features(store, "trees.csv")
     >>> pd.read_csv("trees.csv")[["tree_id", "species", "TreeHeight"]].round()
-    x
+       tree_id              species  TreeHeight
+    0  sim0001    simulated-conical        22.0
+    1  sim0002  simulated-spreading        26.0
+    2  sim0003    simulated-upright        26.0
     >>> pd.read_csv("trees.dictionary.csv", index_col="column").loc["TreeHeight", "unit"]
     'm'
     """
