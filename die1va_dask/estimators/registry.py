@@ -75,8 +75,8 @@ def make_method(name: str, /, **params: Any) -> Any:
         - "pca", "discriminant-tree": nearest neighbours on principal components, and
           `LinearDiscriminantTree`.
         - "random-forest", "logistic", "svm": the usual classifiers, as baselines.
-        - "size-only": that SVM. Only a study that is given this name confines it to the size
-          measures; here, name them in ``columns``.
+        - "size-only": that SVM on the catalogue's height, DBH, volume and crown area. For a table,
+          name its size measures in ``columns``.
     **params
         Parameters of the method. A selector's parameters go to the selector.
 
@@ -101,6 +101,10 @@ def make_method(name: str, /, **params: Any) -> Any:
     ['petal length (cm)', 'petal width (cm)']
     """
     estimator, method = _defaults(name)
+    if name == "size-only":
+        from die1va_dask.features.catalogue import SIZE_FEATURES  # The command's help loads this.
+
+        params.setdefault("columns", list(SIZE_FEATURES))
     own, outer = estimator.get_params(deep=False), method.get_params(deep=False)
     known = parameter_names(name)
     for key, value in params.items():

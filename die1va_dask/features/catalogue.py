@@ -308,13 +308,17 @@ def features_from_tables(tables: Tables, families: frozenset[str] | None = None)
 @cache
 def _selection(families: frozenset[str] | None) -> dict[Family, np.ndarray]:
     """For each module, which of its features are wanted."""
-    known = dict.fromkeys(feature_families())
-    if unknown := sorted((families or set()) - set(known)):
-        raise InputError(f"no feature family is named {unknown[0]!r}; there are {', '.join(known)}")
+    _refuse_unknown(families or frozenset(), feature_families())
     return {
         module: np.array([families is None or each.family in families for each in section])
         for module, section in _sections().items()
     }
+
+
+def _refuse_unknown(families: frozenset[str], known: Iterable[str]) -> None:
+    known = dict.fromkeys(known)
+    if unknown := sorted(families - set(known)):
+        raise InputError(f"no feature family is named {unknown[0]!r}; there are {', '.join(known)}")
 
 
 def compute_shape_features(points: ArrayLike, families: Iterable[str] | None = None) -> np.ndarray:
@@ -337,6 +341,7 @@ def compute_shape_features(points: ArrayLike, families: Iterable[str] | None = N
     ------
     InputError
         If the points are no standing tree: too few, too short or tall, lying down, or not finite.
+        Also if there is no such family.
 
     Examples
     --------
@@ -351,6 +356,9 @@ def compute_shape_features(points: ArrayLike, families: Iterable[str] | None = N
     """
     from die1va_dask.clouds.sighting import sight_tree
 
+    if families is not None:
+        families = frozenset(families)
+        _refuse_unknown(families, [*shape_feature_families(), *feature_families()])
     return features_from_sighting(sight_tree(points), families)
 
 

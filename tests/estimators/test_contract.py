@@ -21,10 +21,12 @@ from die1va_dask import (
     save_model,
 )
 from die1va_dask.estimators.registry import METHODS, Entry
+from die1va_dask.features.catalogue import SIZE_FEATURES
 from die1va_dask.inputs.generated import waveform
 from tests import naive
 
 QUICK = {
+    "size-only": {"columns": None},
     "die1va": {"n_sets": 10},
     "random-forest": {"n_estimators": 10},
     "forest-elimination": {"n_estimators": 3},
@@ -144,3 +146,13 @@ def test_a_new_method_is_one_file_and_one_line(tmp_path, monkeypatch):
     assert evaluate(X, y, ["centres"])["mean_accuracy"].item() > 0.7
     save_model(model := make_method("centres").fit(X, y), tmp_path / "model")
     assert (load_model(tmp_path / "model").predict_proba(X) == model.predict_proba(X)).all()
+
+
+def test_size_alone_never_reads_other_columns():
+    X = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(40, 5)), columns=[*SIZE_FEATURES, "bark"]
+    )
+    y = X["bark"] > 0
+    assert set(make_method("size-only").fit(X, y).used_features_) == set(SIZE_FEATURES)
+    with pytest.raises(InputError, match="TreeHeight"):
+        make_method("size-only").fit(X.to_numpy(), y)

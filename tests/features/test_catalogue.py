@@ -47,6 +47,11 @@ def test_an_unknown_family_is_refused(tree):
         compute_features(tree, ["tips"])
 
 
+def test_an_unknown_family_of_shapes_is_refused():
+    with pytest.raises(InputError, match="no feature family is named 'shape_sise'"):
+        catalogue.compute_shape_features(np.zeros((0, 3)), ["shape_sise"])
+
+
 def test_descriptions():
     assert describe("AreCylDia_0.4_0.8/CrownLength")[1:] == (
         "cylinder_band",

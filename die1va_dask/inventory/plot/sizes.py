@@ -42,7 +42,7 @@ CATALOGUE_FAMILY = "attribute"
 """The family of the `MEASURES`' features."""
 
 _OF_THE_WHOLE_TREE = "(?:tot|total|tree|baum|wood|woody|qsm|tls|cyl|pts|field|measured)*"
-_GIRTH = re.compile(".*(girth|gbh|circ|umfang).*")
+_GIRTH = re.compile("girth|gbh|circ|umfang", re.IGNORECASE)
 _IMPERIAL = ("ft", "in", "ft3")
 _STATED_UNIT_LEEWAY = 3
 _AGREEMENT = 2  # The ratio within which a field measure and the models' agree
@@ -126,7 +126,8 @@ def _disagreement(name: str, column: str, ratio: float) -> list[str]:
 
 
 def _is_girth(name: str, column: str) -> bool:
-    return name == "dbh" and bool(_GIRTH.fullmatch(_squeezed(column)))
+    """A column such as `girth/pi` is a diameter already."""
+    return name == "dbh" and "/" not in column and bool(_GIRTH.search(column))
 
 
 def _imperial_column(dataset: xr.Dataset) -> str | None:
