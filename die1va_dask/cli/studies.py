@@ -1,7 +1,9 @@
 """The commands that run a study."""
 
+import signal
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.notes import announce
 from die1va_dask.report.writing import draft_report
+from die1va_dask.runtime.events import Halted, Published, emit
 from die1va_dask.store.outputs import Replacement
 from die1va_dask.study.dry_run import job_lines
 from die1va_dask.study.folder import RunFolder, locked_folder
@@ -69,11 +72,60 @@ def run_folder(out: Path, settings: dict[str, Any]) -> Iterator[RunFolder]:
     """Hold the folder, and compute with its events logged there."""
     with locked_folder(out) as folder:
         try:
-            with computing(settings, out / EVENTS_NAME):
+            with (
+                _signals_as_interrupts(),
+                computing(settings, out / EVENTS_NAME),
+                _telling_outcome(out),
+            ):
                 yield folder
         except KeyboardInterrupt:
             say("\nInterrupted. Finished work is saved, and the same command resumes the run.")
             raise typer.Exit(130) from None
+
+
+class _Signalled(KeyboardInterrupt):
+    """Its argument is the signal's name."""
+
+
+@contextmanager
+def _signals_as_interrupts() -> Iterator[None]:
+    """A polite kill or a closed terminal ends the run as Ctrl-C does: saved, and with a reason."""
+
+    def interrupt(number: int, frame: object) -> None:
+        raise _Signalled(signal.Signals(number).name)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    with ExitStack() as stack:
+        for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):  # no system has all three
+            number = getattr(signal, name, None)
+            if may_handle and number and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, interrupt)
+                stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
+@contextmanager
+def _telling_outcome(out: Path) -> Iterator[None]:
+    """Tell the live page which pages were written, or why the command ends early."""
+    earlier = _pages_in(out)
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        emit(Halted(signal=str(interrupt) or "Ctrl-C"))
+        raise
+    except typer.Exit:
+        emit(Halted())
+        raise
+    except Exception as error:
+        emit(Halted(error=" ".join(str(error).split()) or type(error).__name__))
+        raise
+    if written := sorted(name for name, _ in _pages_in(out) - earlier):
+        emit(Published(written))
+
+
+def _pages_in(folder: Path) -> set[tuple[str, int]]:
+    """Each with the time at which it was written."""
+    return {(page.name, page.lstat().st_mtime_ns) for page in folder.glob("*.html")}
 
 
 def summarise_and_report(cube: xr.Dataset, folder: Path, outputs: Replacement) -> None:

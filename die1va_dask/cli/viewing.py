@@ -26,9 +26,18 @@ def report(run: Path) -> None:
 def watch(run: Path, port: int) -> None:
     from die1va_dask.report.live import serving
 
-    if not is_run(run):
+    if not _is_unused(run) and not is_run(run):
         raise InputError(f"{run} is not the folder of a run")
+    if not is_run(run):
+        say(f"Waiting for a run to start in {run.absolute()}")
     with serving(run / EVENTS_NAME, port) as address:
         say(f"Live page: {address} (Ctrl-C to stop)")
         while True:
             time.sleep(1)
+
+
+def _is_unused(folder: Path) -> bool:
+    """As before a run's first steps, which leave only hidden files."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(entry.name.startswith(".") for entry in folder.iterdir())

@@ -1,17 +1,30 @@
 """One stream of progress events, which the terminal, the run's log and the live page all read."""
 
 import json
+import os
+import socket
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+
+HEARTBEAT_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
 class Started:
     """A command has begun. What a log holds above this came from earlier ones."""
+
+    host: str = ""
+    pid: int = 0
+
+
+@dataclass(frozen=True)
+class Alive:
+    """Logged every few seconds, since a command that is killed cannot say so."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,25 @@ class FoldScored:
 
 
 @dataclass(frozen=True)
+class FoldsResumed:
+    """What `FoldScored` said of each of the method's folds that an earlier command finished."""
+
+    method: str
+    right: list[int]
+    trees: list[int]
+
+
+@dataclass(frozen=True)
+class MethodFailed:
+    """One of the study's `methods` has failed, so `fits_left` of its fits will not be made."""
+
+    method: str
+    error: str
+    fits_left: int
+    methods: int
+
+
+@dataclass(frozen=True)
 class ClusterStarted:
     dashboard: str
 
@@ -62,11 +94,40 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Published:
+    """The results are in the run's folder, and these files there show them."""
+
+    pages: list[str]
+
+
+@dataclass(frozen=True)
+class Halted:
+    """Why the command ends early: the name of a signal, or an error. Neither if a method failed."""
+
+    signal: str = ""
+    error: str = ""
+
+
+@dataclass(frozen=True)
 class Ended:
     complete: bool
 
 
-Event = Started | Planned | Advanced | Searched | FoldScored | ClusterStarted | Notice | Ended
+Event = (
+    Started
+    | Alive
+    | Planned
+    | Advanced
+    | Searched
+    | FoldScored
+    | FoldsResumed
+    | MethodFailed
+    | ClusterStarted
+    | Notice
+    | Published
+    | Halted
+    | Ended
+)
 Listener = Callable[[Event], object]
 
 _KINDS = {kind.__name__: kind for kind in Event.__args__}
@@ -95,13 +156,34 @@ def logging_to(path: Path) -> Iterator[None]:
         if file.tell():
             file.write("\n")  # never go on from a line that a kill has cut
 
-        def write(event: Event) -> None:
-            fields = {"event": type(event).__name__, "time": time.time(), **vars(event)}
-            file.write(json.dumps(fields) + "\n")
+        writing = threading.Lock()
 
-        write(Started())
-        with listening(write):
+        def write(event: Event) -> None:
+            with writing:
+                fields = {"event": type(event).__name__, "time": time.time(), **vars(event)}
+                file.write(json.dumps(fields) + "\n")
+
+        write(Started(socket.gethostname(), os.getpid()))
+        with listening(write), _heartbeat(write):
             yield
+
+
+@contextmanager
+def _heartbeat(listener: Listener) -> Iterator[None]:
+    ended = threading.Event()
+
+    def beat() -> None:
+        while not ended.wait(HEARTBEAT_SECONDS):
+            with suppress(OSError):  # a full disk is for the run itself to report
+                listener(Alive())
+
+    thread = threading.Thread(target=beat, name="die1va heartbeat", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def from_line(line: str | bytes) -> tuple[Event, float]:

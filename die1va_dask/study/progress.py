@@ -9,7 +9,15 @@ from threading import Event, Lock, Thread
 import numpy as np
 import xarray as xr
 
-from die1va_dask.runtime.events import Advanced, FoldScored, Notice, emit
+from die1va_dask.runtime.events import (
+    Advanced,
+    FoldScored,
+    FoldsResumed,
+    MethodFailed,
+    Notice,
+    Planned,
+    emit,
+)
 from die1va_dask.study.cube import Gathered
 from die1va_dask.study.folder import RunFolder
 from die1va_dask.study.graph import FitKey
@@ -27,9 +35,22 @@ class Progress:
         self._saving = Lock()
         self._errors: dict[str, str] = {}
         self._tracebacks: dict[str, str] = {}
+        self._resumed: list[FoldsResumed] = []
         for place, method in enumerate(study.methods):
+            earlier = FoldsResumed(method.name, [], [])
             for repeat, fold, record in folder.finished(method):
                 self._gathered.add(place, repeat, fold, record)
+                if scored := self._scored(FitKey(place, repeat, fold), record):
+                    earlier.right.append(scored.right)
+                    earlier.trees.append(scored.trees)
+            if earlier.trees:
+                self._resumed.append(earlier)
+
+    def announce(self) -> None:
+        """Say what there is to do, and what earlier commands found."""
+        emit(Planned("fit", self._study.fits, self.fits_done))
+        for folds in self._resumed:
+            emit(folds)
 
     @property
     def fits_done(self) -> int:
@@ -50,19 +71,27 @@ class Progress:
         with self._lock:
             self._gathered.add(*key, record)
             self._changed = True
-        if (held := self.held_out(key.repeat, key.fold)).any():
-            right = named_rightly(self._study.cohort.samples, held, record.probabilities)
-            emit(FoldScored(method.name, int(right.sum()), len(right)))
+        if scored := self._scored(key, record):
+            emit(scored)
         emit(Advanced("fit"))
+
+    def _scored(self, key: FitKey, record: FitRecord) -> FoldScored | None:
+        """None for the fit on all trees."""
+        if not (held := self.held_out(key.repeat, key.fold)).any():
+            return None
+        right = named_rightly(self._study.cohort.samples, held, record.probabilities)
+        return FoldScored(self._study.methods[key.method].name, int(right.sum()), len(right))
 
     def fail(self, key: FitKey, error: Exception) -> None:
         if (name := self._study.methods[key.method].name) in self._errors:
             return
         text = " ".join(f"{type(error).__name__}: {error}".split()).removeprefix("InputError: ")
+        fits_left = int(np.sum(~self._gathered.done[key.method]))
         with self._lock:
             self._errors[name], self._changed = text, True
             self._tracebacks[name] = "".join(traceback.format_exception(error))
             self._gathered.forget(key.method)
+        emit(MethodFailed(name, text, fits_left, len(self._study.methods)))
         emit(Notice(f"{name} failed: {text}"))
 
     def cube(self) -> xr.Dataset:

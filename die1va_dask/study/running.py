@@ -14,7 +14,7 @@ from die1va_dask.runtime.computing import (
     scheduling,
     worker_count,
 )
-from die1va_dask.runtime.events import Notice, Planned, emit
+from die1va_dask.runtime.events import Notice, emit
 from die1va_dask.runtime.granularity import Granularity
 from die1va_dask.runtime.memory import refuse_beyond_memory
 from die1va_dask.runtime.tasks import Outcome
@@ -31,7 +31,7 @@ def run_study(
     """Compute what `folder` lacks, and give the cube."""
     progress = Progress(study, folder)
     with progress.saving_snapshots() if saves_cube else nullcontext():
-        emit(Planned("fit", study.fits, progress.fits_done))
+        progress.announce()
         if progress.fits_done < study.fits:
             with scheduling():
                 if not active_client():

@@ -4,41 +4,59 @@ import time
 from typing import Any
 
 from bokeh.document import Document
+from bokeh.events import ConnectionLost, DocumentReady
 from bokeh.layouts import column, row
+from bokeh.models import CustomJS
 from bokeh.models.widgets import Div, Select
 
 from die1va_dask.report.live.following import Follower
 from die1va_dask.report.live.plots import AccuracyPlot, LossPlot, RatePlot
 from die1va_dask.report.live.progress import MethodProgress, Progress
+from die1va_dask.report.live.state import state_of
 from die1va_dask.report.templating import TEMPLATES
+from die1va_dask.study.names import is_run
 
 _REFRESH_MILLISECONDS = 3000
+_PATIENCE_MILLISECONDS = 20_000
+"""A tunnel can die without closing. A page that hears nothing for so long says that it is stale."""
 _DRAW_SECONDS = 8
 """Figures are redrawn more seldom than text: the browser may share the run's cores."""
 _LISTED_METHODS = 12
-_WIDTH = 1010
+_WIDTH, _MARGINS = 1040, 28
+_STRETCH: dict[str, Any] = {"sizing_mode": "stretch_width"}
 _STYLE = TEMPLATES.get_template("page.css").render() + ".bk-clearfix { width: 100%; }"
 _PARTS: Any = TEMPLATES.get_template("live.html").module
+_HEAD = """{% block preamble %}
+<meta name="viewport" content="width=device-width, initial-scale=1">
+{% endblock %}"""
+
+_SHOW_STALE = "current.visible = false; stale.visible = true"
+_SHOW_CURRENT = f"""
+    current.visible = true; stale.visible = false
+    clearTimeout(window.patience)
+    window.patience = setTimeout(() => {{ {_SHOW_STALE} }}, patience)"""
+_TELL_WIDTH = """
+    const tell = () => { screen.tags = [document.documentElement.clientWidth] }
+    addEventListener("resize", tell)
+    tell()"""
 
 
 class LivePage:
     def __init__(self, document: Document, follower: Follower) -> None:
         self._follower, self._offered, self._next_draw = follower, "", 0.0
         self._status, self._scores, self._notices = self._text(), self._text(), self._text()
+        self._stale_status = self._text(visible=False)
+        self._screen = Div(visible=False, tags=[_WIDTH])
+        self._screen.on_change("tags", lambda attr, old, new: self._draw())
         self._accuracy, self._rate, self._loss = AccuracyPlot(), RatePlot(), LossPlot()
-        self._method = Select(title="Method in the figures", width=440)
+        self._method = Select(title="Method in the figures", max_width=440, **_STRETCH)
         self._method.on_change("value", lambda attr, old, new: self._draw())
-        self._searches = column(self._text(_PARTS.searches()), self._loss.figure)
-        self._figures = column(self._method, row(self._accuracy.figure, self._rate.figure))
-        parts = self._status, self._scores, self._figures, self._searches, self._notices
+        self._searches = column(self._text(_PARTS.searches()), self._loss.figure, **_STRETCH)
+        plots = _wrapping_row(self._accuracy.figure, self._rate.figure)
+        self._figures = column(self._method, plots, **_STRETCH)
         self._refresh()
-        document.title = "die1va: the run as it goes"
-        # The server ends with the run, and the page should then stay as it is.
-        document.config.update(reconnect_session=False, notify_connection_status=False)
-        root = column(*parts, styles={"margin": "20px auto"}, width=_WIDTH + 10)
-        for model in root.references() - {self._method}:
-            model.syncable = False  # or the browser reports every change of layout
-        document.add_root(root)
+        self._fill(document)
+        self._notice_lost_connection(document)
         document.add_periodic_callback(self._refresh, _REFRESH_MILLISECONDS)
 
     def close(self) -> None:
@@ -47,18 +65,53 @@ class LivePage:
         self._draw()
         self._method.disabled = True
 
+    def _fill(self, document: Document) -> None:
+        document.title, document.template = "die1va: the run as it goes", _HEAD
+        texts = self._status, self._stale_status, self._scores
+        parts = *texts, self._figures, self._searches, self._notices, self._screen
+        styles = {"margin": "20px auto", "padding": "0 14px"}
+        root = column(*parts, styles=styles, max_width=_WIDTH, **_STRETCH)
+        for model in root.references() - {self._method, self._screen}:
+            model.syncable = False  # or the browser reports every change of layout
+        document.add_root(root)
+        tell_width = CustomJS(args={"screen": self._screen}, code=_TELL_WIDTH)
+        document.js_on_event(DocumentReady, tell_width)
+
+    def _notice_lost_connection(self, document: Document) -> None:
+        """The browser does this itself, since the server may die with the run."""
+        document.config.update(reconnect_session=False, notify_connection_status=False)
+        args = {"current": self._status, "stale": self._stale_status}
+        show_current = CustomJS(
+            args=args | {"patience": _PATIENCE_MILLISECONDS}, code=_SHOW_CURRENT
+        )
+        self._status.js_on_change("tags", show_current)
+        document.js_on_event(DocumentReady, show_current)
+        document.js_on_event(ConnectionLost, CustomJS(args=args, code=_SHOW_STALE))
+
     def _refresh(self) -> None:
         progress = self._follower.catch_up()
-        now = progress.latest if progress.ended else max(time.time(), progress.latest)
         self._offer_methods(progress)
         if progress.ended or time.monotonic() > self._next_draw:
             self._draw()
         scored = [(name, each) for name, each in progress.methods.items() if each.folds]
         best = sorted(scored, key=lambda pair: -pair[1].right / pair[1].trees)[:_LISTED_METHODS]
-        _, rates = progress.rates()
         self._scores.text = _PARTS.scores(best, len(scored))
         self._notices.text = _PARTS.notices(progress.notices)
-        self._status.text = _PARTS.status(progress, now, rates[-1] if len(rates) else 0)
+        self._show_status(progress)
+
+    def _show_status(self, progress: Progress) -> None:
+        state, folder = state_of(self._follower), self._follower.log.absolute().parent
+        _, rates = progress.rates()
+        facts = {
+            "progress": progress,
+            "state": state,
+            "silence": self._follower.silence(),
+            "rate": rates[-1] if len(rates) else 0,
+            # Commands other than studies keep their log in a temporary folder.
+            "run": folder if is_run(folder) or not progress.events else None,
+        }
+        self._stale_status.text = _PARTS.status(**facts, stale=True)
+        self._status.update(text=_PARTS.status(**facts, stale=False), tags=[time.monotonic()])
 
     def _offer_methods(self, progress: Progress) -> None:
         """Until the reader chooses, show the first method that searches."""
@@ -75,8 +128,16 @@ class LivePage:
         self._figures.visible, self._searches.visible = bool(progress.methods), bool(method.trails)
         self._accuracy.show(method)
         self._rate.show(progress)
-        self._loss.show(method)
+        self._loss.show(method, min(self._screen.tags[0] - _MARGINS, _WIDTH))
         self._next_draw = time.monotonic() + _DRAW_SECONDS
 
-    def _text(self, text: str = "") -> Div:
-        return Div(text=text, width=_WIDTH, disable_math=True, stylesheets=[_STYLE])
+    def _text(self, text: str = "", visible: bool = True) -> Div:
+        look = {"disable_math": True, "stylesheets": [_STYLE], "margin": (5, 0)}
+        return Div(text=text, visible=visible, **look, **_STRETCH)
+
+
+def _wrapping_row(*plots: Any) -> Any:
+    """Side by side or, on a phone, one below the other."""
+    for plot in plots:
+        plot.min_width = 290
+    return row(*plots, styles={"flex-wrap": "wrap"}, **_STRETCH)

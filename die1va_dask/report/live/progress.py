@@ -11,9 +11,14 @@ from die1va_dask.runtime.events import (
     Ended,
     Event,
     FoldScored,
+    FoldsResumed,
+    Halted,
+    MethodFailed,
     Notice,
     Planned,
+    Published,
     Searched,
+    Started,
 )
 
 KEPT_TRAILS = 8
@@ -31,13 +36,19 @@ class Stage:
     started: float
     advanced: float
     done: int
+    dropped: int = 0
+    """Steps that will not be made, since their method has failed."""
+
+    @property
+    def left(self) -> int:
+        return self.total - self.done - self.dropped
 
     def seconds_left(self, now: float) -> float | None:
         """At the mean pace of the steps that this run has made, if it has made any."""
         if self.done == self.resumed:
             return None
         pace = (self.advanced - self.started) / (self.done - self.resumed)
-        return max(pace * (self.total - self.done) - min(now - self.advanced, pace), 0)
+        return max(pace * self.left - min(now - self.advanced, pace), 0)
 
 
 @dataclass
@@ -53,11 +64,11 @@ class MethodProgress:
     """Per species, the moves and losses of its latest searches."""
     refines: bool = False
 
-    def add_fold(self, fold: FoldScored) -> None:
+    def add_fold(self, right: int, trees: int) -> None:
         self.folds += 1
-        self.right += fold.right
-        self.trees += fold.trees
-        self.scores.append((self.folds, fold.right / fold.trees, self.right / self.trees))
+        self.right += right
+        self.trees += trees
+        self.scores.append((self.folds, right / trees, self.right / self.trees))
 
     def add_search(self, search: Searched) -> None:
         """Searches for seeds count only for a method that refines none."""
@@ -79,13 +90,21 @@ class Progress:
         self.methods: dict[str, MethodProgress] = {}
         self.notices: deque[str] = deque(maxlen=_KEPT_NOTICES)
         self.dashboard = ""
+        self.command = Started()
+        self.failures: list[MethodFailed] = []
+        self.pages: list[str] = []
+        self.halted: Halted | None = None
         self.ended: Ended | None = None
         self._totals: deque[tuple[float, int]] = deque(maxlen=_KEPT_SECONDS)
 
     def add(self, event: Event, moment: float) -> None:
+        if self.ended:  # the heartbeat goes on while a cluster closes
+            return
         self.events += 1
         self.started, self.latest = self.started or moment, moment
         match event:
+            case Started():
+                self.command = event
             case Planned(stage, total, done):
                 self.stages[stage] = Stage(total, done, moment, moment, done)
                 if not self.candidates:
@@ -97,14 +116,29 @@ class Progress:
             case Searched():
                 self._method(event.method).add_search(event)
                 self._count(event.candidates, moment)
-            case FoldScored():
-                self._method(event.method).add_fold(event)
+            case FoldScored(method, right, trees):
+                self._method(method).add_fold(right, trees)
+            case FoldsResumed():
+                for fold in zip(event.right, event.trees, strict=True):
+                    self._method(event.method).add_fold(*fold)
+            case MethodFailed():
+                self.failures.append(event)
+                self.methods.pop(event.method, None)  # its folds so far hold only some trees
+                self.stages["fit"].dropped += event.fits_left
             case ClusterStarted(dashboard):
                 self.dashboard = dashboard
             case Notice(text):
                 self.notices.append(text)
+            case Published(pages):
+                self.pages = pages
+            case Halted():
+                self.halted = event
             case Ended():
                 self.ended = event
+
+    @property
+    def every_method_failed(self) -> bool:
+        return bool(self.failures) and len(self.failures) == self.failures[0].methods
 
     def rates(self) -> tuple[np.ndarray, np.ndarray]:
         """Seconds into the run, and candidates per second, smoothed as searches end in bursts."""
