@@ -7,6 +7,8 @@ import xarray as xr
 
 from die1va_dask.analysis.metrics import known_mean, share
 from die1va_dask.report.choosing import scored_methods
+from die1va_dask.report.prose import comparison_sentences, unchecked_size
+from die1va_dask.report.tables import comparison_table
 from die1va_dask.report.wording import (
     dropped_sentences,
     gap,
@@ -71,6 +73,8 @@ def cube_lines(cube: xr.Dataset) -> Iterator[str]:
         yield from _method_lines(scored.isel(method=0))
     if scored.sizes["method"] > 1:
         yield from _comparison_lines(scored)
+    if unchecked := unchecked_size(cube):
+        yield f"\nSize went unchecked. {unchecked}"
     for warning in attrs["warnings"]:
         yield f"\nWarning: {warning}"
     for name, error in zip(cube["method"].values, cube["error"].values, strict=True):
@@ -139,9 +143,10 @@ def _trait_lines(one: xr.Dataset) -> Iterator[str]:
 
 def _comparison_lines(cube: xr.Dataset) -> Iterator[str]:
     first = cube["method"].values[0]
-    yield f"\nMethods on the same folds; the difference is in accuracy, from {first}"
+    comparison = comparison_table(cube)
+    yield f"\nMethods on the same folds, the most accurate first; the difference is from {first}"
     rows = [["", "held out", "95% interval", "sd", "balanced", "difference", "apparent", "seconds"]]
-    for name in cube["method"].values:
+    for name in comparison["method"]:
         one = cube.sel({"method": name, "other": first})
         difference = one["accuracy_difference"].item(), one["accuracy_difference_interval"].values
         rows.append(
@@ -156,4 +161,6 @@ def _comparison_lines(cube: xr.Dataset) -> Iterator[str]:
                 f"{one['mean_seconds'].item():.1f}",
             ]
         )
-    yield from table(rows)
+    for line, verdict in zip(table(rows), ["", *comparison["verdict"]], strict=True):
+        yield f"{line}  {verdict}".rstrip()
+    yield "\n" + " ".join(comparison_sentences(cube, comparison))

@@ -7,12 +7,19 @@ import xarray as xr
 
 from die1va_dask.errors import InputError
 from die1va_dask.features.catalogue import feature_families
+from die1va_dask.study.names import SIZE_ONLY
 
 
 def scored_methods(cube: xr.Dataset) -> list[str]:
     """Those that have not failed and have finished a fold. The first leads the report."""
     scored = (cube["status"].values != "failed") & ~np.isnan(cube["mean_accuracy"].values)
     return cube["method"].values[scored].tolist()
+
+
+def ranked_methods(cube: xr.Dataset) -> list[str]:
+    """The scored methods, the most accurate first. Equals stay in the order given."""
+    accuracy = dict(zip(cube["method"].values, cube["mean_accuracy"].values.round(12), strict=True))
+    return sorted(scored_methods(cube), key=lambda name: -accuracy[name])
 
 
 def selecting_methods(cube: xr.Dataset) -> list[str]:
@@ -35,6 +42,12 @@ def one_method(cube: xr.Dataset, method: str | None, *, selecting: bool = False)
     if method is not None and method not in names:
         raise InputError(f"{method!r} has no {what}: choose from {', '.join(names)}")
     return cube.sel({"method": names[0] if method is None else method})
+
+
+def size_was_checked(cube: xr.Dataset) -> bool:
+    """Whether the study asked what size alone can do, and that did not fail."""
+    standing = cube["method"].values[cube["status"].values != "failed"]
+    return SIZE_ONLY in map(grid_of, standing)
 
 
 def has_qsm_features(cube: xr.Dataset) -> bool:

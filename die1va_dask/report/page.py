@@ -1,19 +1,19 @@
 """The report as one HTML page: its figures, and what its template needs beside them."""
 
 from collections.abc import Iterator
+from importlib.metadata import version
 from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from bokeh.document import Document
 from bokeh.embed import components
-from bokeh.resources import Resources
 from markupsafe import Markup
 
 from die1va_dask.inputs.notes import volume_doubts
 from die1va_dask.report import figures, prose
+from die1va_dask.report.account import methods_paragraphs, references
 from die1va_dask.report.choosing import (
     has_drawable_trees,
     one_method,
@@ -21,53 +21,41 @@ from die1va_dask.report.choosing import (
     selecting_methods,
 )
 from die1va_dask.report.curves import curve_sentences, curves_of
+from die1va_dask.report.embedding import Drawings, bokeh_library
 from die1va_dask.report.figures.features import PANELS
 from die1va_dask.report.figures.methods import MOST_ROWS, shown_methods
 from die1va_dask.report.figures.trees import tree_figures
+from die1va_dask.report.tables.comparison import BEST, TIED
 from die1va_dask.report.templating import TEMPLATES
-from die1va_dask.report.wording import dropped_sentences, trees_noun
-from die1va_dask.study.names import shown
+from die1va_dask.report.wording import dropped_sentences, spelled, trees_noun
 
+_LISTED_METHODS = 100
 _LISTED_TREES = 12
 _DRAWN_TREES = 6
 
 
 def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
     scored, selecting = scored_methods(cube), selecting_methods(cube)
-    plots: dict[str, Any] = {}
-    context: dict[str, Any] = {}
-    if scored:
-        misnamed = tables["trees"].query("times_misnamed > 0")
-        drawn = dict(tree_figures(cube, misnamed["tree_id"].head(_DRAWN_TREES)))
-        plots |= _accuracy_figures(cube) | {f"tree {tree}": plot for tree, plot in drawn.items()}
-        calibration = tables["calibration"]
-        context |= {
-            "methods": tables["methods"].set_index("method").loc[shown_methods(cube)],
-            "misnamed": misnamed.head(_LISTED_TREES).to_dict("records"),
-            "drawn_trees": list(drawn),
-            "ever_misnamed": len(misnamed),
-            "curve_sentences": {name: curve_sentences(cube, name) for name in cube.attrs["swept"]},
-            "calibration": calibration,
-            "calibration_error": np.average(
-                abs(calibration["probability"] - calibration["accuracy"]),
-                weights=calibration["predictions"],
-            ),
-        }
+    drawings = Drawings()
+    results = _results(cube, tables, drawings) if scored else {}
     chosen = list(_chosen(cube, tables)) if selecting else []
     for place, own in enumerate(chosen):
-        names = own["features"]["feature"].tolist()
-        plots[f"features {place}"] = figures.features_figure(cube, own["species"], features=names)
-    scripts, divs = embed(plots) if plots else (Markup(), {})
+        species, names = own["species"], own["features"]["feature"].tolist()
+        drawings.add_both(f"features {place}", figures.features_figure, cube, species, None, names)
+    compared = bool(scored) and tables["comparison"]["verdict"].any()
+    paragraphs = methods_paragraphs(cube, compared)
     return TEMPLATES.get_template("report.html").render(
-        context,
+        results,
         attrs=cube.attrs,
         sizes=cube.sizes,
         prose={
             "trees": trees_noun(cube.attrs["simulated"]),
             "answer": prose.answer(cube),
-            "methods": prose.methods_paragraph(cube),
-            "references": prose.references(cube),
+            "unchecked_size": prose.unchecked_size(cube),
+            "methods": paragraphs,
+            "references": references(paragraphs),
         },
+        version=version("die1va-dask"),
         has_drawable_trees=has_drawable_trees(cube),
         doubts=volume_doubts(cube["tree_id"].values, cube["fit"].values) if "fit" in cube else "",
         scored=scored,
@@ -78,38 +66,58 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
         dropped=list(dropped_sentences(cube.attrs.get("dropped_features", {}))),
         most_rows=MOST_ROWS,
         tables=list(tables),
-        figures=divs,
+        figures=drawings,
         next_figure=count(1).__next__,
-        scripts=scripts,
+        library=bokeh_library() if scored else "",
     )
 
 
 def embed(plots: dict[str, Any]) -> tuple[Markup, dict[str, Markup]]:
     """The scripts that draw the plots, bokeh's own included, and a place on the page for each."""
-    document = Document()
-    with document.models.freeze():  # or each plot walks through all those before it
-        for plot in plots.values():
-            document.add_root(plot)
     script, divs = components(plots)
-    library = Resources("inline", components=["bokeh"], log_level="warn").render_js()
-    return Markup(library + script), {name: Markup(div) for name, div in divs.items()}
+    return bokeh_library() + Markup(script), {name: Markup(div) for name, div in divs.items()}
 
 
-def _accuracy_figures(cube: xr.Dataset) -> dict[str, Any]:
-    plots = {
-        "confusion": figures.confusion_figure(cube),
-        "methods": figures.methods_figure(cube),
-        "calibration": figures.calibration_figure(cube),
+def _results(
+    cube: xr.Dataset, tables: dict[str, pd.DataFrame], drawings: Drawings
+) -> dict[str, Any]:
+    """What the page says of held-out predictions. Their figures are added to `drawings`."""
+    _draw_accuracy(cube, drawings)
+    misnamed = tables["trees"].query("times_misnamed > 0")
+    drawn = dict(tree_figures(cube, misnamed["tree_id"].head(_DRAWN_TREES)))
+    for tree, plot in drawn.items():
+        drawings.add(f"tree {tree}", plot)
+    calibration, comparison = tables["calibration"], tables["comparison"]
+    methods = tables["methods"].merge(comparison[["method", "verdict"]]).set_index("method")
+    return {
+        "methods": methods.loc[shown_methods(cube, _LISTED_METHODS)],
+        "comparison": list(prose.comparison_sentences(cube, comparison)),
+        "row_classes": {BEST: "best", TIED: "tied"},
+        "misnamed": misnamed.head(_LISTED_TREES).to_dict("records"),
+        "drawn_trees": list(drawn),
+        "ever_misnamed": len(misnamed),
+        "curve_sentences": {name: curve_sentences(cube, name) for name in cube.attrs["swept"]},
+        "calibration": calibration,
+        "calibration_error": np.average(
+            abs(calibration["probability"] - calibration["accuracy"]),
+            weights=calibration["predictions"],
+        ),
     }
+
+
+def _draw_accuracy(cube: xr.Dataset, drawings: Drawings) -> None:
+    drawings.add_both("confusion", figures.confusion_figure, cube)
+    drawings.add_both("methods", figures.methods_figure, cube)
+    drawings.add_both("calibration", figures.calibration_figure, cube)
     if cube.sizes["stratum"]:
-        plots["strata"] = figures.strata_figure(cube)
+        drawings.add_both("strata", figures.strata_figure, cube)
     for parameter in cube.attrs["swept"]:
         if curves_of(cube, parameter):
-            plots[f"curve {parameter}"] = figures.curve_figure(cube, parameter)
+            drawings.add_both(f"curve {parameter}", figures.curve_figure, cube, parameter)
             continue
-        plots[f"accuracy {parameter}"] = figures.sweep_figure(cube, parameter, "accuracy")
-        plots[f"seconds {parameter}"] = figures.sweep_figure(cube, parameter, "seconds")
-    return plots
+        for measure in ("accuracy", "seconds"):
+            name = f"{measure} {parameter}"
+            drawings.add_both(name, figures.sweep_figure, cube, parameter, measure)
 
 
 def _chosen(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> Iterator[dict[str, Any]]:
@@ -141,18 +149,7 @@ def _for_all_species(traits: pd.DataFrame, drawable: np.ndarray) -> pd.DataFrame
 
 def _settings(cube: xr.Dataset) -> Iterator[tuple[str, str]]:
     """Of the study, and of the methods that the page shows."""
-    yield "Study", _spelled(cube.attrs["settings"])
+    yield "Study", spelled(cube.attrs["settings"])
     for name in shown_methods(cube) or cube["method"].values[:MOST_ROWS]:
-        yield f"Method {name}", _spelled(cube.attrs["methods"][name])
+        yield f"Method {name}", spelled(cube.attrs["methods"][name])
     yield "Digest of the input", cube.attrs["input_digest"]
-
-
-def _spelled(value: Any) -> str:
-    """Settings on one line, without those that are not set."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(_spelled, value))}]"
-    if not isinstance(value, dict):
-        return shown(value)
-    given = {key: each for key, each in value.items() if key != "class" and each not in (None, [])}
-    text = ", ".join(f"{key}={_spelled(each)}" for key, each in given.items())
-    return f"{value['class']}({text})" if "class" in value else text

@@ -1,10 +1,11 @@
 """Numbers and counts in words, the same on the terminal and in the report."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from die1va_dask.study.names import shown
 from die1va_dask.tables.text import counted, grouped, listing
 
 Interval = Sequence[float] | np.ndarray
@@ -37,6 +38,28 @@ def duration(seconds: float) -> str:
     if hours:
         return f"{hours} h {minutes} min"
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def in_words(
+    items: Iterable[object], last: str = "and", most: int | None = None, separator: str = ", "
+) -> str:
+    """A list as a sentence has it: "a, b and c"."""
+    texts = list(map(str, items))
+    if most is not None and len(texts) > most + 1:
+        texts[most:] = [f"{len(texts) - most:,} more"]
+    before_last = " " if separator == ", " else separator
+    return f"{before_last}{last} ".join(filter(None, [separator.join(texts[:-1]), *texts[-1:]]))
+
+
+def spelled(value: Any) -> str:
+    """Settings on one line, without those that are not set."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(spelled, value))}]"
+    if not isinstance(value, dict):
+        return shown(value)
+    given = {key: each for key, each in value.items() if key != "class" and each not in (None, [])}
+    text = ", ".join(f"{key}={spelled(each)}" for key, each in given.items())
+    return f"{value['class']}({text})" if "class" in value else text
 
 
 def trees_noun(simulated: bool) -> str:

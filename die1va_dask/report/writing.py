@@ -47,6 +47,7 @@ def _tables(cube: xr.Dataset) -> dict[str, pd.DataFrame | None]:
     scored, selecting = scored_methods(cube), selecting_methods(cube)
     return {
         "methods": tables.methods_table(cube),
+        "comparison": tables.comparison_table(cube) if scored else None,
         "repetitions": tables.repetitions_table(cube),
         "species": tables.species_table(cube),
         "strata": tables.strata_table(cube) if cube.sizes["stratum"] else None,

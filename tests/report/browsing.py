@@ -14,10 +14,12 @@ def launch(playwright):
 
 
 def wait_until_drawn(page):
-    page.wait_for_function("window.Bokeh?.documents[0]?.is_idle")
+    page.wait_for_function(
+        "window.Bokeh?.documents[0]?.is_idle && !document.querySelector('[aria-busy=true]')"
+    )
 
 
-_COLUMN = """name => [...Bokeh.documents[0].all_models]
+_COLUMN = """name => Bokeh.documents.flatMap(each => [...each.all_models])
     .filter(model => model.type == "ColumnDataSource")
     .flatMap(source => [...(source.get_column(name) ?? [])])"""
 

@@ -9,12 +9,13 @@ from die1va_dask.report.figures import style
 from die1va_dask.report.tables import calibration_table
 
 
-def calibration_figure(cube: xr.Dataset, method: str | None = None) -> Any:
+def calibration_figure(cube: xr.Dataset, method: str | None = None, *, narrow: bool = False) -> Any:
     """The share of held-out predictions that were right, against the probability they stated."""
     table = calibration_table(cube, method)
     table["size"] = 5 + 17 * np.sqrt(table["predictions"] / table["predictions"].max())
     source = style.source(table)
-    plot = style.frame(340, 340, x_range=(0, 1.04), y_range=(-0.04, 1.04))
+    side = style.NARROW_FRAME if narrow else 340
+    plot = style.frame(side, side, "calibration", x_range=(0, 1.04), y_range=(-0.04, 1.04))
     style.as_percent(plot.xaxis[0], "Probability of the named species")
     style.as_percent(plot.yaxis[0], "Named rightly")
     plot.line([0, 1], [0, 1], color=style.GREY, line_dash="dashed")

@@ -12,24 +12,27 @@ from die1va_dask.report.figures import style
 from die1va_dask.report.tables import confusion_table
 from die1va_dask.report.wording import percent
 
-_WIDTH = 690
+_WIDTH, _NARROW_WIDTH = 690, 175
 _WIDEST_CELL, _NARROWEST_CELL = 170, 23
 _EDGE = 56
 
 
-def confusion_figure(cube: xr.Dataset, method: str | None = None) -> Any:
+def confusion_figure(cube: xr.Dataset, method: str | None = None, *, narrow: bool = False) -> Any:
     """True species in rows and named species in columns, shaded by each row's shares."""
     table = confusion_table(cube, method)
     names, cells = table.iloc[:-1, 0].tolist(), table.iloc[:, 1:].to_numpy(float)
     size, counts = len(names), cells[:-1, :-1]
-    cell = int(np.clip(_WIDTH // size, _NARROWEST_CELL, _WIDEST_CELL))
+    cell = int(
+        np.clip((_NARROW_WIDTH if narrow else _WIDTH) // size, _NARROWEST_CELL, _WIDEST_CELL)
+    )
     roomy = cell >= 44
-    rows, columns = _headings(names, cell)
+    rows, columns = _headings(names, cell, narrow)
     height = max(style.text_height(rows) + 4, min(cell, 42))
-    edge = max(min(cell, 2 * _EDGE), _EDGE) / cell
+    edge = (_EDGE if narrow else np.clip(cell, _EDGE, 2 * _EDGE)) / cell
     plot = style.frame(
         round(cell * (size + edge)),
         height * (size + 1),
+        "confusion matrix",
         x_range=(-0.5, size - 0.5 + edge),
         y_range=(size + 0.5, -0.5),
         x_axis_location="above",
@@ -55,7 +58,7 @@ def confusion_figure(cube: xr.Dataset, method: str | None = None) -> Any:
     }
     squares = plot.rect("x", "y", 1, 1, fill_color="fill", line_color="white", source=data)
     style.explain_on_hover(plot, squares, true="@true", named="@named", share_of_row="@share{0.0%}")
-    shown, font = np.flatnonzero(counts), 13 if roomy else 9
+    shown, font = np.flatnonzero(counts), 13 if roomy else 11 if cell >= 32 else 9
     whole = not (counts % 1).any()
     style.write(
         plot,
@@ -72,19 +75,22 @@ def confusion_figure(cube: xr.Dataset, method: str | None = None) -> Any:
     recalls = [percent(each) for each in cells[:-1, -1]]
     style.write(plot, max(font, 11), x=last, y=np.arange(size), text=recalls)
     ppvs = [percent(each, int(roomy)) for each in cells[-1, :-1]]
-    style.write(plot, font if roomy else 8, x=np.arange(size), y=size, text=ppvs)
+    style.write(plot, font if cell >= 32 else 8, x=np.arange(size), y=size, text=ppvs)
     corner = [percent(cells[-1, -1])]
     style.write(plot, 13, x=[last], y=[size], text=corner, text_font_style="bold")
     return plot
 
 
-def _headings(names: list[str], cell: int) -> tuple[list[str], list[str]]:
+def _headings(names: list[str], cell: int, narrow: bool) -> tuple[list[str], list[str]]:
     """Of rows and columns. Where names do not fit over the columns, both are numbered."""
     letters = int(cell / style.LETTER_PIXELS) - 1
+    row_letters = 16 if narrow else 40
     words = [word for name in names for word in re.split(r"\s|(?<=-)", name)]
     if max(map(len, words)) <= letters and max(map(len, names)) <= 3 * letters:
         columns = [style.label(name, letters, 5) for name in names]
-        return [style.label(name) for name in names], columns
+        return [style.label(name, row_letters) for name in names], columns
     numbers = [str(number) for number in range(1, len(names) + 1)]
-    rows = [style.label(f"{name} [{n}]", 40) for n, name in zip(numbers, names, strict=True)]
+    rows = [
+        style.label(f"{name} [{n}]", row_letters) for n, name in zip(numbers, names, strict=True)
+    ]
     return rows, numbers

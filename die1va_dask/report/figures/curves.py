@@ -1,5 +1,6 @@
 """Accuracy against the number of features, or of labelled trees."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ _DASHES = ("dashed", "dotted", "dashdot")
 _ROUND_STEPS = (1, 2, 3, 5)
 
 
-def curve_figure(cube: xr.Dataset, parameter: str = N_FEATURES) -> Any:
+def curve_figure(cube: xr.Dataset, parameter: str = N_FEATURES, *, narrow: bool = False) -> Any:
     """For a study that sweeps `"n_features"` or `"tree_share"`, beside its other methods."""
     if not (curves := curves_of(cube, parameter)):
         raise InputError(
@@ -29,7 +30,7 @@ def curve_figure(cube: xr.Dataset, parameter: str = N_FEATURES) -> Any:
             f"{FEWEST_POINTS} or more values of n_features or tree_share"
         )
     others = other_methods(cube, parameter).head(len(_DASHES))
-    plot = _frame(pd.concat(curves.values()), others, parameter)
+    plot = _frame(pd.concat(curves.values()), others, parameter, narrow)
     ends = [plot.x_range.start, plot.x_range.end]
     looks = zip(curves.items(), style.COLOURS, style.MARKERS, strict=False)
     for (name, curve), colour, marker in looks:
@@ -42,24 +43,25 @@ def curve_figure(cube: xr.Dataset, parameter: str = N_FEATURES) -> Any:
     for (name, accuracy), dash in zip(others.items(), _DASHES, strict=False):
         label = style.label(name, 44, 1)
         plot.line(ends, [accuracy] * 2, color=style.INK, line_dash=dash, legend_label=label)
-    style.legend_above(plot, columns=2)
+    style.legend_above(plot, columns=1 if narrow else 2)
     return plot
 
 
-def _frame(points: pd.DataFrame, others: pd.Series, parameter: str) -> Any:
+def _frame(points: pd.DataFrame, others: pd.Series, parameter: str, narrow: bool) -> Any:
     """Features go on a log scale, since the first few matter most. Trees go from 0."""
     accuracies = pd.concat([points["accuracy_low"], points["accuracy_high"], others])
     y_range = accuracies.min() - 0.01, accuracies.max() + 0.01
     fewest, most = points["x"].min(), points["x"].max()
+    frame = partial(style.frame, style.NARROW_FRAME if narrow else _WIDTH, _HEIGHT, y_range=y_range)
     if parameter == N_FEATURES:
         x_range = fewest / 1.1, most * 1.1
-        plot = style.frame(_WIDTH, _HEIGHT, x_axis_type="log", x_range=x_range, y_range=y_range)
+        plot = frame("accuracy by features", x_axis_type="log", x_range=x_range)
         decades = 10 ** np.arange(len(f"{most:.0f}"))
-        ticks = np.outer(decades, _ROUND_STEPS).ravel().tolist()
+        ticks = np.outer(decades, _ROUND_STEPS[::2] if narrow else _ROUND_STEPS).ravel().tolist()
         style.name_ticks(plot.xaxis[0], [f"{tick:,}" for tick in ticks], ticks)
         plot.xaxis.axis_label = "Features"
     else:
-        plot = style.frame(_WIDTH, _HEIGHT, x_range=(0, 1.04 * most), y_range=y_range)
+        plot = frame("accuracy by training trees", x_range=(0, 1.04 * most))
         plot.xaxis.axis_label = "Trees trained on"
     style.as_percent(plot.yaxis[0], "Held-out accuracy")
     return plot

@@ -4,42 +4,46 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from die1va_dask.report.choosing import one_method, scored_methods
+from die1va_dask.report.choosing import one_method, ranked_methods, scored_methods
 from die1va_dask.report.figures import style
-from die1va_dask.report.tables import methods_table, repetitions_table, strata_table
+from die1va_dask.report.tables import (
+    comparison_table,
+    methods_table,
+    repetitions_table,
+    strata_table,
+)
+from die1va_dask.report.tables.comparison import WORSE
 from die1va_dask.study.names import SIZE_ONLY
 
 MOST_ROWS = 24
 _WIDTH = 640
 
 
-def shown_methods(cube: xr.Dataset) -> list[str]:
-    """All that have results, or of very many the first, size alone and the most accurate."""
-    names = scored_methods(cube)
-    accuracy = dict(zip(cube["method"].values, cube["mean_accuracy"].values, strict=True))
-    ranked = sorted(names, key=lambda name: (name not in (names[0], SIZE_ONLY), -accuracy[name]))
-    kept = set(ranked[:MOST_ROWS])
-    return [name for name in names if name in kept]
+def shown_methods(cube: xr.Dataset, most: int = MOST_ROWS) -> list[str]:
+    """The most accurate first. Of very many, the first and size alone are among those kept."""
+    ranked = ranked_methods(cube)
+    wanted = (*scored_methods(cube)[:1], SIZE_ONLY)
+    kept = set(sorted(ranked, key=lambda name: name not in wanted)[:most])
+    return [name for name in ranked if name in kept]
 
 
-def methods_figure(cube: xr.Dataset, methods: Sequence[str] | None = None) -> Any:
+def methods_figure(
+    cube: xr.Dataset, methods: Sequence[str] | None = None, *, narrow: bool = False
+) -> Any:
     """Each method's held-out accuracy with its interval and repetitions, beside the apparent."""
     names = list(methods or shown_methods(cube))
     table = methods_table(cube).set_index("method").loc[names].reset_index()
-    source = style.source(table.filter(regex="^method$|accuracy").assign(y=range(len(names))))
-    plot = style.row_frame(names, _WIDTH, padding=16)
+    table = table.filter(regex="^method$|accuracy").assign(y=range(len(names)))
+    source = style.source(table)
+    plot = _row_frame(names, narrow, padding=16, saved_as="methods")
     style.as_percent(plot.xaxis[0], "Accuracy")
-    held_out = {"source": source, "color": style.BLUE, "legend_label": "held out, 95% interval"}
-    plot.segment("accuracy_low", "y", "accuracy_high", "y", line_width=2, **held_out)
-    style.explain_on_hover(
-        plot,
-        plot.scatter("accuracy", "y", size=10, **held_out),
-        method="@method",
-        held_out="@accuracy{0.0%}",
-        apparent="@apparent_accuracy{0.0%}",
-    )
+    comparison = comparison_table(cube)
+    worse = table["method"].isin(comparison["method"][comparison["verdict"] == WORSE])
+    _held_out(plot, table[~worse], "held out, 95% interval", style.BLUE, style.BLUE)
+    _held_out(plot, table[worse], "clearly worse than the best", style.GREY, "white")
     each = repetitions_table(cube).dropna(subset="accuracy")
     each = each[each["method"].isin(names)]
     if cube.sizes["repeat"] > 1 and len(each):
@@ -69,11 +73,33 @@ def methods_figure(cube: xr.Dataset, methods: Sequence[str] | None = None) -> An
         line_dash="dashed",
         legend_label="commonest species",
     )
-    style.legend_above(plot)
+    style.legend_above(plot, columns=1 if narrow else 3)
     return plot
 
 
-def strata_figure(cube: xr.Dataset, method: str | None = None) -> Any:
+def _row_frame(names: list[str], narrow: bool, **options: Any) -> Any:
+    width = style.NARROW_ROW_FRAME if narrow else _WIDTH
+    plot = style.row_frame(style.row_labels(names, narrow), width, **options)
+    if narrow:
+        plot.xaxis[0].ticker.desired_num_ticks = 3
+    return plot
+
+
+def _held_out(plot: Any, table: pd.DataFrame, title: str, colour: str, fill: str) -> None:
+    if table.empty:
+        return
+    shared = {"source": style.source(table), "line_color": colour, "legend_label": title}
+    plot.segment("accuracy_low", "y", "accuracy_high", "y", line_width=2, **shared)
+    style.explain_on_hover(
+        plot,
+        plot.scatter("accuracy", "y", size=10, fill_color=fill, **shared),
+        method="@method",
+        held_out="@accuracy{0.0%}",
+        apparent="@apparent_accuracy{0.0%}",
+    )
+
+
+def strata_figure(cube: xr.Dataset, method: str | None = None, *, narrow: bool = False) -> Any:
     """Held-out accuracy within each size class and `by` value, or the largest of very many."""
     name = one_method(cube, method)["method"].item()
     table = strata_table(cube).set_index("method")
@@ -82,9 +108,9 @@ def strata_figure(cube: xr.Dataset, method: str | None = None) -> Any:
         f"{row.column}: {row.value or '(empty)'} (n\u00a0=\u00a0{row.trees:,})"
         for row in own.itertuples()
     ]
-    plot, y = style.row_frame(rows, _WIDTH), np.arange(len(own))
+    plot, y = _row_frame(rows, narrow, saved_as="accuracy by kind of tree"), np.arange(len(own))
     style.as_percent(plot.xaxis[0], "Held-out accuracy")
-    title = style.label(name, 44, 1)
+    title = style.label(name, 26 if narrow else 44, 1)
     marks: list[tuple[Any, ...]] = [(own["accuracy"], title, "circle", style.SKY, style.SKY)]
     if name != SIZE_ONLY and SIZE_ONLY in scored_methods(cube):
         by_size = table.loc[[SIZE_ONLY], "accuracy"].iloc[own.index]
@@ -93,5 +119,5 @@ def strata_figure(cube: xr.Dataset, method: str | None = None) -> Any:
     for values, title, marker, line, fill in marks:
         colours = {"line_color": line, "fill_color": fill, "line_width": 1.5}
         plot.scatter(values.to_numpy(), y, marker=marker, size=10, legend_label=title, **colours)
-    style.legend_above(plot)
+    style.legend_above(plot, columns=1 if narrow else 3)
     return plot

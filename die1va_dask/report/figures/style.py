@@ -20,6 +20,12 @@ FONT = "Helvetica, Arial, sans-serif"
 LINE_PIXELS = 14
 LETTER_PIXELS = 6.8
 
+NARROW_FRAME = 275
+"""The width of the data area of a figure for a phone, beside an axis of numbers."""
+NARROW_ROW_FRAME, _NARROW_LETTERS = 195, 23
+"""And beside a column of names of so many letters."""
+
+_UNFIT_FOR_FILES = re.compile(r"[^\w.]+")
 _TEX_OPENING = re.compile(r"\$(?=\$)|\\(?=[\[(])")
 
 
@@ -38,11 +44,11 @@ def text_height(labels: Iterable[str]) -> int:
     return LINE_PIXELS * max((text.count("\n") + 1 for text in labels), default=1)
 
 
-def frame(width: int | None, height: int | None, **options: Any) -> Any:
+def frame(width: int | None, height: int | None, saved_as: str = "figure", **options: Any) -> Any:
     """A plain figure whose data area has this size, and which saves itself as SVG."""
     options = {
         "output_backend": "svg",
-        "tools": [SaveTool(filename="figure")],
+        "tools": [SaveTool(filename=_UNFIT_FOR_FILES.sub("-", saved_as)[:60].strip("-."))],
         "outline_line_color": None,
     } | options
     plot: Any = figure(frame_width=width, frame_height=height, **options)
@@ -72,9 +78,12 @@ def name_ticks(axis: Any, labels: Sequence[str], places: Iterable[float] | None 
     axis.major_label_overrides = dict(zip(ticks, labels, strict=True))
 
 
-def row_frame(names: Iterable[object], width: int, padding: int = 12, **options: Any) -> Any:
+def row_labels(names: Iterable[object], narrow: bool) -> list[str]:
+    return [label(name, _NARROW_LETTERS, 4) if narrow else label(name) for name in names]
+
+
+def row_frame(labels: Sequence[str], width: int, padding: int = 12, **options: Any) -> Any:
     """A frame with a named row at y = 0, 1, 2 and so on, from the top down."""
-    labels = [label(name) for name in names]
     height = len(labels) * (text_height(labels) + padding)
     plot = frame(width, height, y_range=(len(labels) - 0.5, -0.5), **options)
     name_ticks(plot.yaxis[0], labels)
@@ -107,7 +116,8 @@ def explain_on_hover(plot: Any, renderer: Any, **fields: str) -> None:
 def legend_above(plot: Any, columns: int = 4) -> None:
     """Make room at the top of the frame. Bokeh would stretch a legend outside a fixed frame."""
     [legend] = plot.legend
-    room, y_range = 30 * ceil(len(legend.items) / columns), plot.y_range
+    spacing = 10 if columns > 1 else 0
+    room, y_range = (20 + spacing) * ceil(len(legend.items) / columns) + 4, plot.y_range
     y_range.end += (y_range.end - y_range.start) * room / plot.frame_height
     plot.frame_height += room
     legend.update(
@@ -121,5 +131,5 @@ def legend_above(plot: Any, columns: int = 4) -> None:
         label_text_color=INK,
         padding=0,
         margin=2,
-        spacing=10,
+        spacing=spacing,
     )

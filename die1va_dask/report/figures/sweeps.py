@@ -15,7 +15,11 @@ _WIDTH = 380
 
 
 def sweep_figure(
-    cube: xr.Dataset, parameter: str, measure: Literal["accuracy", "seconds"] = "accuracy"
+    cube: xr.Dataset,
+    parameter: str,
+    measure: Literal["accuracy", "seconds"] = "accuracy",
+    *,
+    narrow: bool = False,
 ) -> Any:
     """Thin lines join methods that differ only in `parameter`, and a bold line is their mean."""
     swept = cube.attrs["swept"]
@@ -36,9 +40,10 @@ def sweep_figure(
     margin = max(0.08 * (high - low), 0.01 * high, 0.001)
     y_range = (low - margin, high + margin) if measure == "accuracy" else (0, 1.08 * high)
     x_range = (-0.5, len(values) - 0.5)
-    plot = style.frame(_WIDTH, 220, x_range=x_range, y_range=y_range, x_axis_label=parameter)
+    width, name = style.NARROW_FRAME if narrow else _WIDTH, f"{measure} by {parameter}"
+    plot = style.frame(width, 220, name, x_range=x_range, y_range=y_range, x_axis_label=parameter)
     plot.xgrid.visible = False
-    _name_values(plot.xaxis[0], [f"{value:g}" if numeric else value for value in values])
+    _name_values(plot.xaxis[0], [f"{value:g}" if numeric else value for value in values], width)
     if measure == "accuracy":
         style.as_percent(plot.yaxis[0], "Held-out accuracy")
     else:
@@ -57,14 +62,14 @@ def sweep_figure(
         plot.line(mean.index.to_numpy(), mean.to_numpy(), line_width=2, **shared)
         plot.scatter(mean.index.to_numpy(), mean.to_numpy(), marker=marker, size=9, **shared)
     if len(grids):
-        style.legend_above(plot, columns=2)
+        style.legend_above(plot, columns=1 if narrow else 2)
     return plot
 
 
-def _name_values(axis: Any, values: list[str]) -> None:
+def _name_values(axis: Any, values: list[str], width: int) -> None:
     """Slanted where they would collide, and thinned out where even that is too tight."""
-    step = len(values) // 24 + 1
+    step = len(values) // (width // 16) + 1
     labels = [style.label(value, 24, 1) for value in values[::step]]
     style.name_ticks(axis, labels, range(0, len(values), step))
-    if max(map(len, labels)) * len(labels) * style.LETTER_PIXELS > 0.9 * _WIDTH:
+    if max(map(len, labels)) * len(labels) * style.LETTER_PIXELS > 0.9 * width:
         axis.major_label_orientation = np.pi / 3

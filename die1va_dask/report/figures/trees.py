@@ -54,24 +54,26 @@ def _figures_from(cube: xr.Dataset, source: str, tree_ids: list[str]) -> dict[st
     try:
         if cube.attrs["origin"] == "cloud":
             scans = find_trees(source, cube.attrs["tree_field"] or None)
-            return {tree: _draw_points(scans[place].points()) for tree, place in places.items()}
+            return {
+                tree: _draw_points(tree, scans[place].points()) for tree, place in places.items()
+            }
         models = read_qsms(source)
-        return {tree: _draw_cylinders(models[place]) for tree, place in places.items()}
+        return {tree: _draw_cylinders(tree, models[place]) for tree, place in places.items()}
     except IndexError:
         raise InputError(f"{source} has changed since the run") from None
 
 
-def _draw_points(points: np.ndarray) -> Any:
-    plot, _, x, z = _side_view(points[None] - points[0])
+def _draw_points(tree_id: str, points: np.ndarray) -> Any:
+    plot, _, x, z = _side_view(tree_id, points[None] - points[0])
     drawn = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]
     plot.scatter(x[0, drawn], z[0, drawn], size=1.2, color=_COLOUR, alpha=0.6, line_color=None)
     return plot
 
 
-def _draw_cylinders(qsm: QSM) -> Any:
+def _draw_cylinders(tree_id: str, qsm: QSM) -> Any:
     starts = qsm.start - qsm.position
     ends = starts + qsm.axis * qsm.length[:, None]
-    plot, metres_per_pixel, x, z = _side_view(np.stack([starts, ends]))
+    plot, metres_per_pixel, x, z = _side_view(tree_id, np.stack([starts, ends]))
     drawn = np.argsort(-qsm.radius, kind="stable")[:_MOST_CYLINDERS]
     (x0, x1), (z0, z1) = x[:, drawn], z[:, drawn]
     pixels = np.maximum(2 * qsm.radius[drawn] / metres_per_pixel, 0.35).astype(np.float32)
@@ -79,7 +81,7 @@ def _draw_cylinders(qsm: QSM) -> Any:
     return plot
 
 
-def _side_view(point_sets: np.ndarray) -> tuple[Any, float, np.ndarray, np.ndarray]:
+def _side_view(tree_id: str, point_sets: np.ndarray) -> tuple[Any, float, np.ndarray, np.ndarray]:
     """An empty plot that fits them all, its metres per pixel, and the points' places in it."""
     spread = point_sets[-1, :, :2] - point_sets[-1, :, :2].mean(axis=0)
     widest = np.linalg.eigh(spread.T @ spread)[1][:, -1]
@@ -90,10 +92,13 @@ def _side_view(point_sets: np.ndarray) -> tuple[Any, float, np.ndarray, np.ndarr
     plot = style.frame(
         _WIDTH,
         _HEIGHT,
+        f"tree {tree_id}",
+        title=style.label(f"Tree {tree_id}", 30),
         x_range=(-half, half),
         y_range=(0, metres_per_pixel * _HEIGHT),
         y_axis_label="Height (m)",
         output_backend="canvas",
     )
+    plot.title.update(text_font=style.FONT, text_color=style.INK)
     plot.grid.visible = plot.xaxis.visible = False
     return plot, metres_per_pixel, x.astype(np.float32), z.astype(np.float32)

@@ -7,11 +7,13 @@ from die1va_dask.report.tables.accuracy import (
     species_table,
     strata_table,
 )
+from die1va_dask.report.tables.comparison import comparison_table
 from die1va_dask.report.tables.features import families_table, features_table, traits_table
 from die1va_dask.report.tables.trees import calibration_table, left_out_table, trees_table
 
 __all__ = [
     "calibration_table",
+    "comparison_table",
     "confusion_table",
     "families_table",
     "features_table",

@@ -13,7 +13,7 @@ _BINS = 10
 
 def trees_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
     """One row per tree held out so far, the most often and most surely misnamed first."""
-    probability, labels, first = _by_tree(one_method(cube, method))
+    probability, labels, first = by_tree(one_method(cube, method))
     held, named = ~np.isnan(probability[..., 0]), probability.argmax(axis=-1)
     wrong, species = held & (named != labels), cube["species"].values
     mistakes = (wrong[..., None] & (named[..., None] == np.arange(len(species)))).sum(axis=0)
@@ -40,7 +40,7 @@ def trees_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
 
 def calibration_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
     """Held-out predictions in tenths of the named species' probability, and how many were right."""
-    probability, labels, _ = _by_tree(one_method(cube, method))
+    probability, labels, _ = by_tree(one_method(cube, method))
     held = ~np.isnan(probability[..., 0])
     stated, right = probability.max(axis=-1)[held], (probability.argmax(axis=-1) == labels)[held]
     bins = np.minimum((stated * _BINS).astype(int), _BINS - 1)
@@ -74,7 +74,7 @@ def tree_codes(cube: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return trees, species.get_indexer(cube["true_species"].values[first].tolist()), first
 
 
-def _by_tree(one: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def by_tree(one: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Probabilities by repetition, tree and species, with each tree's label and first sample."""
     trees, labels, first = tree_codes(one)
     return pool(one["probability"].values, trees), labels, first

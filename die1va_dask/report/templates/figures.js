@@ -1,0 +1,105 @@
+// Draws the report's figures to fit the window, saves them, and unfolds the page for print.
+
+const drawings = JSON.parse(document.getElementById("drawings").textContent);
+const main = document.querySelector("main");
+const slots = [...document.querySelectorAll("[data-figure]")];
+const shown = new Map(); // for each slot, its layout and what `draw` gave
+const NARROW_PIXELS = 760;
+const PNG_SCALE = 6;
+
+// Off the screen, since a figure inside a folded section could not measure itself.
+async function draw(item) {
+  const element = document.getElementById("studio").appendChild(document.createElement("div"));
+  const views = await Bokeh.embed.embed_item(item, element);
+  const [view] = views.roots;
+  const owner = view.model.document;
+  if (!owner.is_idle) await new Promise((done) => owner.idle.connect(done));
+  await view.ready;
+  function discard() {
+    views.clear();
+    element.remove();
+    Bokeh.documents.splice(Bokeh.documents.indexOf(owner), 1);
+  }
+  return { element, view, discard, width: view.bbox.width, height: view.bbox.height };
+}
+
+async function asSvg({ view, width, height }) {
+  const text = await (await view.export("svg").to_blob()).text();
+  const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
+  svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  return svg;
+}
+
+// A figure that is wider than the page is shown whole, as a smaller still.
+async function fit(slot, layout, room) {
+  if (shown.get(slot)?.layout !== layout) {
+    const drawn = await draw(drawings[slot.dataset.figure][layout]);
+    shown.get(slot)?.discard();
+    shown.set(slot, { layout, ...drawn });
+    slot.querySelector(".still").replaceChildren();
+  }
+  const drawn = shown.get(slot);
+  const still = slot.querySelector(".still");
+  const live = slot.querySelector(".live");
+  const tooWide = drawn.width > room && drawn.view.model.output_backend === "svg";
+  if (tooWide && !still.firstChild) still.append(await asSvg(drawn));
+  if (!live.contains(drawn.element)) live.append(drawn.element);
+  slot.classList.toggle("shrunk", tooWide);
+}
+
+async function fitAll() {
+  const room = main.querySelector("h1").clientWidth;
+  for (const slot of slots) {
+    const narrow = innerWidth <= NARROW_PIXELS && "narrow" in drawings[slot.dataset.figure];
+    await fit(slot, narrow ? "narrow" : "wide", room);
+  }
+}
+
+async function asPng(svg, { width, height }) {
+  const image = new Image();
+  image.src = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(svg))}`;
+  await image.decode();
+  const canvas = new OffscreenCanvas(PNG_SCALE * width, PNG_SCALE * height);
+  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  return canvas.convertToBlob();
+}
+
+// Always the wide layout, drawn anew as vectors so that a PNG can be sharper than the screen.
+async function save(slot, file) {
+  const item = structuredClone(drawings[slot.dataset.figure].wide);
+  item.doc.roots[0].attributes.output_backend = "svg";
+  const drawn = await draw(item);
+  const svg = await asSvg(drawn);
+  drawn.discard();
+  const blob = file.endsWith(".png")
+    ? await asPng(svg, drawn)
+    : new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
+  Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: file }).click();
+}
+
+function wireButtons(slot) {
+  const saving = slot.querySelector(".save");
+  saving.onclick = () => save(slot, saving.dataset.file);
+  const enlarging = slot.querySelector(".enlarge");
+  enlarging.onclick = () => enlarging.setAttribute("aria-pressed", slot.classList.toggle("enlarged"));
+}
+
+function unfoldForPrint() {
+  const folded = document.querySelectorAll("details:not([open])");
+  const setOpen = (open) => folded.forEach((section) => (section.open = open));
+  setOpen(true);
+  addEventListener("afterprint", () => setOpen(false), { once: true });
+}
+
+let fitting = Promise.resolve();
+function refit() {
+  main.setAttribute("aria-busy", true);
+  const turn = (fitting = fitting.then(fitAll).finally(() => {
+    if (turn === fitting) main.setAttribute("aria-busy", false);
+  }));
+}
+
+slots.forEach(wireButtons);
+addEventListener("beforeprint", unfoldForPrint);
+addEventListener("resize", refit);
+refit();
