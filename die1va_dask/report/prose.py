@@ -13,7 +13,7 @@ from die1va_dask.report.tables.comparison import TIED, WORSE, tree_groups
 from die1va_dask.report.wording import in_words, percent, trees_noun, with_interval
 from die1va_dask.study.names import SIZE_ONLY
 
-_MOST_NAMED = 8
+_MOST_NAMED = 12
 
 
 def answer(cube: xr.Dataset) -> str:
@@ -44,7 +44,7 @@ def comparison_sentences(cube: xr.Dataset, comparison: pd.DataFrame) -> Iterator
     if len(comparison) < 2:
         return
     if not comparison["verdict"].any():
-        yield "The methods have not all named every tree yet, so it is too early to say which is best."
+        yield "Not every method has named every tree yet, so it is too early to say which is best."
         return
     best, rest = comparison.iloc[0], comparison.iloc[1:]
     shared = ", a figure that it shares" * bool(np.isclose(rest["behind_best"].min(), 0))
@@ -65,8 +65,10 @@ def _verdicts(tied: list[str], worse: list[str]) -> str:
         return f"it is clearly better than {worse[0] if len(worse) == 1 else 'every other'}"
     if len(tied) == 1:
         text = f"{tied[0]} cannot be told from it"
+    elif worse and len(tied) <= _MOST_NAMED:
+        text = f"{len(tied)} cannot be told from it: {in_words(tied)}"
     elif worse:
-        text = f"{len(tied):,} cannot be told from it: {in_words(tied, most=_MOST_NAMED)}"
+        text = f"{len(tied):,} cannot be told from it, of which the least accurate is {tied[-1]}"
     else:
         text = "none of the others can be told from it"
     if len(worse) == 1:

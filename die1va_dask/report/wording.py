@@ -40,15 +40,12 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
-def in_words(
-    items: Iterable[object], last: str = "and", most: int | None = None, separator: str = ", "
-) -> str:
+def in_words(items: Iterable[object], last: str = "and", most: int | None = None) -> str:
     """A list as a sentence has it: "a, b and c"."""
     texts = list(map(str, items))
     if most is not None and len(texts) > most + 1:
         texts[most:] = [f"{len(texts) - most:,} more"]
-    before_last = " " if separator == ", " else separator
-    return f"{before_last}{last} ".join(filter(None, [separator.join(texts[:-1]), *texts[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
 def spelled(value: Any) -> str:

@@ -6,6 +6,8 @@ CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))
 NO_CHROMIUM = "needs Chromium on PATH"
 PATIENCE_MILLISECONDS = 120_000
 
+PHONE = {"width": 390, "height": 800}
+
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
@@ -16,6 +18,14 @@ def launch(playwright):
 def wait_until_drawn(page):
     page.wait_for_function(
         "window.Bokeh?.documents[0]?.is_idle && !document.querySelector('[aria-busy=true]')"
+    )
+
+
+def cut_off(page):
+    """The elements that reach beyond the window's right edge, bokeh's own among them."""
+    return page.locator("h1, p, table, td, figure, .bk-Figure, .still svg, select").evaluate_all(
+        """all => all.filter(each => each.getBoundingClientRect().right > innerWidth)
+            .map(each => each.outerHTML.slice(0, 80))"""
     )
 
 

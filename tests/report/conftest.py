@@ -41,6 +41,13 @@ def page(browser):
     assert problems == []
 
 
+@pytest.fixture
+def brisk_page(monkeypatch):
+    """The live page refreshes without waiting for seconds."""
+    monkeypatch.setattr("die1va_dask.report.live.page._REFRESH_MILLISECONDS", 200)
+    monkeypatch.setattr("die1va_dask.report.live.page._DRAW_SECONDS", 0.5)
+
+
 @pytest.fixture(scope="session")
 def forest_cube(tmp_path_factory):
     """A sweep over simulated QSMs."""

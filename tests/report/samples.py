@@ -1,5 +1,7 @@
 """Small labelled tables, and cubes of runs that were cut short."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,12 @@ def labelled_table(species, trees=12, apart=1.5):
     values = rng.normal(size=(len(labels), 6)) + apart * rng.normal(size=(len(species), 6))[labels]
     columns = ["height", "girth", "<b>lean</b>", "crown", "taper", "forks"]
     return pd.DataFrame(values, columns=columns), np.array(species)[labels]
+
+
+def write_old_log(path, **started):
+    """Of a run that began long ago, and has not been heard of since."""
+    events = {"event": "Started", **started}, {"event": "Planned", "stage": "fit", "total": 8}
+    path.write_text("".join(json.dumps(each | {"time": 1000}) + "\n" for each in events))
 
 
 def interrupted_cube(folder, at):

@@ -22,7 +22,8 @@ def test_medians_read_rightly_against_their_panels_ticks(awkward_cube, change, s
     cube = awkward_cube.assign(trait_values=change(awkward_cube["trait_values"]))
     traits, species = cube["trait"].values[:2].tolist(), cube["species"].values
     plot = figures.features_figure(cube, features=traits)
-    ticks = {x: float(text) for x, text in plot.below[0].major_label_overrides.items() if x > 1}
+    marks = data_with(plot, "mark")
+    ticks = {x: float(text) for x, text in zip(marks["tick"], marks["mark"], strict=True) if x > 1}
     line = np.polynomial.Polynomial.fit(scale(list(ticks.values())), list(ticks), 1)
     values = cube["trait_values"].sel(trait=traits[1]).values
     medians = [np.median(values[cube["true_species"].values == name]) for name in species]
@@ -35,6 +36,16 @@ def test_constant_and_undefined_features(awkward_cube, value, boxes):
     cube = awkward_cube.assign(trait_values=awkward_cube["trait_values"] * 0 + value)
     plot = figures.features_figure(cube, features=cube["trait"].values[:1].tolist())
     assert list(data_with(plot, "median")["median"]) == [0.5] * boxes
+
+
+def test_on_a_phone_the_same_boxes_stand_one_below_the_other(awkward_cube):
+    traits = awkward_cube["trait"].values[:2].tolist()
+    wide, narrow = (
+        data_with(figures.features_figure(awkward_cube, features=traits, narrow=each), "median")
+        for each in (False, True)
+    )
+    np.testing.assert_allclose(narrow["median"], np.mod(wide["median"], 1))
+    assert (np.diff(narrow["y"]) > 0.99).all()
 
 
 def test_a_sweep_joins_methods_that_differ_in_nothing_else(forest_cube):

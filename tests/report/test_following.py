@@ -5,16 +5,20 @@ import pytest
 
 from die1va_dask.report.live.following import Follower
 from die1va_dask.report.live.progress import Progress
+from die1va_dask.report.live.state import state_of
 from die1va_dask.runtime.events import (
     Advanced,
     Ended,
     FoldScored,
+    MethodFailed,
     Notice,
     Planned,
     Searched,
     emit,
     logging_to,
 )
+from tests.report.samples import write_old_log
+from tests.runtime.support import wait_for
 
 
 def write_log(path, *events):
@@ -55,6 +59,41 @@ def test_a_log_that_is_replaced_by_a_longer_one_is_read_from_its_start(tmp_path)
     write_log(log, Planned("fit", 9, 4), *[Advanced("fit")] * 3)
     progress = follower.catch_up()
     assert (progress.stages["fit"].done, progress.ended) == (7, None)
+
+
+def test_lines_that_a_refused_command_takes_back_are_forgotten(tmp_path):
+    write_log(log := tmp_path / "events.jsonl", Planned("fit", 9), Ended(complete=True))
+    before, follower = log.read_bytes(), Follower(log)
+    write_log(log, Notice("refused"), Ended(complete=False))
+    assert not follower.catch_up().ended.complete
+    log.write_bytes(before)
+    assert follower.catch_up().ended.complete
+    log.unlink()
+    assert follower.catch_up().events == 0
+
+
+def test_a_run_on_another_machine_is_judged_by_its_heartbeat_whatever_its_clock(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("die1va_dask.runtime.events.HEARTBEAT_SECONDS", 0.05)
+    write_old_log(log := tmp_path / "events.jsonl", host="another")
+    follower = Follower(log)
+    follower.catch_up()
+    assert state_of(follower) == "silent"
+    with log.open("a") as file:
+        file.write('{"event": "Alive", "time": 1003}\n')
+    follower.catch_up()
+    assert state_of(follower) == "going"
+    with logging_to(log):
+        wait_for(lambda: log.read_text().count("Alive") > 3)
+
+
+def test_a_failed_method_leaves_the_scores_and_the_time_left():
+    progress = Progress()
+    for event in (Planned("fit", 12), FoldScored("a", 1, 2), MethodFailed("a", "why", 5, 2)):
+        progress.add(event, 1000)
+    progress.add(Advanced("fit"), 1010)
+    assert (progress.methods, progress.stages["fit"].seconds_left(1010)) == ({}, 60)
 
 
 def test_time_left_ignores_steps_that_were_resumed():

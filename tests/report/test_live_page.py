@@ -21,15 +21,12 @@ from die1va_dask.runtime.events import (
 )
 from die1va_dask.runtime.granularity import GRANULARITY
 from die1va_dask.runtime.schedulers import local_cluster
-from tests.report.browsing import column, wait_for_value, wait_until_drawn
+from tests.report.browsing import PHONE, column, cut_off, wait_for_value, wait_until_drawn
 from tests.report.samples import AWKWARD_NAMES, labelled_table
+from tests.runtime.support import wait_for
 from tests.runtime.web import handshake, status_of, without_token
 
-
-@pytest.fixture(autouse=True)
-def brisk_page(monkeypatch):
-    monkeypatch.setattr("die1va_dask.report.live.page._REFRESH_MILLISECONDS", 200)
-    monkeypatch.setattr("die1va_dask.report.live.page._DRAW_SECONDS", 0.5)
+pytestmark = pytest.mark.usefixtures("brisk_page")
 
 
 def test_numbers_advance_during_a_run_and_the_end_stays(page, tmp_path):
@@ -77,6 +74,30 @@ def test_a_watcher_chooses_a_method_and_sees_the_run_stop(page, tmp_path):
         emit(Ended(complete=False))
     page.get_by_text("The run stopped before its end").wait_for()
     assert column(page, "own") == [0.25]
+
+
+def test_it_fits_a_phone_and_a_desk(browser, tmp_path):
+    name = "die1va-published (ranker=constraint_difference, n_sets=3)"
+    with (
+        logging_to(log := tmp_path / "events.jsonl"),
+        serving(log) as address,
+        browser.new_context(viewport=PHONE, is_mobile=True) as context,
+    ):
+        for event in (Planned("measure", 120_000), Advanced("measure"), FoldScored(name, 1, 4)):
+            emit(event)
+        for species in range(6):
+            emit(Searched("refine", f"Pseudotsuga menziesii {species}", [0.2, 0.1], 9, name))
+        page = context.new_page()
+        page.goto(address)
+        for width, columns in ((390, 2), (1280, 5)):
+            page.set_viewport_size({"width": width, "height": 800})
+            wait_until_drawn(page)
+            wait_for(lambda: len(set(column(page, "left"))) == columns)  # noqa: B023
+            wait_for(lambda: not cut_off(page))
+            assert page.evaluate("innerWidth") == width
+            assert (
+                min(plot.bounding_box()["width"] for plot in page.locator(".bk-Figure").all()) > 340
+            )
 
 
 def test_only_local_pages_may_connect_and_the_server_goes_away(tmp_path):

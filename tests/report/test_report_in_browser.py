@@ -1,9 +1,30 @@
+import re
+import shutil
+import subprocess
 from xml.etree import ElementTree
 
-from die1va_dask.report.writing import write_report
-from tests.report.browsing import wait_until_drawn
-from tests.report.samples import AWKWARD_NAMES
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.dummy import DummyClassifier
+from sklearn.naive_bayes import GaussianNB
 
+from die1va_dask import evaluate
+from die1va_dask.cli.summary import cube_lines
+from die1va_dask.report.writing import write_report
+from tests.report.browsing import PHONE, column, cut_off, wait_until_drawn
+from tests.report.samples import AWKWARD_NAMES, labelled_table
+
+SPECIES = [f"Pseudotsuga {letter * 3}" for letter in "abcdefghi"]
+
+_BROKEN_WORDS = """[...document.querySelectorAll("th, td")].flatMap(cell => [...cell.childNodes])
+    .filter(node => node.nodeType == Node.TEXT_NODE)
+    .flatMap(node => [...node.data.matchAll(/[a-z]{2,12}/gi)].filter(word => {
+        const range = new Range();
+        range.setStart(node, word.index);
+        range.setEnd(node, word.index + word[0].length);
+        return range.getClientRects().length > 1;
+    }).map(String))"""
 _COLOURS = """canvas => new Set(new Uint32Array(
     canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size"""
 
@@ -17,30 +38,127 @@ def open_offline(page, cube, folder):
     assert [url for url in requests if not url.startswith("data:")] == [address]
 
 
-def test_every_figure_is_drawn_offline_and_fits(page, forest_cube, tmp_path):
+def resize(page, width):
+    page.evaluate("void (resized = new Promise(done => addEventListener('resize', done)))")
+    page.set_viewport_size({"width": width, "height": 800})
+    page.evaluate("resized.then(() => null)")
+    wait_until_drawn(page)
+
+
+def save_by_keyboard(page, button):
+    button.focus()
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Tab")
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    return download.value
+
+
+def test_every_figure_and_table_is_whole_at_any_width(page, forest_cube, tmp_path):
     open_offline(page, forest_cube, tmp_path)
-    plots = page.locator("[data-root-id]").all()
-    trees = page.locator(".trees [data-root-id]").all()
-    assert len(plots) - len(trees) == 9
+    plots, trees = (
+        page.locator(".plots:not(.trees) .live").all(),
+        page.locator(".trees .live").all(),
+    )
+    assert len(plots) == 9
     assert trees
     for tree in trees:
         assert tree.locator("canvas").first.evaluate(_COLOURS) > 10
-    for plot in page.locator(".plots:not(.trees) [data-root-id]").all():
-        assert plot.locator("svg path").count() > 10
-    assert page.evaluate(
-        """[document.documentElement, ...document.querySelectorAll(".plots")]
-            .every(each => each.scrollWidth <= each.clientWidth)"""
-    )
+    for width in (1280, 768, 390):
+        resize(page, width)
+        assert (cut_off(page), page.evaluate(_BROKEN_WORDS)) == ([], [])
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        if width != 768:  # there the widest are scaled down a little
+            assert page.locator(".shrunk").count() == 0
+            assert all(plot.locator("svg path").count() > 10 for plot in plots)
+    texts = page.locator("#confusion + figure text").all_text_contents()
+    assert {"1", "2", "3", "Producer", "PPV"} <= set(texts)
 
 
-def test_a_figure_saves_itself_as_svg(page, forest_cube, tmp_path):
+def test_the_keyboard_saves_each_figure_under_a_name_of_its_own(page, forest_cube, tmp_path):
+    page.set_viewport_size(PHONE)
     open_offline(page, forest_cube.assign_attrs(swept=[]), tmp_path)
-    plot = page.locator("#comparison + figure .bk-Figure")
-    plot.hover()
-    with page.expect_download() as download:
-        plot.locator(".bk-tool-icon-save").click()
-    texts = set(ElementTree.parse(download.value.path()).getroot().itertext())
-    assert {"size-only", "apparent (optimistic)"} <= texts
+    buttons = page.get_by_role("button", name="Save as")
+    assert buttons.count() == page.locator(".bk-Figure").count()
+    names = buttons.evaluate_all("all => all.map(each => each.dataset.file)")
+    assert len({re.sub(r"figure-\d+", "", name) for name in names}) == len(names)
+
+    methods = save_by_keyboard(page, page.locator("#verdict + figure .save"))
+    assert methods.suggested_filename == "figure-3-methods.svg"
+    svg = ElementTree.parse(methods.path()).getroot()
+    assert {"size-only", "apparent (optimistic)"} <= set(svg.itertext())
+    assert float(svg.get("width")) > 700
+
+    slot = page.locator(".trees [data-figure]").first
+    tree_id = slot.get_attribute("data-figure").removeprefix("tree ")
+    tree = save_by_keyboard(page, slot.locator(".save"))
+    assert tree.suggested_filename == f"figure-6-tree-{tree_id}.png"
+    with Image.open(tree.path()) as picture:
+        dark = np.asarray(picture.convert("L")) < 128
+    assert min(dark.shape) > 1500
+    title, crown = dark[:150].mean(), dark[300:, 500:].mean()
+    assert 0.005 < title < 0.3 and 0.001 < crown < 0.3
+    assert f"Tree {tree_id}" in page.locator("#drawings").text_content()
+
+
+def test_the_best_comes_first_and_the_headline_stays_with_the_first(page, tmp_path):
+    methods = {"guess": DummyClassifier(), "bayes": GaussianNB(), "twin": GaussianNB()}
+    cube = evaluate(*labelled_table(["ash", "elm", "oak"], apart=3), methods, folds=2)
+    open_offline(page, cube, tmp_path)
+    assert "guess names 33.3%" in page.locator(".answer").inner_text()
+    assert "listed first, and is clearly worse" in page.locator("#first-and-best").inner_text()
+    rows = [row.split("\t")[:2] for row in page.locator("#ranking tbody tr").all_inner_texts()]
+    assert rows == [
+        ["bayes", "best"],
+        ["twin", "cannot be told from the best"],
+        ["guess", "clearly worse"],
+    ]
+    labels = page.locator("#verdict + figure text").filter(has_text=re.compile("^(bayes|guess)$"))
+    heights = {label.text_content(): label.bounding_box()["y"] for label in labels.all()}
+    assert heights["bayes"] < heights["guess"]
+
+    verdict, terminal = page.locator("#verdict").inner_text(), "\n".join(cube_lines(cube))
+    assert "twin cannot be told from it. Only guess is clearly worse." in verdict
+    assert verdict in terminal
+    assert terminal.index("\n  bayes") < terminal.index("\n  twin") < terminal.index("\n  guess")
+    unchecked = page.locator(".notice", has_text="Size went unchecked").inner_text()
+    assert "--size" in unchecked and unchecked in terminal
+    account = page.locator("#account").inner_text()
+    assert "The method bayes was the estimator GaussianNB(var_smoothing=1e-09)." in account
+    assert "compared with the most accurate" in account
+
+
+@pytest.mark.parametrize("wild_trees", [2, 5], ids=["whisker", "box"])
+def test_one_wild_species_does_not_squeeze_the_boxes(page, awkward_cube, wild_trees, tmp_path):
+    cube = awkward_cube.copy(deep=True)
+    cube["trait_values"][:] = np.random.default_rng(0).normal(size=cube["trait_values"].shape)
+    cube["trait_values"][:wild_trees] = 1e4
+    open_offline(page, cube, tmp_path)
+    widths = np.subtract(column(page, "third"), column(page, "first"))
+    assert np.median(widths) > 0.05  # of a panel
+    assert np.mean(column(page, "cut_high")) >= 1 / len(AWKWARD_NAMES)
+    assert max(np.mod(column(page, "high"), 1)) < 0.95
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext on PATH")
+def test_many_species_are_whole_on_a_phone_and_in_print(page, tmp_path):
+    cube = evaluate(*labelled_table(SPECIES, trees=6), ["die1va-published"], folds=2)
+    page.set_viewport_size(PHONE | {"width": 360})
+    open_offline(page, cube, tmp_path)
+    confusion = page.locator("#confusion + figure")
+    assert cut_off(page) == []
+    assert confusion.locator(".still text", has_text="Producer").is_visible()
+    confusion.get_by_role("button", name="Full size").click()
+    assert confusion.locator(".live").evaluate("each => each.scrollWidth > each.clientWidth")
+
+    page.pdf(path=tmp_path / "report.pdf")
+    text = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"], encoding="utf-8")
+    text = " ".join(text.split())
+    for species in SPECIES:
+        assert f"The leading traits for {species}" in text
+    assert text.count(SPECIES[-1]) > len(SPECIES)  # it labels a row in every species' figure
+    assert "Save as" not in text
+    assert page.locator("details[open]").count() == 1
 
 
 def test_names_stay_text(page, awkward_cube, tmp_path):
@@ -51,7 +169,7 @@ def test_names_stay_text(page, awkward_cube, tmp_path):
     assert page.locator("details:has(table) > summary > b").all_inner_texts() == sorted(
         AWKWARD_NAMES
     )
-    assert "<b>lean</b>" in page.locator("td").all_inner_texts()
+    assert "<b>lean</b>" in page.locator("tbody th").all_inner_texts()
 
     confusion.scroll_into_view_if_needed()
     row = confusion.locator("text", has_text="<img").last.bounding_box()

@@ -87,7 +87,7 @@ def test_failures_warnings_and_what_was_left_out(tmp_path, recwarn):
         "kept each of 6 groups within one fold",
     ):
         assert words in text
-    for words in ("size alone", "What separates", "simulated", "partial", "Hartikainen"):
+    for words in ("for size alone", "What separates", "simulated", "partial", "Hartikainen"):
         assert words not in text
     assert "Every method failed" in report_text(cube.isel(method=[0]), tmp_path)
 
@@ -98,7 +98,8 @@ def test_of_many_methods_the_page_shows_the_first_and_the_best(tmp_path):
     names = [f"m{number:03}" for number in range(200)]
     cube = cube.isel(method=[0] * 200, other=[0] * 200).assign_coords(method=names, other=names)
     cube["mean_accuracy"].values[:] = np.linspace(0.5, 1, 200)
-    text = report_text(cube.assign_attrs(methods={name: {} for name in names}), tmp_path)
+    text = report_text(cube.assign_attrs(methods=dict.fromkeys(names, "digest")), tmp_path)
     table = text[text.index("Of 200 methods") : text.index("The probability that")]
-    assert re.findall(r"m\d{3}", table) == [names[0], *names[-23:]]
+    assert re.findall(r"m\d{3}", table) == [*names[:-100:-1], names[0]]
+    assert [row[0] for row in rows_of(tmp_path, "comparison")[1:]] == names[::-1]
     assert len(rows_of(tmp_path, "methods")) == 201

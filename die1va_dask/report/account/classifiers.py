@@ -3,17 +3,20 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import xarray as xr
 
+from die1va_dask.features.catalogue import feature_names, redundant_features
 from die1va_dask.preparation.gaps import LENIENT_GAPS, PUBLISHED_GAPS
 from die1va_dask.report.account import phrases
 from die1va_dask.report.account.phrases import Settings, Variants
-from die1va_dask.report.choosing import grid_of, has_qsm_features
+from die1va_dask.report.choosing import grid_of
 from die1va_dask.report.wording import in_words, spelled
 from die1va_dask.study.names import TREE_SHARE
 from die1va_dask.tables.text import grouped
 
 _MOST_NAMED = 8
+_FEWEST_OF_CATALOGUE = 100  # among fewer, preparation keeps the redundant ones
 
 
 class _Kind(NamedTuple):
@@ -46,7 +49,7 @@ def classifier_sentences(cube: xr.Dataset) -> Iterator[str]:
     methods = _settings_by_method(cube)
     grids = grouped(methods, lambda name: (grid_of(name), methods[name]["class"]))
     for (title, kind), names in grids.items():
-        variants = Variants([methods[name] for name in names], cube.sizes["species"])
+        variants = Variants([methods[name] for name in names])
         if kind in _KINDS:
             yield f"The method {title} {_KINDS[kind].describe(variants)}"
             yield from _shared_options(variants)
@@ -63,17 +66,34 @@ def preparation_sentences(cube: xr.Dataset) -> Iterator[str]:
     """Other people's estimators get the features as they are."""
     methods = _settings_by_method(cube)
     ours = [name for name in methods if methods[name]["class"] in _KINDS]
-    ways = grouped(ours, lambda name: _preparation(methods[name]))
-    for way, names in ways.items():
+    for way, names in grouped(ours, lambda name: _preparation(methods[name])).items():
         titles = in_words(dict.fromkeys(map(grid_of, names)))
-        whom = "" if len(names) == len(methods) else f" for {titles}"
-        yield f"To prepare the features{whom}, {way}."
-    if ours and has_qsm_features(cube):
-        yield "Reciprocals of other features, and features built on DBHqsm, were dropped too."
+        yield f"{'Beforehand' if len(names) == len(methods) else 'For ' + titles}, {way}."
+    if ours:
+        whom = "" if len(ours) == len(methods) else " for these methods"
+        yield (
+            f"Remaining gaps were filled with the median{whom}, and constant features and "
+            "near-duplicates were dropped."
+        )
+    known = set(feature_names()).intersection(cube["feature"].values)
+    if len(known) >= _FEWEST_OF_CATALOGUE and known & redundant_features():
+        yield "No method was given the reciprocals of other features, or those built on DBHqsm."
 
 
 def _settings_by_method(cube: xr.Dataset) -> dict[str, Settings]:
-    return {name: _flat(cube.attrs["methods"][name]) for name in cube["method"].values.tolist()}
+    methods = {}
+    for place, name in enumerate(cube["method"].values.tolist()):
+        methods[name] = own = _flat(cube.attrs["methods"][name])
+        if own["class"] == "bagged" and own["n_sets"] is None:
+            own["n_sets"] = _sets_per_species(cube, place)
+    return methods
+
+
+def _sets_per_species(cube: xr.Dataset, method: int) -> int:
+    """The most that any fit had, or 0 before the first."""
+    places = np.stack([cube[f"voter_{axis}"].values for axis in ("repeat", "fold", "species")])
+    own = places[:, cube["voter_method"].values == method]
+    return int(np.unique(own, axis=1, return_counts=True)[1].max(initial=0))
 
 
 def _flat(settings: Any) -> Settings:
@@ -92,10 +112,9 @@ def _preparation(settings: Settings) -> str:
     normal = _KINDS[settings["class"]].normal or settings.get("scaling") == "normal"
     gaps = PUBLISHED_GAPS if settings.get("scaling") == "unit" else LENIENT_GAPS
     return (
-        f"those missing in over {gaps.feature:.0%} of the training trees were dropped, as were "
-        f"training trees that lacked over {gaps.row:.0%} of the well-filled features; gaps were "
-        "filled with the median, constant features and near-duplicates were dropped, and the rest "
-        f"were {'transformed to normal scores' if normal else 'scaled from 0 to 1'}"
+        f"we dropped features that were missing in over {gaps.feature:.0%} of the training trees "
+        f"and training trees that lacked over {gaps.row:.0%} of the well-filled features, and "
+        + ("transformed features to normal scores" if normal else "scaled features from 0 to 1")
     )
 
 

@@ -30,7 +30,7 @@ _NOTE_OF_UNUSED = re.compile(r"Not features \((?!text|empty|unnamed).*?\): (.*)"
 def data_sentences(cube: xr.Dataset) -> Iterator[str]:
     yield from _trees(cube)
     yield from _left_out(cube)
-    kinds = in_words(_feature_kinds(cube), separator="; ")
+    kinds = "; ".join(_feature_kinds(cube))
     yield f"Each tree was described by {counted(cube.sizes['feature'], 'feature')}: {kinds}."
     yield from _features_left_out(cube)
 
@@ -55,7 +55,7 @@ def _left_out(cube: xr.Dataset) -> Iterator[str]:
     if failures := len(cube.attrs["failures"]):
         noun = "scan" if cube.attrs["origin"] == "cloud" else "model"
         parts.append(f"{counted(failures, noun)} that could not be read or measured")
-    yield f"Before that, we left out {in_words(parts)}." if parts else "No tree was left out."
+    yield f"We had first left out {in_words(parts)}." if parts else "No tree was left out."
 
 
 def _left_out_phrase(entry: dict[str, Any]) -> str:

@@ -41,7 +41,6 @@ class Variants:
     """The settings of one method or of a grid's points. What differs is joined by "or"."""
 
     settings: list[Settings]
-    species: int
 
     def either(self, phrase: Callable[[Settings], str]) -> str:
         return in_words(dict.fromkeys(map(phrase, self.settings)), "or")
@@ -60,8 +59,7 @@ class Variants:
 
 
 def bagged(method: Variants) -> str:
-    usual_sets = 60 if method.species <= 10 else 30
-    sets = method.either(lambda own: str(own["n_sets"] or usual_sets))
+    sets = method.either(lambda own: str(own["n_sets"] or "many"))
     return (
         f"was a variant of {_DIE1VA}. For each species it chose {_with_noun(sets, 'set')} of at "
         f"most {method.counted('max_features', 'feature')} that told it from the rest, by forward "
@@ -105,10 +103,9 @@ def _thesis_search(method: Variants) -> str:
 def hfs(method: Variants) -> str:
     return (
         f"chose one set of at most {method.counted('max_features', 'feature')} for all species, by "
-        f"hybrid feature selection (Hartikainen, 2020) with "
-        f"{method.counted('n_leaders', 'leading set')} and a least gain of "
-        f"{method.of('min_gain')}, among the {method.of('block_size')} ranked highest by "
-        f"{method.of('ranker', _RANKERS)}, {_judged(method)}."
+        "hybrid feature selection (Hartikainen, 2020) with "
+        f"{method.counted('n_leaders', 'leading set')}, among the {method.of('block_size')} ranked "
+        f"highest by {method.of('ranker', _RANKERS)}, {_judged(method)}."
     )
 
 
@@ -124,7 +121,7 @@ def pca(method: Variants) -> str:
     shares = method.either(lambda own: f"{100 * own['variance']:g}%")
     return (
         f"projected the features onto the principal components that held {shares} of their "
-        f"variance, and classified by the {method.counted('n_neighbors', 'nearest neighbour')}."
+        f"variance, and classified by {method.of('n_neighbors')}-nearest-neighbour vote."
     )
 
 
@@ -218,7 +215,7 @@ def svm(method: Variants) -> str:
 
 
 def _judged(method: Variants) -> str:
-    return f"judged by the error in {method.of('cv')} inner folds of {method.either(_member)}"
+    return f"judged by the error in up to {method.of('cv')} inner folds of {method.either(_member)}"
 
 
 def _member(own: Settings) -> str:

@@ -73,7 +73,8 @@ def methods_figure(
         line_dash="dashed",
         legend_label="commonest species",
     )
-    style.legend_above(plot, columns=1 if narrow else 3)
+    side_by_side = 4 if len(plot.legend.items) <= 4 else 3
+    style.legend_above(plot, columns=1 if narrow else side_by_side)
     return plot
 
 

@@ -30,9 +30,10 @@ _HEAD = """{% block preamble %}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 {% endblock %}"""
 
-_SHOW_STALE = "current.visible = false; stale.visible = true"
+# The status's tags hold its text, what to show in its place once out of touch, and a pulse.
+_SHOW_STALE = "status.text = status.tags[1]"
 _SHOW_CURRENT = f"""
-    current.visible = true; stale.visible = false
+    status.text = status.tags[0]
     clearTimeout(window.patience)
     window.patience = setTimeout(() => {{ {_SHOW_STALE} }}, patience)"""
 _TELL_WIDTH = """
@@ -45,7 +46,6 @@ class LivePage:
     def __init__(self, document: Document, follower: Follower) -> None:
         self._follower, self._offered, self._next_draw = follower, "", 0.0
         self._status, self._scores, self._notices = self._text(), self._text(), self._text()
-        self._stale_status = self._text(visible=False)
         self._screen = Div(visible=False, tags=[_WIDTH])
         self._screen.on_change("tags", lambda attr, old, new: self._draw())
         self._accuracy, self._rate, self._loss = AccuracyPlot(), RatePlot(), LossPlot()
@@ -67,8 +67,14 @@ class LivePage:
 
     def _fill(self, document: Document) -> None:
         document.title, document.template = "die1va: the run as it goes", _HEAD
-        texts = self._status, self._stale_status, self._scores
-        parts = *texts, self._figures, self._searches, self._notices, self._screen
+        parts = (
+            self._status,
+            self._scores,
+            self._figures,
+            self._searches,
+            self._notices,
+            self._screen,
+        )
         styles = {"margin": "20px auto", "padding": "0 14px"}
         root = column(*parts, styles=styles, max_width=_WIDTH, **_STRETCH)
         for model in root.references() - {self._method, self._screen}:
@@ -80,7 +86,7 @@ class LivePage:
     def _notice_lost_connection(self, document: Document) -> None:
         """The browser does this itself, since the server may die with the run."""
         document.config.update(reconnect_session=False, notify_connection_status=False)
-        args = {"current": self._status, "stale": self._stale_status}
+        args = {"status": self._status}
         show_current = CustomJS(
             args=args | {"patience": _PATIENCE_MILLISECONDS}, code=_SHOW_CURRENT
         )
@@ -110,8 +116,8 @@ class LivePage:
             # Commands other than studies keep their log in a temporary folder.
             "run": folder if is_run(folder) or not progress.events else None,
         }
-        self._stale_status.text = _PARTS.status(**facts, stale=True)
-        self._status.update(text=_PARTS.status(**facts, stale=False), tags=[time.monotonic()])
+        current, stale = (_PARTS.status(**facts, stale=each) for each in (False, True))
+        self._status.update(text=current, tags=[current, stale, time.monotonic()])
 
     def _offer_methods(self, progress: Progress) -> None:
         """Until the reader chooses, show the first method that searches."""
@@ -131,9 +137,9 @@ class LivePage:
         self._loss.show(method, min(self._screen.tags[0] - _MARGINS, _WIDTH))
         self._next_draw = time.monotonic() + _DRAW_SECONDS
 
-    def _text(self, text: str = "", visible: bool = True) -> Div:
+    def _text(self, text: str = "") -> Div:
         look = {"disable_math": True, "stylesheets": [_STYLE], "margin": (5, 0)}
-        return Div(text=text, visible=visible, **look, **_STRETCH)
+        return Div(text=text, **look, **_STRETCH)
 
 
 def _wrapping_row(*plots: Any) -> Any:

@@ -5,6 +5,7 @@ const main = document.querySelector("main");
 const slots = [...document.querySelectorAll("[data-figure]")];
 const shown = new Map(); // for each slot, its layout and what `draw` gave
 const NARROW_PIXELS = 760;
+const SETTLING_MILLISECONDS = 250;
 const PNG_SCALE = 6;
 
 // Off the screen, since a figure inside a folded section could not measure itself.
@@ -49,9 +50,10 @@ async function fit(slot, layout, room) {
 
 async function fitAll() {
   const room = main.querySelector("h1").clientWidth;
+  const narrow = innerWidth <= NARROW_PIXELS;
+  if (!room) return; // a hidden frame, say
   for (const slot of slots) {
-    const narrow = innerWidth <= NARROW_PIXELS && "narrow" in drawings[slot.dataset.figure];
-    await fit(slot, narrow ? "narrow" : "wide", room);
+    await fit(slot, narrow && "narrow" in drawings[slot.dataset.figure] ? "narrow" : "wide", room);
   }
 }
 
@@ -91,15 +93,19 @@ function unfoldForPrint() {
   addEventListener("afterprint", () => setOpen(false), { once: true });
 }
 
-let fitting = Promise.resolve();
-function refit() {
+// Until the window has kept one width for a moment. A screenshot, too, changes it in passing.
+async function keepFitted() {
+  if (main.getAttribute("aria-busy") === "true") return;
   main.setAttribute("aria-busy", true);
-  const turn = (fitting = fitting.then(fitAll).finally(() => {
-    if (turn === fitting) main.setAttribute("aria-busy", false);
-  }));
+  for (let fitted; fitted !== innerWidth; ) {
+    const width = innerWidth;
+    if (shown.size) await new Promise((done) => setTimeout(done, SETTLING_MILLISECONDS));
+    if (width === innerWidth) await fitAll().then(() => (fitted = width));
+  }
+  main.setAttribute("aria-busy", false);
 }
 
 slots.forEach(wireButtons);
 addEventListener("beforeprint", unfoldForPrint);
-addEventListener("resize", refit);
-refit();
+addEventListener("resize", keepFitted);
+keepFitted();
