@@ -42,7 +42,7 @@ _WITHOUT_EFFECT = {
 
 @pytest.fixture(scope="module")
 def cube():
-    return evaluate(*labelled_table(["ash", "oak"]), {"m": GaussianNB()}, folds=2)
+    return evaluate(*labelled_table(["ash", "oak"], apart=0.5), {"m": GaussianNB()}, folds=2)
 
 
 def described(cube, estimator):

@@ -62,7 +62,7 @@ def test_a_lead_that_is_clear_for_one_pair_is_not_among_many():
 @pytest.fixture(scope="module")
 def cube():
     methods = {"guess": DummyClassifier(), "bayes": GaussianNB()}
-    return evaluate(*labelled_table(["ash", "elm", "oak"], apart=3), methods, folds=2)
+    return evaluate(*labelled_table(["ash", "elm", "oak"], apart=1), methods, folds=2)
 
 
 def words(cube):

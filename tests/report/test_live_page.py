@@ -95,9 +95,8 @@ def test_it_fits_a_phone_and_a_desk(browser, tmp_path):
             wait_for(lambda: len(set(column(page, "left"))) == columns)  # noqa: B023
             wait_for(lambda: not cut_off(page))
             assert page.evaluate("innerWidth") == width
-            assert (
-                min(plot.bounding_box()["width"] for plot in page.locator(".bk-Figure").all()) > 340
-            )
+            plots = page.locator(".bk-Figure").all()
+            assert min(plot.bounding_box()["width"] for plot in plots) > 340
 
 
 def test_only_local_pages_may_connect_and_the_server_goes_away(tmp_path):

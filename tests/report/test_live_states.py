@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from typer.testing import CliRunner
@@ -83,18 +84,8 @@ def test_failures_of_every_method_and_of_some(page, table, watched):
 
 
 def test_a_kill_is_seen_by_a_watcher_and_by_the_commands_own_page(page, table, watched):
-    arguments = (
-        "evaluate",
-        table,
-        "--method",
-        "pca",
-        "--repeats",
-        9999,
-        "-o",
-        watched,
-        "--dashboard",
-    )
-    command = [sys.executable, "-m", "die1va_dask", *map(str, arguments)]
+    arguments = "evaluate", table, "--method", "pca", "--repeats", 9999, "-o", watched
+    command = [sys.executable, "-m", "die1va_dask", *map(str, arguments), "--dashboard"]
     own = page.context.new_page()
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -129,25 +120,23 @@ def test_a_connection_that_falls_silent_without_closing(page, tmp_path, monkeypa
         shows(page, "The run is going")
 
 
-@pytest.mark.parametrize("begun", [False, True], ids=["no folder", "only its lock"])
-def test_watch_waits_for_a_run_that_is_just_starting(begun, page, tmp_path, monkeypatch):
+def test_watch_waits_for_a_run_that_is_just_starting(page, tmp_path, monkeypatch):
     run, said = tmp_path / "run", []
-    if begun:
+
+    def look_and_leave(seconds):
+        page.goto(said[-1].split()[2])
+        shows(page, "Waiting for the run to start", str(run))
         run.mkdir()
         (run / ".die1va-lock").touch()
-
-    class Clock:
-        @staticmethod
-        def sleep(seconds):
-            page.goto(said[-1].split()[2])
-            shows(page, "Waiting for the run to start", str(run))
-            assert run.exists() == begun
-            run.mkdir(exist_ok=True)
-            with logging_to(run / "events.jsonl"):
-                shows(page, "The run is going")
-            raise KeyboardInterrupt
+        with logging_to(run / "events.jsonl"):
+            shows(page, "The run is going")
+        raise KeyboardInterrupt
 
     monkeypatch.setattr("die1va_dask.cli.viewing.say", said.append)
-    monkeypatch.setattr("die1va_dask.cli.viewing.time", Clock)
+    monkeypatch.setattr("die1va_dask.cli.viewing.time", Mock(sleep=look_and_leave))
     assert die1va("watch", run) == 130
     assert said[0] == f"Waiting for a run to start in {run}"
+
+    (run / "events.jsonl").unlink()  # only its lock is there, as in a run's first moment
+    monkeypatch.setattr("die1va_dask.cli.viewing.time.sleep", Mock(side_effect=KeyboardInterrupt))
+    assert die1va("watch", run) == 130

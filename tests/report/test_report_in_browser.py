@@ -56,10 +56,8 @@ def save_by_keyboard(page, button):
 
 def test_every_figure_and_table_is_whole_at_any_width(page, forest_cube, tmp_path):
     open_offline(page, forest_cube, tmp_path)
-    plots, trees = (
-        page.locator(".plots:not(.trees) .live").all(),
-        page.locator(".trees .live").all(),
-    )
+    plots = page.locator(".plots:not(.trees) .live").all()
+    trees = page.locator(".trees .live").all()
     assert len(plots) == 9
     assert trees
     for tree in trees:
@@ -103,7 +101,7 @@ def test_the_keyboard_saves_each_figure_under_a_name_of_its_own(page, forest_cub
 
 def test_the_best_comes_first_and_the_headline_stays_with_the_first(page, tmp_path):
     methods = {"guess": DummyClassifier(), "bayes": GaussianNB(), "twin": GaussianNB()}
-    cube = evaluate(*labelled_table(["ash", "elm", "oak"], apart=3), methods, folds=2)
+    cube = evaluate(*labelled_table(["ash", "elm", "oak"], apart=1), methods, folds=2)
     open_offline(page, cube, tmp_path)
     assert "guess names 33.3%" in page.locator(".answer").inner_text()
     assert "listed first, and is clearly worse" in page.locator("#first-and-best").inner_text()
@@ -147,7 +145,7 @@ def test_many_species_are_whole_on_a_phone_and_in_print(page, tmp_path):
     open_offline(page, cube, tmp_path)
     confusion = page.locator("#confusion + figure")
     assert cut_off(page) == []
-    assert confusion.locator(".still text", has_text="Producer").is_visible()
+    assert confusion.locator(".still text", has_text="Producer").first.is_visible()
     confusion.get_by_role("button", name="Full size").click()
     assert confusion.locator(".live").evaluate("each => each.scrollWidth > each.clientWidth")
 

@@ -93,7 +93,7 @@ def test_failures_warnings_and_what_was_left_out(tmp_path, recwarn):
 
 
 def test_of_many_methods_the_page_shows_the_first_and_the_best(tmp_path):
-    X, y = labelled_table(["ash", "oak"])
+    X, y = labelled_table(["ash", "oak"], apart=0.5)
     cube = evaluate(X, y, {"bayes": GaussianNB()}, folds=2)
     names = [f"m{number:03}" for number in range(200)]
     cube = cube.isel(method=[0] * 200, other=[0] * 200).assign_coords(method=names, other=names)

@@ -67,16 +67,9 @@ class LivePage:
 
     def _fill(self, document: Document) -> None:
         document.title, document.template = "die1va: the run as it goes", _HEAD
-        parts = (
-            self._status,
-            self._scores,
-            self._figures,
-            self._searches,
-            self._notices,
-            self._screen,
-        )
+        parts = self._status, self._scores, self._figures, self._searches, self._notices
         styles = {"margin": "20px auto", "padding": "0 14px"}
-        root = column(*parts, styles=styles, max_width=_WIDTH, **_STRETCH)
+        root = column(*parts, self._screen, styles=styles, max_width=_WIDTH, **_STRETCH)
         for model in root.references() - {self._method, self._screen}:
             model.syncable = False  # or the browser reports every change of layout
         document.add_root(root)
