@@ -33,8 +33,8 @@ class Drawings:
             plot.toolbar_location = None  # the keyboard cannot reach it, so the page has buttons
         self._layouts[name] = {layout: json_item(plot) for layout, plot in plots.items()}
 
-    def add_both(self, name: str, draw: Callable[..., Any], *args: Any, **options: Any) -> None:
-        self.add(name, draw(*args, **options), draw(*args, **options, narrow=True))
+    def add_both(self, name: str, draw: Callable[..., Any], *args: Any) -> None:
+        self.add(name, draw(*args), draw(*args, narrow=True))
 
     def as_json(self) -> Markup:
         """Keys stay in order, since bokeh defines a model where it first mentions it."""

@@ -1,6 +1,7 @@
 """The report as one HTML page: its figures, and what its template needs beside them."""
 
 from collections.abc import Iterator
+from functools import partial
 from importlib.metadata import version
 from itertools import count
 from typing import Any
@@ -32,6 +33,8 @@ from die1va_dask.report.wording import dropped_sentences, spelled, trees_noun
 _LISTED_METHODS = 100
 _LISTED_TREES = 12
 _DRAWN_TREES = 6
+_MOST_SPECIES_FOR_PHONES = 24
+"""Beyond it, phones get the wide box plots scaled down, since each figure takes time to build."""
 
 
 def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
@@ -40,8 +43,10 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
     results = _results(cube, tables, drawings) if scored else {}
     chosen = list(_chosen(cube, tables)) if selecting else []
     for place, own in enumerate(chosen):
-        species, names = own["species"], own["features"]["feature"].tolist()
-        drawings.add_both(f"features {place}", figures.features_figure, cube, species, None, names)
+        names = own["features"]["feature"].tolist()
+        draw = partial(figures.features_figure, cube, own["species"], features=names)
+        narrow = draw(narrow=True) if len(chosen) <= _MOST_SPECIES_FOR_PHONES else None
+        drawings.add(f"features {place}", draw(), narrow)
     compared = bool(scored) and tables["comparison"]["verdict"].any()
     paragraphs = methods_paragraphs(cube, compared)
     return TEMPLATES.get_template("report.html").render(

@@ -97,6 +97,7 @@ def _side_view(tree_id: str, point_sets: np.ndarray) -> tuple[Any, float, np.nda
         x_range=(-half, half),
         y_range=(0, metres_per_pixel * _HEIGHT),
         y_axis_label="Height (m)",
+        min_border_bottom=10,
         output_backend="canvas",
     )
     plot.title.update(text_font=style.FONT, text_color=style.INK)

@@ -4,6 +4,7 @@ const drawings = JSON.parse(document.getElementById("drawings").textContent);
 const main = document.querySelector("main");
 const slots = [...document.querySelectorAll("[data-figure]")];
 const shown = new Map(); // for each slot, its layout and what `draw` gave
+const pageWidth = () => document.documentElement.clientWidth;
 const NARROW_PIXELS = 760;
 const SETTLING_MILLISECONDS = 250;
 const PNG_SCALE = 6;
@@ -50,7 +51,7 @@ async function fit(slot, layout, room) {
 
 async function fitAll() {
   const room = main.querySelector("h1").clientWidth;
-  const narrow = innerWidth <= NARROW_PIXELS;
+  const narrow = pageWidth() <= NARROW_PIXELS;
   if (!room) return; // a hidden frame, say
   for (const slot of slots) {
     await fit(slot, narrow && "narrow" in drawings[slot.dataset.figure] ? "narrow" : "wide", room);
@@ -62,7 +63,9 @@ async function asPng(svg, { width, height }) {
   image.src = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(svg))}`;
   await image.decode();
   const canvas = new OffscreenCanvas(PNG_SCALE * width, PNG_SCALE * height);
-  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  const context = Object.assign(canvas.getContext("2d"), { fillStyle: "white" });
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.drawImage(image, 0, 0, canvas.width, canvas.height);
   return canvas.convertToBlob();
 }
 
@@ -97,10 +100,10 @@ function unfoldForPrint() {
 async function keepFitted() {
   if (main.getAttribute("aria-busy") === "true") return;
   main.setAttribute("aria-busy", true);
-  for (let fitted; fitted !== innerWidth; ) {
-    const width = innerWidth;
+  for (let fitted; fitted !== pageWidth(); ) {
+    const width = pageWidth();
     if (shown.size) await new Promise((done) => setTimeout(done, SETTLING_MILLISECONDS));
-    if (width === innerWidth) await fitAll().then(() => (fitted = width));
+    if (width === pageWidth()) await fitAll().then(() => (fitted = width));
   }
   main.setAttribute("aria-busy", false);
 }
