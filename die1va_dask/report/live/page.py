@@ -26,7 +26,7 @@ _WIDTH, _MARGINS = 1040, 28
 _STRETCH: dict[str, Any] = {"sizing_mode": "stretch_width"}
 _STYLE = TEMPLATES.get_template("page.css").render() + ".bk-clearfix { width: 100%; }"
 _PARTS: Any = TEMPLATES.get_template("live.html").module
-_HEAD = """{% block preamble %}
+_HEAD: Any = """{% block preamble %}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 {% endblock %}"""
 
@@ -131,8 +131,7 @@ class LivePage:
         self._next_draw = time.monotonic() + _DRAW_SECONDS
 
     def _text(self, text: str = "") -> Div:
-        look = {"disable_math": True, "stylesheets": [_STYLE], "margin": (5, 0)}
-        return Div(text=text, **look, **_STRETCH)
+        return Div(text=text, disable_math=True, stylesheets=[_STYLE], margin=(5, 0), **_STRETCH)
 
 
 def _wrapping_row(*plots: Any) -> Any:
