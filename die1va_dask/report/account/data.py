@@ -74,10 +74,10 @@ def _feature_kinds(cube: xr.Dataset) -> Iterator[str]:
     counts = Counter(families.tolist())
     models = "quantitative structure models"
     if cube.attrs["origin"] == "cloud":
-        models += " that were reconstructed from laser scans"
+        models += " computed from laser scans"
     catalogues = {
         f"of {models}, after the catalogue of Hartikainen (2020)": set(feature_families()),
-        "of the shape of the point clouds from laser scans": set(shape_feature_families()),
+        "of tree shape computed from laser scans": set(shape_feature_families()),
     }
     measured = int((~from_columns(families)).sum())
     for words, whole in catalogues.items():
