@@ -64,7 +64,7 @@ def _take(workflow: Workflow, out: Path, overwrite: bool, settings: dict[str, An
         stand = select_stand(dataset, workflow.cohort, {m: settings.get(m) for m in MEASURES})
         study, warnings = plan_inventory(workflow, stand.dataset, dataset)
         stand = replace(stand, warnings=[*stand.warnings, *warnings])
-        folder.accept(study, overwrite)
+        folder.accept(study, overwrite, for_inventory=True)
         # As the run's report, so that the run and its inventory are replaced together.
         report = partial(_report_and_inventory, study, folder, stand, settings["workers"])
         run_study(study, folder, report=report)

@@ -1,9 +1,7 @@
 """The commands that run a study."""
 
-import signal
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +16,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.inputs.notes import announce
 from die1va_dask.report.writing import draft_report
 from die1va_dask.runtime.events import Halted, Published, emit
+from die1va_dask.runtime.signals import signals_as_interrupts
 from die1va_dask.store.outputs import Replacement
 from die1va_dask.study.dry_run import job_lines
 from die1va_dask.study.folder import RunFolder, locked_folder
@@ -73,7 +72,7 @@ def run_folder(out: Path, settings: dict[str, Any]) -> Iterator[RunFolder]:
     with locked_folder(out) as folder:
         try:
             with (
-                _signals_as_interrupts(),
+                signals_as_interrupts(),
                 computing(settings, out / EVENTS_NAME),
                 _telling_outcome(out),
             ):
@@ -81,27 +80,6 @@ def run_folder(out: Path, settings: dict[str, Any]) -> Iterator[RunFolder]:
         except KeyboardInterrupt:
             say("\nInterrupted. Finished work is saved, and the same command resumes the run.")
             raise typer.Exit(130) from None
-
-
-class _Signalled(KeyboardInterrupt):
-    """Its argument is the signal's name."""
-
-
-@contextmanager
-def _signals_as_interrupts() -> Iterator[None]:
-    """A polite kill or a closed terminal ends the run as Ctrl-C does: saved, and with a reason."""
-
-    def interrupt(number: int, frame: object) -> None:
-        raise _Signalled(signal.Signals(number).name)
-
-    may_handle = threading.current_thread() is threading.main_thread()
-    with ExitStack() as stack:
-        for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):  # no system has all three
-            number = getattr(signal, name, None)
-            if may_handle and number and signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, interrupt)
-                stack.callback(signal.signal, number, signal.SIG_DFL)
-        yield
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from die1va_dask.runtime.dashboard import PrivateScheduler, dashboard_token
 from die1va_dask.runtime.events import Notice, emit
 from die1va_dask.runtime.queue_file import read_queue_file
 from die1va_dask.runtime.schedulers import EXPECTED_WORKERS
+from die1va_dask.runtime.signals import signals_as_interrupts
 
 RETRY_SECONDS = 60.0
 
@@ -47,7 +48,7 @@ def queue_cluster(file: Path, workers: int | None) -> Iterator[Client]:
     least, most = queue.job_range(workers)
     refusals = _Refusals()
     with ExitStack() as stack:
-        stack.enter_context(_ending_as_interrupt())
+        stack.enter_context(signals_as_interrupts())
         stack.enter_context(dask.config.set({EXPECTED_WORKERS: most * queue.cores}))
         security = stack.enter_context(_credentials(queue.credentials_directory))
         options["scheduler_options"]["token"] = stack.enter_context(dashboard_token())
@@ -87,17 +88,6 @@ def import_jobqueue() -> Any:
 def job_class_of(system: str) -> Any:
     clusters = {name.lower(): kind for name, kind in vars(import_jobqueue()).items()}
     return clusters[f"{system}cluster"].job_cls
-
-
-@contextmanager
-def _ending_as_interrupt() -> Iterator[None]:
-    """A closed terminal or a polite kill acts as Ctrl-C, and so leaves no jobs or credentials."""
-    with ExitStack() as stack:
-        for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
-            if number and signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, signal.default_int_handler)
-                stack.callback(signal.signal, number, signal.SIG_DFL)
-        yield
 
 
 @contextmanager

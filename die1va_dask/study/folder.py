@@ -38,6 +38,7 @@ from die1va_dask.study.names import (
     EVENTS_NAME,
     FEATURES_NAME,
     FITS_NAME,
+    INVENTORY_RECORD_NAME,
     REPORT_NAME,
     SETTINGS_NAME,
     TABLES_NAME,
@@ -91,8 +92,13 @@ class RunFolder:
             self._features_unused = not any(lies_within(each, current) for each in used)
         return dataset
 
-    def accept(self, study: Study, overwrite: bool) -> None:
+    def accept(self, study: Study, overwrite: bool, *, for_inventory: bool = False) -> None:
         """Take the folder for `study`. Earlier fits are reused only if it extends their study."""
+        if not for_inventory and (self.path / INVENTORY_RECORD_NAME).exists():
+            raise InputError(
+                f"{self.path} holds an inventory, and the test that it rests on: choose another "
+                "folder"
+            )
         self._study, outline = study, _outline(study)
         earlier, unfinished = self._outlines()
         if unfinished and self._continues(outline, unfinished):

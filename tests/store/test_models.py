@@ -17,7 +17,11 @@ from tests import naive
 X, LABELS = naive.make_table(0, 54, 5, 3, "continuous")
 FRAME, SPECIES = pd.DataFrame(X).add_prefix("f"), np.array(["åsh", "elm", "oak"], object)[LABELS]
 SMALL = {"n_sets": 1, "n_blocks": 1, "cv": 2}
-QUICK = {"random-forest": {"n_estimators": 5}, "forest-elimination": {"n_estimators": 3}}
+QUICK = {
+    "size-only": {"columns": None},
+    "random-forest": {"n_estimators": 5},
+    "forest-elimination": {"n_estimators": 3},
+}
 
 
 @pytest.mark.parametrize(
