@@ -126,6 +126,7 @@ def plain_log_loss(X, y, emphasis):
     within = (X - means[y]).T @ (X - means[y]) / (len(y) - 3)
     noise = discriminant._NOISE_TREES / len(y)
     shared = np.atleast_2d(np.corrcoef(X.T)) ** discriminant._SHARING_POWER
+    within *= 1 - discriminant._DISCOUNT * (1 - abs(shared))
     slopes = np.linalg.solve(within + noise * shared, means.T)
     scores = (X @ slopes - (means.T * slopes).sum(axis=0) / 2) / discriminant._SOFTENING
     odds = emphasis * np.exp(scores)
@@ -147,10 +148,13 @@ def test_the_growing_discriminant_is_the_plain_one_on_the_rows_that_it_may_see(s
     assert model.row_gains(candidates) == pytest.approx(1 - np.array(after) / before, abs=1e-4)
 
 
-def plain_neighbour_loss(X, y, units):
-    losses = []
+def plain_neighbour_loss(X, y, units, candidate=None):
+    losses, power = [], 2**neighbourhood._SQUARINGS
     for row in range(len(y)):
         votes = np.exp(-neighbourhood._SHARPNESS * ((X - X[row]) ** 2).sum(axis=1))
+        if candidate is not None:
+            root = 1 - neighbourhood._SHARPNESS * (candidate - candidate[row]) ** 2 / power
+            votes *= root.clip(neighbourhood._FAINTEST_ROOT) ** power
         right = np.average(y == y[row], weights=votes * (units != units[row]))
         losses.append(-np.log((right + neighbourhood._MERCY) / (1 + neighbourhood._MERCY)))
     return sum(np.mean(losses, where=y == label) for label in range(3))
@@ -164,5 +168,5 @@ def test_the_growing_neighbourhood_is_the_plain_one_and_no_unit_votes_on_itself(
     for term in terms[:2]:
         model.add(term)
     before = plain_neighbour_loss(X[:, :2], y, units)
-    after = np.array([plain_neighbour_loss(X[:, [0, 1, each]], y, units) for each in (2, 3, 4)])
-    assert model.gains(terms[2:]) == pytest.approx(1 - after / before, abs=1e-3)
+    after = np.array([plain_neighbour_loss(X[:, :2], y, units, each) for each in X.T[2:]])
+    assert model.gains(terms[2:]) == pytest.approx(1 - after / before, abs=1e-4)

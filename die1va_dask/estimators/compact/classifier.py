@@ -6,8 +6,9 @@ import numpy as np
 
 from die1va_dask.estimators.base import Fit, Preparation, StagedClassifier
 from die1va_dask.estimators.choices import Rows
+from die1va_dask.estimators.compact.blend import PARTS, best_blend
 from die1va_dask.estimators.compact.points import fit_points
-from die1va_dask.estimators.compact.rule import MOST_CENTRES, PARTS, Fits, best_blend, fit_parts
+from die1va_dask.estimators.compact.rule import MOST_CENTRES, Fits, fit_parts
 from die1va_dask.estimators.compact.search import Candidates, ForwardSearch, Path, tree_weights
 from die1va_dask.estimators.params import ClassWeights, Count, Seed
 from die1va_dask.estimators.searching import Job

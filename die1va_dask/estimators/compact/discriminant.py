@@ -5,10 +5,13 @@ import numpy as np
 _NOISE_TREES = 30.0
 """Every term counts as blurred by noise of variance this over the trees. With few trees, that
 keeps the search from trusting small differences between correlated terms."""
-_LEAST_NOISE, _MOST_NOISE = 0.05, 0.5
+_LEAST_NOISE, _MOST_NOISE = 0.03, 0.5
 _SHARING_POWER = 15
 """Two terms' noise correlates as this power of their own correlation. So near-copies share their
 noise, and a second one gains nothing by averaging it away."""
+_DISCOUNT = 0.2
+"""Of the covariance of two terms that are no near-copies. Among thousands of terms, some seem to
+cancel the chosen ones' errors by luck, and a search that believes it takes those."""
 _LEAST_VARIANCE = 1e-3
 _PAIR_SCALE = 5.0  # two classes' confusion falls e-fold with this much squared distance
 _MOST_PAIRS = 120
@@ -40,12 +43,13 @@ class GrowingDiscriminant:
         squares = np.einsum("tr,tr,r->t", terms, terms, self._row_shares)
         self._spreads = np.sqrt(np.maximum(squares - self._means**2, _LEAST_VARIANCE))
         within = np.maximum(squares - self._class_shares @ self._class_means**2, 0)
+        self._within_spreads = np.sqrt(np.maximum(within, _LEAST_VARIANCE))
 
         between = self._class_shares @ np.square(self._class_means - self._means)
         self.chi_squares = trees * between / self._spreads**2
         """How much each term, on its own, differs between the classes."""
         self.likeness = np.zeros(len(terms), np.float32)
-        """Each term's strongest correlation with a chosen one."""
+        """Each term's strongest correlation with a chosen one, overall and within classes."""
         self._means_left = self._class_means.copy()
         self._variances_left = self._unbiasing * within + self._noise
         # Each chosen term adds an axis, along which the variance within classes is 1.
@@ -76,8 +80,10 @@ class GrowingDiscriminant:
         products = self._terms @ (self._terms[term] * self._row_shares)
         total = products - self._means[term] * self._means
         correlations = total / (self._spreads[term] * self._spreads)
-        covariances = self._covariances(term, products, correlations)
-        self.likeness = np.maximum(self.likeness, abs(correlations))
+        within = products - (self._class_shares * self._class_means[:, term]) @ self._class_means
+        covariances = self._covariances(within, correlations)
+        alike = abs(within) / (self._within_spreads[term] * self._within_spreads)
+        self.likeness = np.maximum(self.likeness, np.minimum(alike, abs(correlations)))
 
         chosen = np.array([term])
         spread = np.sqrt(self._variances_left[term])
@@ -90,12 +96,12 @@ class GrowingDiscriminant:
         self._means_left -= np.outer(means, loadings)
         self._variances_left = np.maximum(self._variances_left - loadings**2, _LEAST_VARIANCE)
 
-    def _covariances(self, term: int, products: np.ndarray, correlations: np.ndarray) -> np.ndarray:
+    def _covariances(self, within: np.ndarray, correlations: np.ndarray) -> np.ndarray:
         """Of one term with all, within the classes, the assumed noise included."""
-        within = products - (self._class_shares * self._class_means[:, term]) @ self._class_means
         # The lower limit keeps the powers clear of subnormal numbers, which are slow.
         shared = np.copysign(abs(correlations).clip(0.1, 1) ** _SHARING_POWER, correlations)
-        return self._unbiasing * within + self._noise * shared
+        believed = 1 - _DISCOUNT * (1 - abs(shared))
+        return self._unbiasing * believed * within + self._noise * shared
 
     def _new_positions(self, candidates: np.ndarray) -> np.ndarray:
         """Candidates by rows: where each row would lie along the axis that a candidate adds."""

@@ -8,8 +8,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from die1va_dask.models.compact import (
     EXTREMENESS,
@@ -24,17 +22,15 @@ from die1va_dask.scoring.gaussian import gaussian_kernel
 from die1va_dask.scoring.linear.algebra import LinearRule
 
 MOST_CENTRES = 400
-_SHRINKAGE = 0.2  # added to each term's variance within the classes
-_SHARPNESS = 1.0  # the mean squared distance of the rows from their middle, along the axes
+_BLUR = 0.4  # added to a middling term's variance within the classes
+_LEAST_VARIANCE = 0.02  # between the classes or within them, so that their ratio stays moderate
+_SHARPNESS = 0.7  # the mean squared distance of the rows from their middle, along the axes
 _TINY = 1e-12  # stands for the share of a class that an inner fold lacks
 _TAIL_SEPARATION = 4.0  # standard deviations within the classes
+_TAIL_BLUR = 0.2  # added to the variance within the classes, for that test
 _LINEAR_VARIANCE = 0.4  # of the regression's slopes before any data, beside 1 for its bumps
-_PENALTY = 0.5
+_PENALTY = 0.4
 _JITTER = 1e-4  # keeps the equations solvable where centres coincide
-_USUAL_BLEND = (5.0, 0.25, 0.08, 0.35)
-"""The factors of the parts, as `Fits` orders them. With few trees a blend stays near these."""
-_BLEND_SD = 1.0  # of their logs
-PARTS = len(_USUAL_BLEND)
 
 
 class Fits(NamedTuple):
@@ -74,6 +70,7 @@ def fit_parts(
     means = _class_means(terms, truth, shares)
     residuals = terms - truth @ means
     covariance = residuals.T @ (residuals * shares[:, None])
+    covariance += np.diag(_blur(means, shares @ truth, covariance.diagonal()))
     plain = _whitening(covariance, values.shape[1] + len(folded))
     with_tails = _whitening(covariance, terms.shape[1])
     prior = LinearRule(np.zeros(means.T.shape), np.log(shares @ truth + _TINY))
@@ -108,16 +105,23 @@ def _telling_tails(
     for shape in (HIGH_TAIL, LOW_TAIL):
         tails = SHAPES[shape](values)
         means = _class_means(tails, truth, shares)
-        spreads = np.sqrt(np.square(tails - truth @ means).mean(axis=0) + _SHRINKAGE)
+        spreads = np.sqrt(np.square(tails - truth @ means).mean(axis=0) + _TAIL_BLUR)
         telling = means.max(axis=0) > _TAIL_SEPARATION * spreads
         found += [(place, shape) for place in np.flatnonzero(telling).tolist()]
     return found
 
 
+def _blur(means: np.ndarray, class_shares: np.ndarray, within: np.ndarray) -> np.ndarray:
+    """What is added to each term's variance: the more, the less the term tells on its own."""
+    between = class_shares @ np.square(means - class_shares @ means)
+    strengths = np.sqrt((between + _LEAST_VARIANCE) / (within + _LEAST_VARIANCE))
+    return _BLUR * np.median(strengths) / strengths
+
+
 def _whitening(covariance: np.ndarray, count: int) -> np.ndarray:
     """Terms by axes along which the classes are round. Only the first `count` terms take part."""
     variances, axes = np.linalg.eigh(covariance[:count, :count])
-    return np.pad(axes / np.sqrt(variances + _SHRINKAGE), [(0, len(covariance) - count), (0, 0)])
+    return np.pad(axes / np.sqrt(variances), [(0, len(covariance) - count), (0, 0)])
 
 
 def _kernel_ridge(
@@ -131,19 +135,3 @@ def _kernel_ridge(
     penalty[:count, :count] = gaussian_kernel(centres, centres, 1.0) + _JITTER * np.eye(count)
     solution = np.linalg.solve(design.T @ design + _PENALTY * penalty, design.T @ (roots * truth))
     return solution[:count], solution[count:-1], solution[-1]
-
-
-def best_blend(opinions: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The parts' factors with the least log loss on held-out `opinions`."""
-
-    def loss_and_gradient(log_ratios: np.ndarray) -> tuple[float, np.ndarray]:
-        blend = _USUAL_BLEND * np.exp(log_ratios)
-        logs = log_softmax(opinions @ blend, axis=1)
-        errors = weights[:, None] * (np.exp(logs) - truth)
-        pull = log_ratios / _BLEND_SD**2
-        loss = pull @ log_ratios / 2 - weights @ (logs * truth).sum(axis=1)
-        return loss, pull + blend * np.tensordot(errors, opinions)
-
-    start, bounds = np.zeros(PARTS), [(-8, 4)] * PARTS
-    best = minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, bounds=bounds)
-    return _USUAL_BLEND * np.exp(best.x)

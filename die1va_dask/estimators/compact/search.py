@@ -12,11 +12,15 @@ from die1va_dask.features.reliability import reliability
 from die1va_dask.models.compact import extremeness
 from die1va_dask.preparation.training import Training
 
-_SHORTLIST = 20
+_SHORTLIST = 30
+_PROMISE_POWER = 0.6  # how far the classes' means count in the choice from the shortlist
+_NEIGHBOURS_SAY = 1.5  # beside 1 for the discriminant's loss
 _BASE_GAIN = 0.05  # added to each share of the rows' losses, so that bad luck there rules out none
 _FOLDED_APPEAL = 0.3  # a feature's extremeness must gain far more than a plain feature
-_NEAR_COPY, _COPY_APPEAL = 0.9, 0.3  # so must one that correlates like this with a chosen one
-_NOISE_APPEAL = 0.5  # and, less so, one that tells nothing on its own
+_NOISE_APPEAL = 0.3  # so must a feature that tells nothing on its own
+_AKIN, _NEAR_COPY = 0.6, 0.85  # between these correlations with a chosen one, its appeal falls
+_COPY_APPEAL = 0.2
+_LUCKY_TERMS, _FREAK_TERMS = 2, 0.01  # of pure noise, so many terms would reach these two levels
 _COMPLEXITY_COST = 0.12  # the share of its gain that the most complex feature forfeits
 _UNRELIABLE, _RELIABLE = 0.3, 0.6  # between these, a feature's appeal rises to the full
 _UNRELIABLE_APPEAL = 0.95
@@ -106,24 +110,32 @@ class ForwardSearch:
 
         The means count in the end too: once few rows are in doubt, noise can suit those by luck.
         """
-        is_copy = self._discriminant.likeness > _NEAR_COPY
-        promise = self._discriminant.pair_gains() * self._handicap
-        promise[is_copy] *= _COPY_APPEAL
+        novelty = np.interp(self._discriminant.likeness, [_AKIN, _NEAR_COPY], [1, _COPY_APPEAL])
+        handicap = novelty * self._handicap
+        parting = self._discriminant.pair_gains()
+        promise = parting * handicap
         promise[self._taken] = -1
         shortlist = _largest(promise, min(_SHORTLIST, len(promise) - len(self._taken)))
         gains = self._discriminant.row_gains(shortlist)
-        gains += self._neighbourhood.gains(self._terms[np.ix_(shortlist, self._sample)])
-        merit = (np.maximum(gains, 0) + _BASE_GAIN) * promise[shortlist] * self._appeal[shortlist]
+        sampled = self._terms[np.ix_(shortlist, self._sample)]
+        gains += _NEIGHBOURS_SAY * self._neighbourhood.gains(sampled)
+        merit = (np.maximum(gains, 0) + _BASE_GAIN) * parting[shortlist] ** _PROMISE_POWER
+        merit *= handicap[shortlist] * self._appeal[shortlist]
         return int(shortlist[merit.argmax()])
 
 
 def _credit(chi_squares: np.ndarray, classes: int) -> np.ndarray:
     """Full for a term that alone tells more than the luckiest noise, and less for one like noise.
 
-    Among thousands, some noise always seems to mend the chosen terms' mistakes.
+    Among thousands, some noise always seems to mend the chosen terms' mistakes. But where most
+    features differ between the classes, a weak one is seldom mere noise.
     """
-    usual, luckiest = chdtri(max(classes - 1, 1), [0.5, 0.01 / len(chi_squares)])
-    return np.interp(chi_squares, [usual, luckiest], [_NOISE_APPEAL, 1])
+    chances = np.array([0.5, _LUCKY_TERMS / len(chi_squares), _FREAK_TERMS / len(chi_squares)])
+    usual, lucky, freak = chdtri(max(classes - 1, 1), chances.clip(max=0.5))
+    plain = chi_squares[: len(chi_squares) // 2]
+    telling = max(1 - 2 * np.mean(plain < usual), 0)  # half of the noise lies below the usual
+    if_lucky = _NOISE_APPEAL + (1 - _NOISE_APPEAL) * np.sqrt(telling)
+    return np.interp(chi_squares, [usual, lucky, freak], [_NOISE_APPEAL, if_lucky, 1])
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:
