@@ -32,21 +32,26 @@ def why(model: "StagedClassifier", X: Any) -> pd.DataFrame:
     reasons = Reasons(*rest)
     rows, ranks = np.nonzero(reasons.effects > 0)
     traits, (species, rivals) = reasons.traits[rows, ranks], pairs[rows].T
-    features = np.array(model.used_features_, object)
-    words = np.array(in_words(features.tolist()), object)
+    cited = np.flatnonzero(np.bincount(traits))
+    used, places = model.used_features_, cited.searchsorted(traits)
+    names = [used[trait] for trait in cited]
+    # Text is converted once for each trait and species, and not for each reason.
+    words = pd.DataFrame(in_words(names), columns=["meaning", "unit"])
+    classes = pd.Series(model.classes_).array
     typical = explainer.typical * (np.nan if portrait is None else 1)
     return pd.DataFrame(
         {
             "row": rows,
-            "species": model.classes_[species],
-            "runner_up": model.classes_[rivals],
+            "species": classes.take(species),
+            "runner_up": classes.take(rivals),
             "rank": ranks + 1,
-            "trait": features[traits],
-            "meaning": words[traits, 0],
-            "unit": words[traits, 1],
+            "trait": pd.Series(np.array(names, object)).array.take(places),
+            "meaning": words["meaning"].array.take(places),
+            "unit": words["unit"].array.take(places),
             "value": reasons.values[rows, ranks],
             "typical": typical[species, traits],
             "runner_up_typical": typical[rivals, traits],
             "effect": reasons.effects[rows, ranks],
-        }
+        },
+        copy=False,
     )

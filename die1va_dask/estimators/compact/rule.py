@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 
 from die1va_dask.models.compact import (
     EXTREMENESS,
@@ -30,6 +31,7 @@ _TAIL_SEPARATION = 4.0  # standard deviations within the classes
 _TAIL_BLUR = 0.2  # added to the variance within the classes, for that test
 _LINEAR_VARIANCE = 0.4  # of the regression's slopes before any data, beside 1 for its bumps
 _PENALTY = 0.4
+_REFITS = 8
 _JITTER = 1e-4  # keeps the equations solvable where centres coincide
 
 
@@ -127,11 +129,20 @@ def _whitening(covariance: np.ndarray, count: int) -> np.ndarray:
 def _kernel_ridge(
     places: np.ndarray, centres: np.ndarray, truth: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The heights of Gaussian bumps at the centres, the slopes, and the bias."""
+    """The heights of Gaussian bumps at the centres, the slopes, and the bias.
+
+    A score beyond its target is no error, so each refit moves the target out to it. The fit then
+    spends itself on the borders between classes.
+    """
     count, roots = len(centres), np.sqrt(weights)[:, None]
     bumps = gaussian_kernel(places, centres, 1.0)
     design = roots * np.column_stack([bumps, places, np.ones(len(places))])
     penalty = np.eye(design.shape[1]) / _LINEAR_VARIANCE
     penalty[:count, :count] = gaussian_kernel(centres, centres, 1.0) + _JITTER * np.eye(count)
-    solution = np.linalg.solve(design.T @ design + _PENALTY * penalty, design.T @ (roots * truth))
+    system = lu_factor(design.T @ design + _PENALTY * penalty)
+    solution = lu_solve(system, design.T @ (roots * truth))
+    for _ in range(_REFITS):
+        scores = design @ solution
+        targets = np.where(truth > 0, np.maximum(scores, roots), np.minimum(scores, 0))
+        solution = lu_solve(system, design.T @ targets)
     return solution[:count], solution[count:-1], solution[-1]

@@ -12,7 +12,7 @@ from die1va_dask.features.reliability import reliability
 from die1va_dask.models.compact import extremeness
 from die1va_dask.preparation.training import Training
 
-_SHORTLIST = 30
+_SHORTLIST = 15
 _PROMISE_POWER = 0.6  # how far the classes' means count in the choice from the shortlist
 _NEIGHBOURS_SAY = 1.5  # beside 1 for the discriminant's loss
 _BASE_GAIN = 0.05  # added to each share of the rows' losses, so that bad luck there rules out none

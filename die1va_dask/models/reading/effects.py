@@ -1,29 +1,25 @@
 """What each feature does for one species against another, in the model's own terms.
 
-An effect is how far the log odds of the two fall when the feature takes another value. Straight
-terms give it exactly. Gaussian bumps give it by their slope halfway between the two values.
+An effect is how far the log odds of the two fall when the feature takes another value.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from die1va_dask.compiled import kernel
 from die1va_dask.lanes import padded
-from die1va_dask.models.baseline_rules import PairwiseRule
 from die1va_dask.models.committee import Guarded, Weighing
-from die1va_dask.models.compact import CompactRule, terms_of
 from die1va_dask.models.ensemble import Ensemble, Voter
+from die1va_dask.models.reading.rule_effects import is_readable, rule_effects
 from die1va_dask.models.stack import Stack
 from die1va_dask.preparation.training import ALL_SPECIES
 from die1va_dask.scoring.bumps import BumpRule, whole_lanes
-from die1va_dask.scoring.linear.algebra import LinearRule
 from die1va_dask.scoring.smooth import SmoothRule
 
-_SHORTLIST = 8  # traits that are tried, one prediction each, in a model that has no slopes
+_SHORTLIST = 8  # traits that are tried, one prediction each, in a model that is not our own
 _LEAST_PROBABILITY = 1e-6
-_FAINTEST_EXPONENT = -30.0  # fainter bumps would reach float32's slow, subnormal range
 
 Opinion = tuple[np.ndarray, np.ndarray]
 """A rule's votes and margins."""
@@ -44,11 +40,12 @@ def effects(
 ) -> np.ndarray:
     """Rows by features. `typical` is classes by features, scaled like the contrast.
 
-    Without slopes, a whole trait is replaced at once, and the feature that names it has the effect.
+    In a rule that we cannot read, a whole trait is replaced at once, and the feature that names it
+    has the effect.
     """
     voters = (*ensemble.voters, *getattr(ensemble, "joint", ()))
     is_weighed = isinstance(ensemble.tally, Weighing | Guarded | Stack)
-    if not all(type(v.rule) in _BY_RULE for v in voters) or not (is_weighed or len(voters) == 1):
+    if not all(is_readable(voter.rule) and (is_weighed or voter.kind == 0) for voter in voters):
         return _by_replacing(ensemble, contrast, traits, typical)
     values, others = (np.ascontiguousarray(side.T, np.float32) for side in contrast[:2])
     found = np.zeros(values.shape, np.float32)
@@ -56,15 +53,29 @@ def effects(
         if group[0].species != ALL_SPECIES and isinstance(group[0].rule, BumpRule):
             _add_small_voters(group, values, others, rows, pulls, found)
             continue
-        some = slice(None) if len(rows) == values.shape[1] else rows
         for voter in group:
-            features, pull = voter.features, pulls[voter.kind]
-            if not pull.any():  # a bench that none of these trees hears
-                continue
-            own, other = values[features][:, some], others[features][:, some]
-            cells = features if isinstance(some, slice) else np.ix_(features, rows)
-            found[cells] += _BY_RULE[type(voter.rule)](voter.rule, own, other, pull)
+            if pulls[voter.kind].any():  # a bench may be heard by none of these trees
+                _add_voter(voter, values, others, rows, pulls[voter.kind], found)
     return found.T
+
+
+def _add_voter(
+    voter: Voter,
+    values: np.ndarray,
+    others: np.ndarray,
+    rows: np.ndarray,
+    pull: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    features = voter.features
+    if voter.species != ALL_SPECIES and not isinstance(voter.rule, SmoothRule):
+        pull = np.vstack([-pull, pull])  # its outputs are the other species, and its own
+    if len(rows) < values.shape[1]:
+        own, other = _gather(values, features, rows), _gather(others, features, rows)
+        _add_at(found, features, rows, rule_effects(voter.rule, own, other, pull))
+        return
+    read = slice(None) if np.array_equal(features, np.arange(len(values))) else features
+    found[read] += rule_effects(voter.rule, values[read], others[read], pull)
 
 
 def _add_small_voters(
@@ -145,85 +156,6 @@ def _pulls(ensemble: Ensemble, voters: tuple[Voter, ...], contrast: Contrast) ->
     usual[:, :, unfamiliar] = 0
     usual[: len(fallback), :, unfamiliar] = fallback[:, :, unfamiliar]
     return usual
-
-
-# Below, values are features by rows, and `pull` is outputs by rows.
-
-
-def _of_gaussians(
-    own: np.ndarray, other: np.ndarray, centres: np.ndarray, gammas: Any, heights: np.ndarray
-) -> np.ndarray:
-    """The slopes halfway. `heights` is centres by rows."""
-    centres, heights = centres.astype(own.dtype), heights.astype(own.dtype, copy=False)
-    gammas = np.broadcast_to(gammas, len(own)).astype(own.dtype)
-    middle, stretched = (own + other) / 2, centres * gammas
-    bumps = (2 * stretched) @ middle
-    bumps -= gammas @ np.square(middle)
-    bumps -= (stretched * centres).sum(axis=1)[:, None]
-    np.exp(np.maximum(bumps, _FAINTEST_EXPONENT, out=bumps), out=bumps)
-    bumps *= heights
-    middle *= bumps.sum(axis=0)
-    middle *= -2 * gammas[:, None]
-    middle += (2 * stretched.T) @ bumps
-    return middle
-
-
-def _of_bumps(rule: BumpRule, own: np.ndarray, other: np.ndarray, pull: np.ndarray) -> np.ndarray:
-    size, bent = len(own), rule.bent
-    weights = rule.weights.T @ pull
-    slopes = weights[:size]
-    if len(rule.landmarks):
-        heights = weights[size + len(bent) + 1 :]
-        slopes = slopes + _of_gaussians(own, other, rule.centres(), rule.gammas, heights)
-    found = slopes * (own - other)
-    if len(bent):
-        found[bent] += weights[size : size + len(bent)] * (abs(own[bent]) - abs(other[bent]))
-    return found
-
-
-def _of_smooth(
-    rule: SmoothRule, own: np.ndarray, other: np.ndarray, pull: np.ndarray
-) -> np.ndarray:
-    weights, bumps = rule.weights[:, None] * pull / 2, len(rule.landmarks)
-    curved = _of_gaussians(own, other, rule.landmarks, rule.gamma, weights[:bumps])
-    return (weights[bumps:-1] + curved) * (own - other)
-
-
-def _of_linear(
-    rule: LinearRule, own: np.ndarray, other: np.ndarray, pull: np.ndarray
-) -> np.ndarray:
-    return (rule.weights @ pull) * (own - other)
-
-
-def _of_machines(
-    rule: PairwiseRule, own: np.ndarray, other: np.ndarray, pull: np.ndarray
-) -> np.ndarray:
-    """The machine of the two species decides, and moves both their scores."""
-    first, second = np.triu_indices(rule.classes, 1)
-    heights = rule.weights @ (2 * rule.sharpness * pull[first] * abs(pull[second]))
-    return _of_gaussians(own, other, rule.points, rule.gamma, heights) * (own - other)
-
-
-def _of_compact(
-    rule: CompactRule, own: np.ndarray, other: np.ndarray, pull: np.ndarray
-) -> np.ndarray:
-    terms, others = (terms_of(side.T, rule.bends).T for side in (own, other))
-    places = rule.axes.T @ terms, rule.axes.T @ others
-    curved = rule.axes @ _of_gaussians(*places, rule.centres, 1.0, rule.heights @ pull)
-    by_term = (rule.slopes @ pull + curved) * (terms - others)
-    found = by_term[: len(own)]
-    for (place, _), effect in zip(rule.bends, by_term[len(own) :], strict=True):
-        found[place] += effect
-    return found
-
-
-_BY_RULE: dict[type, Callable[..., np.ndarray]] = {
-    BumpRule: _of_bumps,
-    SmoothRule: _of_smooth,
-    LinearRule: _of_linear,
-    PairwiseRule: _of_machines,
-    CompactRule: _of_compact,
-}
 
 
 def by_trait(found: np.ndarray, traits: np.ndarray) -> np.ndarray:

@@ -13,7 +13,8 @@ from die1va_dask.models.reading.portrait import Portrait, in_words, number
 
 REASONS = 3
 NO_REASON = "no single trait speaks for this name"
-_ROWS_AT_ONCE = 512
+_VALUES_AT_ONCE = 2**17  # they stay in the cache
+_FEWEST_ROWS, _MOST_ROWS = 256, 2048
 
 
 class Reasons(NamedTuple):
@@ -53,8 +54,8 @@ class Explainer:
 
     def reasons(self, raw: np.ndarray, pairs: np.ndarray) -> Reasons:
         """For the first class of each row's pair against the second."""
-        starts = range(0, len(raw), _ROWS_AT_ONCE)
-        blocks = (slice(start, start + _ROWS_AT_ONCE) for start in starts)
+        size = np.clip(_VALUES_AT_ONCE // raw.shape[1], _FEWEST_ROWS, _MOST_ROWS)
+        blocks = (slice(start, start + size) for start in range(0, len(raw), size))
         parts = [self._of_block(raw[rows], pairs[rows]) for rows in blocks]
         return Reasons(*map(np.concatenate, zip(*parts, strict=True)))
 
