@@ -19,6 +19,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import markdown
+from benchmarks.compact_costs import fit_costs, method_costs, planted_traits
 from benchmarks.compact_peers import CLASSIFIERS, SELECTORS
 from benchmarks.seidel import store_of
 from benchmarks.timing import SHARED
@@ -94,8 +95,11 @@ def table_of(rows: pd.DataFrame) -> str:
 
 
 def tables() -> Iterator[str]:
+    yield planted_traits()
+    yield fit_costs()
     if not SHARED.exists():
         return
+    clouds = seidel()
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         files = sorted((SHARED / "data/wide").glob("*.mat"))
         wide = {path.stem: accuracies(load_data([path], InputOptions()), pool) for path in files}
@@ -107,8 +111,9 @@ def tables() -> Iterator[str]:
         }
         trees = {
             "**Wytham**": accuracies(wytham(), pool, with_default=True),
-            "**Seidel's clouds**": accuracies(seidel(), pool, with_default=True),
+            "**Seidel's clouds**": accuracies(clouds, pool, with_default=True),
         }
     rows = pd.DataFrame(wide | means | trees).T
     for size in SIZES:
         yield f"With {size} features:\n\n{table_of(rows[size])}"
+    yield method_costs(clouds)

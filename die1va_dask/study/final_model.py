@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from die1va_dask.estimators.base import StagedClassifier
-from die1va_dask.estimators.compact.classifier import CompactClassifier
-from die1va_dask.estimators.compact.points import measured
 from die1va_dask.estimators.inputs import provenance
 from die1va_dask.features.fields import field_features
 from die1va_dask.inputs.fields.seen import ABSENT, absent_categories
@@ -23,8 +21,8 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
     samples = replace(samples, labels=labels)
     model = estimator.fit_samples(samples, classes, origin)
     model.remember_trees(samples, cohort.dataset["tree_id"].values)
-    if isinstance(model, CompactClassifier):
-        model.points_ = measured(model, samples)
+    if hasattr(model, "measure_points"):
+        model.measure_points(samples)
     # The next sheet may have another unit. Only the columns that were chosen are asked of it.
     read = field_features(map(str, model.used_features_))
     if numbers := [feature.name for feature in read if feature.category is None]:

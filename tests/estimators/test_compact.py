@@ -19,13 +19,15 @@ def shifted(seed, rows, features, shares=(1, 1, 1), apart=1.5):
     return X, y
 
 
-@pytest.mark.parametrize(("species", "blur"), [(2, 0.1), (2, 0.3), (5, 0.1), (5, 0.3)])
-def test_ten_planted_traits_with_near_copies_are_found_as_ten(species, blur):
+@pytest.mark.parametrize(("species", "blur"), [(2, 0.1), (2, 0.5), (5, 0.1), (5, 0.3)])
+@pytest.mark.parametrize("trees", [300, 600])
+def test_ten_planted_traits_with_near_copies_are_found_as_ten(species, blur, trees):
     rng = np.random.default_rng(species)
-    y = np.arange(600) % species
+    y = np.arange(trees) % species
     patterns = np.array([rng.permutation(species) for _ in range(10)]).T
-    traits = rng.normal(size=(600, 10)) + patterns[y] / patterns.std() * np.linspace(0.4, 0.8, 10)
-    X = rng.normal(size=(600, 5000))
+    shifts = patterns / patterns.std() * np.linspace(0.4, 0.8, 10)
+    traits = rng.normal(size=(trees, 10)) + shifts[y]
+    X = rng.normal(size=(trees, 5000))
     X[:, :50] = np.repeat(traits, 5, axis=1) + blur * X[:, :50]
     used = CompactClassifier().fit(X, y).used_features_
     assert sorted(column // 5 for column in used) == list(range(10))

@@ -5,11 +5,20 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectFromModel
+from sklearn.naive_bayes import GaussianNB
 
 from die1va_dask import load_model, make_method, save_model, why
+from die1va_dask.models.baseline_rules import ForestRule
+from die1va_dask.models.projections import ProjectedRule
 from die1va_dask.models.reading.effects import by_trait
+from die1va_dask.models.reading.rule_effects import rule_effects
+from die1va_dask.preparation.matrix import GRID
 from die1va_dask.preparation.near_copies import traits_of
+from die1va_dask.scoring.linear.algebra import LinearRule
+from die1va_dask.scoring.neighbours.member import NeighbourRule
 
 PLANTED, COPIES = 10, 4
 
@@ -43,7 +52,7 @@ def test_ten_planted_features_among_5000_are_the_top_ten_traits(method):
     assert sorted(model.ensemble_.scaling.columns[top] // COPIES) == list(range(PLANTED))
 
 
-@pytest.mark.parametrize("method", ["die1va", "compact", "logistic", "svm"])
+@pytest.mark.parametrize("method", ["die1va", "compact", "logistic", "svm", "random-forest"])
 def test_replacing_the_reasons_changes_the_answer_most(method):
     model, X = fitted(method), planted(100)[0][240:]
     portrait, used, reasons = model.portrait_, model.used_features_, why(model, X)
@@ -95,3 +104,78 @@ def test_a_trait_is_named_after_its_simplest_member_and_species_make_no_copies()
     a, b = rng.normal(size=(2, 200))
     raw = np.column_stack([np.exp(-a), a, 20 * labels + b, 20 * labels + rng.normal(size=200)])
     assert traits_of(raw, labels, ["1/a", "a", "b", "c"]).tolist() == [1, 1, 2, 3]
+
+
+def replaced_in_turn(own, other):
+    """Rows by features, once for each feature, which takes its other value."""
+    return [np.where(np.arange(own.shape[1]) == place, other, own) for place in range(own.shape[1])]
+
+
+def contrasted(rows=40, width=6):
+    """Training values and labels, two sets of new values, and a pull for class 2 against 0."""
+    values, own, other = np.random.default_rng(0).random((3, rows, width), np.float32)
+    pull = np.repeat(np.float32([[-1], [0], [1]]), rows, axis=1)
+    return values, np.arange(rows) % 3, own, other, pull
+
+
+@pytest.mark.parametrize(("metric", "manhattan"), [("sqeuclidean", False), ("cityblock", True)])
+def test_neighbours_effects_are_those_of_replacing_each_feature(metric, manhattan):
+    values, labels, own, other, pull = contrasted()
+    rule = NeighbourRule(values.T * np.float32(GRID), labels, np.ones(3), 1, manhattan)
+
+    def margin(X):
+        species, rival = (cdist(X, values[labels == c], metric).min(axis=1) for c in (2, 0))
+        return rival / (species + rival)
+
+    expected = [4 * (margin(own) - margin(X)) for X in replaced_in_turn(own, other)]
+    assert rule_effects(rule, own.T, other.T, pull) == pytest.approx(np.array(expected), abs=1e-4)
+
+
+def test_a_forests_effects_are_those_of_replacing_each_feature():
+    values, labels, own, other, pull = contrasted()
+    forest = RandomForestClassifier(20, random_state=0).fit(values, labels)
+
+    def log_odds(X):
+        votes = 1 + 20 * forest.predict_proba(X)
+        return np.log(votes[:, 2] / votes[:, 0])
+
+    expected = [log_odds(own) - log_odds(X) for X in replaced_in_turn(own, other)]
+    found = rule_effects(ForestRule.of(forest), own.T, other.T, pull)
+    assert found == pytest.approx(np.array(expected), abs=1e-5)
+
+
+def test_a_projected_linear_rule_has_the_effects_of_the_same_rule_unprojected():
+    values, _, own, other, pull = contrasted()
+    axes, weights = values[:4].T, values[4:8, :3]
+    projected = ProjectedRule(axes, LinearRule(weights, np.zeros(3)))
+    expected = rule_effects(LinearRule(axes @ weights, np.zeros(3)), own.T, other.T, pull)
+    assert rule_effects(projected, own.T, other.T, pull) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [
+        ("die1va-published", {}),
+        ("die1va-published", {"classifier": "lda"}),
+        ("single-set", {}),
+        ("pca", {}),
+        ("discriminant-tree", {}),
+        ("single-set", {"classifier": GaussianNB()}),
+    ],
+)
+def test_replacing_the_reasons_overturns_most_names_in_models_that_vote(method, settings):
+    X, y = planted(100)
+    model, X = make_method(method, **settings).fit(X[:240], y[:240]), X[240:]
+    portrait, used, reasons = model.portrait_, model.used_features_, why(model, X)
+    named, rivals = np.argsort(-model.predict_proba(X), kind="stable")[:, :2].T
+
+    def overturned(traits_of_row):
+        changed = X[used].to_numpy().copy()
+        for row, rival in enumerate(rivals):
+            members = np.isin(portrait.traits, traits_of_row(row))
+            changed[row, members] = portrait.typical[rival, members]
+        return np.mean(model.predict_proba(pd.DataFrame(changed, columns=used)).argmax(1) != named)
+
+    leading = np.argsort(-by_trait(portrait.importances, portrait.traits))[:3]
+    cited = overturned(lambda row: [used.index(t) for t in reasons["trait"][reasons["row"] == row]])
+    assert cited > max(overturned(lambda row: leading), 0.5)

@@ -7,7 +7,7 @@ import numpy as np
 from die1va_dask.estimators.base import Fit, Preparation, StagedClassifier
 from die1va_dask.estimators.choices import Rows
 from die1va_dask.estimators.compact.blend import PARTS, best_blend
-from die1va_dask.estimators.compact.points import fit_points
+from die1va_dask.estimators.compact.points import fit_points, measured
 from die1va_dask.estimators.compact.rule import MOST_CENTRES, Fits, fit_parts
 from die1va_dask.estimators.compact.search import Candidates, ForwardSearch, Path, tree_weights
 from die1va_dask.estimators.params import ClassWeights, Count, Seed
@@ -63,7 +63,7 @@ class CompactClassifier(StagedClassifier):
 
     def rough_seconds(self, rows: int, features: int, classes: int) -> float:
         steps = (_INNER_FOLDS + 1) * min(self.n_features, features)
-        return 1e-4 * rows + steps * (2e-3 + features * (1e-9 * rows + 1e-8 * classes**2))
+        return 1e-4 * rows + steps * (6e-4 + features * (1e-9 * rows + 1e-8 * classes**2))
 
     def rough_bytes(self, rows: int, features: int) -> float:
         return 24.0 * rows * features + 24.0 * rows * min(rows, MOST_CENTRES)
@@ -95,6 +95,10 @@ class CompactClassifier(StagedClassifier):
         rows, columns = np.arange(len(samples.labels)), self.ensemble_.scaling.columns
         self.points_ = fit_points(samples, rows, columns, self.class_weight == "balanced")
         return self
+
+    def measure_points(self, samples: Samples) -> None:
+        """Give the table of points its held-out accuracy, which about doubles a fit's time."""
+        self.points_ = measured(self, samples)
 
     def finish(self, training: Training, selection: Any, job: Job) -> Fit:
         return super().finish(training, selection.first(self.n_features), job)

@@ -13,8 +13,8 @@ from die1va_dask.models.reading.portrait import Portrait, in_words, number
 
 REASONS = 3
 NO_REASON = "no single trait speaks for this name"
-_VALUES_AT_ONCE = 2**17  # they stay in the cache
-_FEWEST_ROWS, _MOST_ROWS = 256, 2048
+_VALUES_AT_ONCE = 2**20
+_FEWEST_ROWS, _MOST_ROWS = 256, 2048  # fewer rows would not repay each voter's set-up
 
 
 class Reasons(NamedTuple):

@@ -54,11 +54,11 @@ def _of_gaussians(
 def _of_bumps(rule: BumpRule, own: np.ndarray, other: np.ndarray, pull: np.ndarray) -> np.ndarray:
     size, bent = len(own), rule.bent
     weights = rule.weights.T @ pull
-    slopes = weights[:size]
+    found = weights[:size]
     if len(rule.landmarks):
         heights = weights[size + len(bent) + 1 :]
-        slopes = slopes + _of_gaussians(own, other, rule.centres(), rule.gammas, heights)
-    found = slopes * (own - other)
+        found += _of_gaussians(own, other, rule.centres(), rule.gammas, heights)
+    found *= own - other
     if len(bent):
         found[bent] += weights[size : size + len(bent)] * (abs(own[bent]) - abs(other[bent]))
     return found
