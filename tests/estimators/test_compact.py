@@ -77,7 +77,7 @@ def test_probabilities_are_calibrated_in_spite_of_selection_and_repeated_models(
     scans = X[trees] + 0.05 * np.random.default_rng(0).normal(size=(len(trees), 1000))
     model = CompactClassifier().fit(scans, y[trees], tree_ids=trees)
     confidence = model.predict_proba(X[120:]).max(axis=1).mean()
-    assert confidence == pytest.approx(model.score(X[120:], y[120:]), abs=0.12)
+    assert confidence == pytest.approx(model.score(X[120:], y[120:]), abs=0.08)
 
 
 def wins_of_the_first(names):

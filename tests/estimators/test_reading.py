@@ -52,8 +52,11 @@ def test_ten_planted_features_among_5000_are_the_top_ten_traits(method):
     assert sorted(model.ensemble_.scaling.columns[top] // COPIES) == list(range(PLANTED))
 
 
-@pytest.mark.parametrize("method", ["die1va", "compact", "logistic", "svm", "random-forest"])
-def test_replacing_the_reasons_changes_the_answer_most(method):
+@pytest.mark.parametrize(
+    ("method", "most_off"),
+    [("logistic", 1.001), ("random-forest", 1.25), ("compact", 1.35), ("die1va", 2), ("svm", 2)],
+)
+def test_replacing_the_reasons_changes_the_answer_most(method, most_off):
     model, X = fitted(method), planted(100)[0][240:]
     portrait, used, reasons = model.portrait_, model.used_features_, why(model, X)
     rows, (species, rivals) = np.arange(len(X)), np.argsort(-model.predict_proba(X))[:, :2].T
@@ -74,7 +77,7 @@ def test_replacing_the_reasons_changes_the_answer_most(method):
     important = before - lead_after(lambda row: leading[:3])
     random = before - lead_after(lambda row: rng.choice(leading[:PLANTED], 3, replace=False))
     assert cited > 1.5 * max(important, random) > 0
-    assert 0.5 < reasons["effect"].sum() / len(X) / cited < 2
+    assert 1 / most_off < reasons["effect"].sum() / len(X) / cited < most_off
 
 
 @pytest.mark.parametrize("method", ["die1va", "compact"])

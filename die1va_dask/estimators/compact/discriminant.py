@@ -12,6 +12,7 @@ noise, and a second one gains nothing by averaging it away."""
 _DISCOUNT = 0.2
 """Of the covariance of two terms that are no near-copies. Among thousands of terms, some seem to
 cancel the chosen ones' errors by luck, and a search that believes it takes those."""
+_ALIKE_WITHIN = 0.7  # terms that correlate less within the classes may merely part the same ones
 _LEAST_VARIANCE = 1e-3
 _PAIR_SCALE = 5.0  # two classes' confusion falls e-fold with this much squared distance
 _MOST_PAIRS = 120
@@ -49,7 +50,7 @@ class GrowingDiscriminant:
         self.chi_squares = trees * between / self._spreads**2
         """How much each term, on its own, differs between the classes."""
         self.likeness = np.zeros(len(terms), np.float32)
-        """Each term's strongest correlation with a chosen one, overall and within classes."""
+        """Each term's strongest correlation with a chosen one, if it holds within classes too."""
         self._means_left = self._class_means.copy()
         self._variances_left = self._unbiasing * within + self._noise
         # Each chosen term adds an axis, along which the variance within classes is 1.
@@ -83,7 +84,8 @@ class GrowingDiscriminant:
         within = products - (self._class_shares * self._class_means[:, term]) @ self._class_means
         covariances = self._covariances(within, correlations)
         alike = abs(within) / (self._within_spreads[term] * self._within_spreads)
-        self.likeness = np.maximum(self.likeness, np.minimum(alike, abs(correlations)))
+        limit = np.where(alike < _ALIKE_WITHIN, alike, 1)
+        self.likeness = np.maximum(self.likeness, np.minimum(abs(correlations), limit))
 
         chosen = np.array([term])
         spread = np.sqrt(self._variances_left[term])
