@@ -19,6 +19,11 @@ from die1va_dask.store.table_outputs import claim_table, write_table
 from die1va_dask.tables.text import counted
 
 _WIDTH = 96
+_MEASURES = {
+    "resolution": "resolution, the typical cylinder length (m)",
+    "height": "height (m)",
+    "point_spacing": "point spacing (m)",
+}
 
 
 def describe(path: Path, top: int, out: Path | None, traits_only: bool, overwrite: bool) -> None:
@@ -45,7 +50,7 @@ def _training_lines(model: StagedClassifier) -> Iterator[str]:
     if formats := model.provenance_["formats"]:
         yield f"Formats of the training trees: {', '.join(formats)}"
     for name, (low, high) in model.provenance_["ranges"].items():
-        yield f"Their {name}: {number(low)} to {number(high)}"
+        yield f"Their {_MEASURES.get(name, name)}: {number(low)} to {number(high)}"
     if hasattr(model, "portrait_"):
         trees = model.portrait_.trees
         yield f"It was fitted on {counted(int(trees.sum()), 'tree')}:"
@@ -58,7 +63,7 @@ def _trait_lines(model: StagedClassifier, traits: pd.DataFrame, top: int) -> Ite
     shown, has_portrait = traits.head(top), hasattr(model, "portrait_")
     how = (
         "by their share of what tells the training trees apart. Typical is a species' median, and "
-        "eight in ten of its trees lie from low to high."
+        "eight in ten of its trees that have a value lie from low to high."
         if has_portrait
         else "by how many voters read them. The model was saved without its number of trees, "
         "importances, near-copies and each species' ranges: fit it again to have them."
@@ -67,12 +72,15 @@ def _trait_lines(model: StagedClassifier, traits: pd.DataFrame, top: int) -> Ite
     for rank, trait in enumerate(shown.to_dict("records"), 1):
         unit = f" ({trait['unit']})" if trait["unit"] else ""
         title = f"{rank}. {trait['meaning']}{unit}"
+        # A user's own column has its name as its meaning.
+        facts = [] if trait["meaning"] == trait["trait"] else [str(trait["trait"])]
         yield "\n" + textwrap.fill(title, _WIDTH, subsequent_indent="   ")
         if not has_portrait:
-            yield f"   {trait['trait']}, {counted(trait['voters'], 'voter')}"
+            yield "   " + ", ".join([*facts, counted(trait["voters"], "voter")])
             continue
-        copies = f" and {trait['features'] - 1:,} like it" if trait["features"] > 1 else ""
-        yield f"   {trait['trait']}{copies}, importance {percent(trait['importance'])}"
+        if copies := trait["features"] - 1:
+            facts.append(f"with {copies:,} like it")
+        yield "   " + ", ".join([*facts, f"importance {percent(trait['importance'])}"])
         ranges = [
             [species, *(number(trait[f"{level}_{species}"]) for level in LEVELS)]
             for species in model.classes_

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 FOLDS = 5
 _CUT_QUANTILES = (0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95)
+_CUT_LEEWAY = 0.02  # a cut may move over this share of the trees, to be a rounder number
 _POINTS_PER_LOG_ODDS = 10
 _MOST_STEPS = 200
 _UNNAMED = -1
@@ -58,16 +59,20 @@ def _whole(log_odds: np.ndarray) -> np.ndarray:
 
 
 def _round_cuts(values: np.ndarray) -> np.ndarray:
-    """Short decimals, each between the value at a quantile and the next that differs."""
+    """Short decimals, each in the widest gap between the values near a quantile."""
     distinct = np.unique(values)
-    below = np.searchsorted(distinct, np.quantile(values, _CUT_QUANTILES, method="lower"))
-    cuts = []
-    for place in np.unique(below.clip(max=len(distinct) - 2)) if len(distinct) > 1 else ():
+    if len(distinct) < 2:
+        return np.zeros(0)
+    windows = np.add.outer(_CUT_QUANTILES, [-_CUT_LEEWAY, _CUT_LEEWAY])
+    ends = np.searchsorted(distinct, np.quantile(values, windows, method="lower"))
+    gaps, cuts = np.diff(distinct), []
+    for first, last in ends.clip(max=len(gaps) - 1):
+        place = first + gaps[first : last + 1].argmax()
         low, high = distinct[place : place + 2].tolist()
         # Well inside the gap, so that a value's last digits do not decide its range.
         decimals = -int(np.floor(np.log10((high - low) / 2)))
         cuts.append(round((low + high) / 2, decimals))
-    return np.array(cuts, float)
+    return np.unique(cuts)
 
 
 def measured(model: "CompactClassifier", samples: Samples) -> Points:

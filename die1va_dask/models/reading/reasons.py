@@ -1,6 +1,7 @@
 """Why a tree got its name: the traits that did most for it against the runner-up."""
 
 from collections.abc import Sequence
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -79,17 +80,14 @@ class Explainer:
         """One line of text for each row."""
         cited = np.unique(reasons.traits).tolist()
         words = dict(zip(cited, in_words([features[trait] for trait in cited]), strict=True))
-        frames: dict[tuple[int, ...], tuple[str, str]] = {}
+        usual: dict[tuple[int, ...], str] = {}
 
         def clause(trait: int, value: float, pair: list[int]) -> str:
-            if (key := (trait, *pair)) not in frames:
-                meaning, unit = words[trait]
-                frames[key] = (
-                    meaning,
-                    f" {unit}".rstrip() + f" ({self._usual(trait, pair, classes)})",
-                )
-            meaning, ending = frames[key]
-            return f"{meaning}: {number(value)}{ending}"
+            if (key := (trait, *pair)) not in usual:
+                usual[key] = self._usual(trait, pair, classes)
+            meaning, unit = words[trait]
+            amount = f"{number(value)} {unit}" if unit and isfinite(value) else number(value)
+            return f"{meaning}: {amount} ({usual[key]})"
 
         lines = []
         for pair, *row in zip(pairs.tolist(), *(part.tolist() for part in reasons), strict=True):
