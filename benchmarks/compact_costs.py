@@ -23,7 +23,7 @@ SHAPES = ((60, 30, 2), (150, 25, 3), (300, 40, 2), (300, 200, 3), (750, 30, 5), 
 MANY_ROWS, MOST_VALUES = 5000, 10_000_000
 
 
-def cpu_seconds(function: Callable[[], object], repeats: int = 3) -> float:
+def cpu_seconds(function: Callable[[], object], repeats: int = 5) -> float:
     """The least of several calls, so that compilation drops out."""
     times = []
     with threadpool_limits(1):

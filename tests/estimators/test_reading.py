@@ -162,6 +162,7 @@ def test_a_projected_linear_rule_has_the_effects_of_the_same_rule_unprojected():
         ("die1va-published", {"classifier": "lda"}),
         ("single-set", {}),
         ("pca", {}),
+        ("forest-elimination", {"n_estimators": 10, "step": 1.0, "rerank": False}),
         ("discriminant-tree", {}),
         ("single-set", {"classifier": GaussianNB()}),
     ],

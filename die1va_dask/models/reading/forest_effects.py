@@ -10,8 +10,7 @@ def of_forest(rule: ForestRule, own: np.ndarray, other: np.ndarray, pull: np.nda
     """Features by rows, in log odds of the shares. Each class starts with one tree's vote."""
     pairs = np.column_stack([pull.argmax(axis=0), pull.argmin(axis=0)])
     nodes = rule.children, rule.features, rule.thresholds
-    own, other = (np.ascontiguousarray(side.T) for side in (own, other))
-    return _effects(rule.roots, nodes, rule.shares, own, other, pairs).T * pull.max(axis=0)
+    return _effects(rule.roots, nodes, rule.shares, own, other, pairs, pull.max(axis=0))
 
 
 @kernel
@@ -22,14 +21,14 @@ def _effects(
     own: np.ndarray,
     other: np.ndarray,
     pairs: np.ndarray,
+    strengths: np.ndarray,
 ) -> np.ndarray:
-    """Here the values and the effects are rows by features."""
     children, features, thresholds = nodes
     found = np.zeros(own.shape, np.float32)
-    for row in range(len(own)):
-        values, others, pair = own[row], other[row], pairs[row]
-        votes, changes = np.ones(2), np.zeros((len(values), 2))
-        tried_in = np.full(len(values), -1)  # the last tree in which each feature was replaced
+    changes = np.zeros((len(own), 2))  # in the pair's votes, when each feature is replaced
+    tried_in = np.full(len(own), -1)  # the last tree in which it was
+    for row in range(len(pairs)):
+        values, others, pair, votes = own[:, row], other[:, row], pairs[row], np.ones(2)
         for root in roots:
             leaf, node = _leaf(nodes, root, values, -1, 0), root
             for side in range(2):
@@ -45,7 +44,8 @@ def _effects(
                 node = children[node, int(right)]
         for feature in np.flatnonzero(tried_in >= 0):
             odds = (votes[0] + changes[feature, 0]) / (votes[1] + changes[feature, 1])
-            found[row, feature] = np.log(votes[0] / votes[1] / odds)
+            found[feature, row] = strengths[row] * np.log(votes[0] / votes[1] / odds)
+            changes[feature], tried_in[feature] = 0, -1
     return found
 
 

@@ -15,6 +15,7 @@ from die1va_dask.models.projections import ProjectedRule, TreeRule
 from die1va_dask.models.reading.forest_effects import of_forest
 from die1va_dask.models.reading.neighbour_effects import of_neighbours
 from die1va_dask.scoring.bumps import BumpRule
+from die1va_dask.scoring.foreign import ForeignRule
 from die1va_dask.scoring.linear.algebra import LinearRule
 from die1va_dask.scoring.neighbours.member import NeighbourRule
 from die1va_dask.scoring.scorer import Rule
@@ -25,7 +26,14 @@ _FAINTEST_EXPONENT = -30.0  # fainter bumps would reach float32's slow, subnorma
 
 def is_readable(rule: Rule) -> bool:
     """Whether `rule_effects` knows its kind."""
-    return is_readable(rule.rule) if isinstance(rule, ProjectedRule) else type(rule) in _BY_RULE
+    if isinstance(rule, ProjectedRule):
+        return is_readable(rule.rule)
+    if isinstance(rule, ForeignRule):
+        from sklearn.ensemble import RandomForestClassifier
+
+        knows_every_class = np.bincount(rule.labels).all()
+        return type(rule.classifier) is RandomForestClassifier and bool(knows_every_class)
+    return type(rule) in _BY_RULE
 
 
 def rule_effects(rule: Rule, own: np.ndarray, other: np.ndarray, pull: np.ndarray) -> np.ndarray:
@@ -133,5 +141,6 @@ _BY_RULE: dict[type, Callable[..., np.ndarray]] = {
     TreeRule: _of_tree,
     ProjectedRule: _of_projected,
     ForestRule: of_forest,
+    ForeignRule: lambda rule, *contrast: of_forest(ForestRule.of(rule.fitted), *contrast),
     NeighbourRule: of_neighbours,
 }
