@@ -164,7 +164,7 @@ def test_a_projected_linear_rule_has_the_effects_of_the_same_rule_unprojected():
         ("pca", {}),
         ("forest-elimination", {"n_estimators": 10, "step": 1.0, "rerank": False}),
         ("discriminant-tree", {}),
-        ("single-set", {"classifier": GaussianNB()}),
+        ("single-set", {"classifier": GaussianNB(), "cv": 2, "n_blocks": 1, "patience": 20}),
     ],
 )
 def test_replacing_the_reasons_overturns_most_names_in_models_that_vote(method, settings):
