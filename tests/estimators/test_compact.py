@@ -19,13 +19,15 @@ def shifted(seed, rows, features, shares=(1, 1, 1), apart=1.5):
     return X, y
 
 
-@pytest.mark.parametrize(("species", "blur"), [(2, 0.1), (2, 0.3), (5, 0.1), (5, 0.3)])
-def test_ten_planted_traits_with_near_copies_are_found_as_ten(species, blur):
+@pytest.mark.parametrize(("species", "blur"), [(2, 0.1), (2, 0.5), (5, 0.1), (5, 0.3)])
+@pytest.mark.parametrize("trees", [300, 600])
+def test_ten_planted_traits_with_near_copies_are_found_as_ten(species, blur, trees):
     rng = np.random.default_rng(species)
-    y = np.arange(600) % species
+    y = np.arange(trees) % species
     patterns = np.array([rng.permutation(species) for _ in range(10)]).T
-    traits = rng.normal(size=(600, 10)) + patterns[y] / patterns.std() * np.linspace(0.4, 0.8, 10)
-    X = rng.normal(size=(600, 5000))
+    shifts = patterns / patterns.std() * np.linspace(0.4, 0.8, 10)
+    traits = rng.normal(size=(trees, 10)) + shifts[y]
+    X = rng.normal(size=(trees, 5000))
     X[:, :50] = np.repeat(traits, 5, axis=1) + blur * X[:, :50]
     used = CompactClassifier().fit(X, y).used_features_
     assert sorted(column // 5 for column in used) == list(range(10))
@@ -75,7 +77,7 @@ def test_probabilities_are_calibrated_in_spite_of_selection_and_repeated_models(
     scans = X[trees] + 0.05 * np.random.default_rng(0).normal(size=(len(trees), 1000))
     model = CompactClassifier().fit(scans, y[trees], tree_ids=trees)
     confidence = model.predict_proba(X[120:]).max(axis=1).mean()
-    assert confidence == pytest.approx(model.score(X[120:], y[120:]), abs=0.12)
+    assert confidence == pytest.approx(model.score(X[120:], y[120:]), abs=0.08)
 
 
 def wins_of_the_first(names):
@@ -126,6 +128,7 @@ def plain_log_loss(X, y, emphasis):
     within = (X - means[y]).T @ (X - means[y]) / (len(y) - 3)
     noise = discriminant._NOISE_TREES / len(y)
     shared = np.atleast_2d(np.corrcoef(X.T)) ** discriminant._SHARING_POWER
+    within *= 1 - discriminant._DISCOUNT * (1 - abs(shared))
     slopes = np.linalg.solve(within + noise * shared, means.T)
     scores = (X @ slopes - (means.T * slopes).sum(axis=0) / 2) / discriminant._SOFTENING
     odds = emphasis * np.exp(scores)
@@ -147,13 +150,16 @@ def test_the_growing_discriminant_is_the_plain_one_on_the_rows_that_it_may_see(s
     assert model.row_gains(candidates) == pytest.approx(1 - np.array(after) / before, abs=1e-4)
 
 
-def plain_neighbour_loss(X, y, units):
-    losses = []
+def plain_neighbour_loss(X, y, units, candidate=None):
+    losses, power = [], 2**neighbourhood._SQUARINGS
     for row in range(len(y)):
         votes = np.exp(-neighbourhood._SHARPNESS * ((X - X[row]) ** 2).sum(axis=1))
+        if candidate is not None:
+            root = 1 - neighbourhood._SHARPNESS * (candidate - candidate[row]) ** 2 / power
+            votes *= root.clip(neighbourhood._FAINTEST_ROOT) ** power
         right = np.average(y == y[row], weights=votes * (units != units[row]))
         losses.append(-np.log((right + neighbourhood._MERCY) / (1 + neighbourhood._MERCY)))
-    return sum(np.mean(losses, where=y == label) for label in range(3))
+    return sum(np.mean(losses, where=y == label) for label in range(3)) + 1e-3
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -164,5 +170,5 @@ def test_the_growing_neighbourhood_is_the_plain_one_and_no_unit_votes_on_itself(
     for term in terms[:2]:
         model.add(term)
     before = plain_neighbour_loss(X[:, :2], y, units)
-    after = np.array([plain_neighbour_loss(X[:, [0, 1, each]], y, units) for each in (2, 3, 4)])
-    assert model.gains(terms[2:]) == pytest.approx(1 - after / before, abs=1e-3)
+    after = np.array([plain_neighbour_loss(X[:, :2], y, units, each) for each in X.T[2:]])
+    assert model.gains(terms[2:]) == pytest.approx(1 - after / before, abs=1e-4)

@@ -1,6 +1,7 @@
 """Why a tree got its name: the traits that did most for it against the runner-up."""
 
 from collections.abc import Sequence
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from die1va_dask.models.reading.portrait import Portrait, in_words, number
 
 REASONS = 3
 NO_REASON = "no single trait speaks for this name"
-_ROWS_AT_ONCE = 512
+_VALUES_AT_ONCE = 2**20
+_FEWEST_ROWS, _MOST_ROWS = 256, 2048  # fewer rows would not repay each voter's set-up
 
 
 class Reasons(NamedTuple):
@@ -53,8 +55,8 @@ class Explainer:
 
     def reasons(self, raw: np.ndarray, pairs: np.ndarray) -> Reasons:
         """For the first class of each row's pair against the second."""
-        starts = range(0, len(raw), _ROWS_AT_ONCE)
-        blocks = (slice(start, start + _ROWS_AT_ONCE) for start in starts)
+        size = np.clip(_VALUES_AT_ONCE // raw.shape[1], _FEWEST_ROWS, _MOST_ROWS)
+        blocks = (slice(start, start + size) for start in range(0, len(raw), size))
         parts = [self._of_block(raw[rows], pairs[rows]) for rows in blocks]
         return Reasons(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -78,17 +80,14 @@ class Explainer:
         """One line of text for each row."""
         cited = np.unique(reasons.traits).tolist()
         words = dict(zip(cited, in_words([features[trait] for trait in cited]), strict=True))
-        frames: dict[tuple[int, ...], tuple[str, str]] = {}
+        usual: dict[tuple[int, ...], str] = {}
 
         def clause(trait: int, value: float, pair: list[int]) -> str:
-            if (key := (trait, *pair)) not in frames:
-                meaning, unit = words[trait]
-                frames[key] = (
-                    meaning,
-                    f" {unit}".rstrip() + f" ({self._usual(trait, pair, classes)})",
-                )
-            meaning, ending = frames[key]
-            return f"{meaning}: {number(value)}{ending}"
+            if (key := (trait, *pair)) not in usual:
+                usual[key] = self._usual(trait, pair, classes)
+            meaning, unit = words[trait]
+            amount = f"{number(value)} {unit}" if unit and isfinite(value) else number(value)
+            return f"{meaning}: {amount} ({usual[key]})"
 
         lines = []
         for pair, *row in zip(pairs.tolist(), *(part.tolist() for part in reasons), strict=True):
