@@ -8,7 +8,7 @@ import xarray as xr
 from die1va_dask.analysis.metrics import known_mean, share
 from die1va_dask.report.choosing import scored_methods
 from die1va_dask.report.prose import comparison_sentences, unchecked_size
-from die1va_dask.report.tables import comparison_table
+from die1va_dask.report.tables import comparison_table, features_table, traits_table
 from die1va_dask.report.wording import (
     dropped_sentences,
     gap,
@@ -70,7 +70,9 @@ def cube_lines(cube: xr.Dataset) -> Iterator[str]:
     yield from dropped_sentences(attrs["dropped_features"])
     scored = cube.isel(method=cube["method"].isin(scored_methods(cube)))
     if scored.sizes["method"]:
-        yield from _method_lines(scored.isel(method=0))
+        yield from _method_lines(first := scored.isel(method=0))
+        if first["voter_share"].any():
+            yield from _trait_lines(cube, first["method"].item())
     if scored.sizes["method"] > 1:
         yield from _comparison_lines(scored)
     if unchecked := unchecked_size(cube):
@@ -115,29 +117,21 @@ def _method_lines(one: xr.Dataset) -> Iterator[str]:
             )
         ]
         yield from table([["", "trees", "accuracy", "commonest species"], *rows])
-    if one["voter_share"].any():
-        yield from _trait_lines(one)
 
 
-def _trait_lines(one: xr.Dataset) -> Iterator[str]:
-    yield "\nMost chosen features"
+def _trait_lines(cube: xr.Dataset, method: str) -> Iterator[str]:
+    """The leading traits of each species, as the report ranks them."""
+    traits = traits_table(cube, method)
+    yield "\nMost chosen features" if traits is None else "\nTraits that do most on held-out trees"
+    if traits is None:
+        traits = features_table(cube, method)
     rows = [["", "folds", "differs", "follows size"]]
-    for name in one["species"].values:
-        own = one.sel(species=name)
-        stability = own["stability"].item()
+    for name, stability in cube["stability"].sel({"method": method}).to_pandas().items():
         how_stable = "unknown" if np.isnan(stability) else f"{stability:.2f}"
         rows.append([f"{name} (stability {how_stable})", "", "", ""])
-        best = np.argsort(-own["voter_share"].values, kind="stable")[:_TRAITS_SHOWN]
-        for place in best[own["voter_share"].values[best] > 0]:
-            trait = own.isel(feature=place)
-            rows.append(
-                [
-                    f"  {trait['feature'].item()}",
-                    f"{trait['selection_frequency'].item():.0%}",
-                    "higher" if trait["direction"] > 0 else "lower",
-                    signed(trait["size_correlation"].item()),
-                ]
-            )
+        for trait in traits[traits["species"] == name].head(_TRAITS_SHOWN).itertuples():
+            chosen, with_size = f"{trait.selection_frequency:.0%}", signed(trait.size_correlation)
+            rows.append([f"  {trait.feature}", chosen, trait.differs or "-", with_size])
     yield from table(rows)
 
 
