@@ -73,14 +73,15 @@ def test_from_files_to_predictions(die1va, plot):
     out = die1va("predict", "model", "f.zarr", "--min-probability", 0.95, "-o", "store.csv").out
     sure = pd.read_csv("store.csv")
     assert (sure["probability"] == named["probability"]).all() and sure["Dead"][0] == "Y"
-    assert (sure["species"].isna() == (sure["probability"] < 0.95)).all()
-    assert sure["species"].isna().any() and "labels of 45 trees" in out
-    assert "Optimistic if the model was fitted on any of these trees" in out
+    assert (
+        sure["species"].isna() == (named["species"].isna() | (sure["probability"] < 0.95))
+    ).all()
+    assert sure["species"].isna().any() and "labels of 3 new trees" in out
+    assert "It was trained on 42 of these 60 trees" in out and "Optimistic" not in out
 
-    out = die1va(
-        "predict", "model", "f.zarr", "--exclude", "Dead=Y", "--by", "Dead", "-o", "live.csv"
-    ).out
-    assert len(pd.read_csv("live.csv")) == 57 and re.search(r"Dead: N +42 ", out)
+    options = "--exclude", "Dead=N", "--by", "Dead", "-o", "dead.csv"
+    out = die1va("predict", "model", "f.zarr", *options).out
+    assert len(pd.read_csv("dead.csv")) == 18 and re.search(r"Dead: Y +3 ", out)
 
 
 def test_predict_flags_unlike_trees_and_scores_unseen_species(die1va, plot):
@@ -128,7 +129,7 @@ def test_a_table_model_matches_columns_by_name(die1va):
         die1va("predict", "model", f"{name}.csv", "-o", f"{name}-named.csv")
     named, again = (pd.read_csv(f"{name}-named.csv", dtype=str) for name in ("new", "reversed"))
     assert named.drop(columns="source").equals(again.drop(columns="source"))
-    assert set(named["species"]) == {"'=1+1", "oak"} and named["tree_id"][7] == "007"
+    assert set(named["species"].dropna()) == {"'=1+1", "oak"} and named["tree_id"][7] == "007"
 
     new.drop(columns="c").to_csv("lacking.csv", index=False)
     assert re.search(

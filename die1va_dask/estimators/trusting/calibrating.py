@@ -25,9 +25,9 @@ _MISSED = 0.04
 since a few dozen trees stray far from their expected share."""
 _FEWEST_FOR_FLOOR = 3
 _MOST_HELD_OUT = 2000
-_MOST_REFERENCE = 400
+_MOST_REFERENCE = 800
 _REFERENCE_PER_SPECIES = 10  # if that makes more
-_EMPHASIS_POWER = 0.25  # of a feature's importance
+_EMPHASIS_POWER = 0.125  # of a feature's importance
 _LEAST_SPREAD = 0.02  # of a sign among held-out trees
 _ANY_GAPS = GapLimits(feature=1.0, row=1.0)
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 from scipy.special import softmax
 
 from die1va_dask.scoring.gaussian import gaussian_kernel
@@ -26,22 +27,29 @@ class Comparison(NamedTuple):
     """Rows by three signs of a strange tree: it is more novel than its neighbours are, its species
     is less clear than theirs, and it is novel among the species that it most resembles."""
     resemblance: np.ndarray
-    """Rows by classes: about 1 for a tree's own species, and 0 for the others."""
+    """Rows by classes: about 1 for a tree's own species, and -1 for the others."""
 
 
 class _Process:
     """A Gaussian process, from the kernel among its trees."""
 
     def __init__(self, kernel: np.ndarray) -> None:
-        self.inverse = np.linalg.inv(kernel + _NOISE * np.eye(len(kernel)))
+        lower = np.linalg.cholesky(kernel + _NOISE * np.eye(len(kernel)))
+        self._whitening = dtrtri(lower.T, overwrite_c=True)[0]
+        self._precisions = np.einsum("ij,ij->i", self._whitening, self._whitening)
 
     def novelty(self, kernel: np.ndarray) -> np.ndarray:
         """Of new trees, from their kernel with its own."""
-        return _odds_against(np.einsum("ij,ij->i", kernel @ self.inverse, kernel))
+        return _odds_against(np.square(kernel @ self._whitening).sum(axis=1))
 
     def own_novelty(self) -> np.ndarray:
         """Of each of its trees among the others."""
-        return _odds_against(1 + _NOISE - 1 / np.diag(self.inverse))
+        return _odds_against(1 + _NOISE - 1 / self._precisions)
+
+    def fit(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What each tree adds to a new one's value, and its own value as the others predict it."""
+        heights = self._whitening @ (self._whitening.T @ targets)
+        return heights, targets - heights / self._precisions[:, None]
 
 
 class _Solved(NamedTuple):
@@ -80,8 +88,7 @@ class Reference:
             species: _Process(kernel[np.ix_(self.labels == species, self.labels == species)])
             for species in np.unique(self.labels).tolist()
         }
-        heights = whole.inverse @ truth
-        left_out = truth - heights / np.diag(whole.inverse)[:, None]
+        heights, left_out = whole.fit(truth)
         own_signs = np.column_stack([whole.own_novelty(), _indecision(left_out)])
         return _Solved(places, whole, by_species, heights, own_signs)
 
@@ -99,7 +106,7 @@ class Reference:
         for species, process in solved.by_species.items():
             rows = resembled == species
             within[rows] = process.novelty(kernel[np.ix_(rows, self.labels == species)])
-        return Comparison(np.column_stack([signs, within]), resemblance)
+        return Comparison(np.column_stack([signs, within]), _leads(resemblance))
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_solved"}
@@ -108,6 +115,12 @@ class Reference:
 def _odds_against(explained: np.ndarray) -> np.ndarray:
     """Log odds, which keep growing with distance where the unexplained share would level off."""
     return np.log((1 + _NOISE - explained).clip(_TINY) / explained.clip(_TINY))
+
+
+def _leads(values: np.ndarray) -> np.ndarray:
+    """Each value less the greatest of the others in its row."""
+    second, best = np.sort(values, axis=1)[:, -2:].T[:, :, None]
+    return values - np.where(values == best, second, best)
 
 
 def _indecision(resemblance: np.ndarray) -> np.ndarray:
