@@ -40,7 +40,7 @@ from die1va_dask.runtime.arrays import row_blocks
 from die1va_dask.runtime.computing import active_client, scheduling, worker_count
 from die1va_dask.runtime.granularity import Granularity, choose_granularity
 from die1va_dask.runtime.memory import refuse_beyond_memory
-from die1va_dask.runtime.process import keeping_warning_filters
+from die1va_dask.runtime.process import keeping_warning_filters, one_blas_thread
 from die1va_dask.runtime.tasks import task
 
 FeatureSets = dict[Any, list[list[int | str]]]
@@ -199,7 +199,10 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         self.n_candidates_ = fit.selection.candidates
         self.portrait_ = portray(fit.ensemble, samples)
         columns, importances = fit.ensemble.scaling.columns, self.portrait_.importances
-        self.trust_ = calibrate(samples, columns, importances, fit.evidence)
+        with one_blas_thread:
+            self.trust_ = calibrate(
+                samples, columns, importances, fit.evidence, bool(origin["formats"])
+            )
         return self
 
     @property

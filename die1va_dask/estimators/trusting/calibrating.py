@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.trusting.columns import fit_proportions
+from die1va_dask.estimators.trusting.columns import computed_by_us, fit_proportions
 from die1va_dask.estimators.trusting.held_out import Trees, compare_held_out
 from die1va_dask.estimators.trusting.rehearsal import MOST_FEATURES, Rehearsal, unflattered
 from die1va_dask.models.trust.judge import Trust, log_odds
-from die1va_dask.models.trust.reference import Comparison, Reference
+from die1va_dask.models.trust.reference import SIGNS, Comparison, Reference
 from die1va_dask.models.trust.structure import Structure
 from die1va_dask.models.trust.tail import Tail
 from die1va_dask.preparation.folds import inner_units, one_model_each, thinned, whole_units
@@ -25,9 +25,8 @@ _MISSED = 0.04
 since a few dozen trees stray far from their expected share."""
 _FEWEST_FOR_FLOOR = 3
 _MOST_HELD_OUT = 2000
-_MOST_REFERENCE = 800
+_MOST_REFERENCE = 400
 _REFERENCE_PER_SPECIES = 10  # if that makes more
-_EMPHASIS_POWER = 0.125  # of a feature's importance
 _LEAST_SPREAD = 0.02  # of a sign among held-out trees
 _ANY_GAPS = GapLimits(feature=1.0, row=1.0)
 
@@ -50,13 +49,18 @@ NO_EVIDENCE = Evidence(None, None)
 
 
 def calibrate(
-    samples: Samples, columns: np.ndarray, importances: np.ndarray, evidence: Evidence
+    samples: Samples,
+    columns: np.ndarray,
+    importances: np.ndarray,
+    evidence: Evidence,
+    from_files: bool,
 ) -> Trust:
-    """For a model that reads `columns` of the samples."""
+    """For a model that reads `columns` of the samples. `from_files` says that we measured them."""
     rng = np.random.default_rng(0)
     rows, trees, weights = _some_trees(samples, rng)
     raw = read_columns(samples, rows, columns)
-    structure = Structure.of(raw, trees.labels)
+    computed = computed_by_us(samples.names, columns, from_files)
+    structure = Structure.of(raw, trees.labels, computed)
     sound = ~structure.lacking(raw)
     if len(np.unique(trees.units[sound])) > 1:  # the others are left unnamed anyway
         raw, weights = raw[sound], weights[sound]
@@ -65,26 +69,28 @@ def calibrate(
     order = np.argsort(-importances, kind="stable")
     scaling = _normal_scaling(raw, np.sort(order[:MOST_FEATURES]))
     scores = scaling.apply(raw[:, scaling.columns])
-    emphasis = importances[scaling.columns] ** _EMPHASIS_POWER
     most = max(_MOST_REFERENCE, _REFERENCE_PER_SPECIES * trees.classes)
     kept = trees.some_of(np.ones(len(scores), bool), most, rng)
-    held_out = compare_held_out(trees, trees.folds(rng), lambda _: scores, emphasis, most)
+    gaps = ~np.isfinite(raw[:, scaling.columns])
+    held_out = compare_held_out(trees, trees.folds(rng), lambda _: scores, gaps, most)
 
-    sign_weights = 1 / np.maximum(held_out.signs.std(axis=0), _LEAST_SPREAD)
+    sign_weights = list(SIGNS.values()) / np.maximum(held_out.signs.std(axis=0), _LEAST_SPREAD)
     strangeness = held_out.signs @ sign_weights
     if (rehearsal := evidence.rehearsal) is not None:
         both = (each.signs @ sign_weights for each in (rehearsal.flattered, rehearsal.honest))
         strangeness = unflattered(strangeness, *both)
-    names = None if samples.names is None else samples.names[columns]
+    proportions = None
+    if (names := samples.names) is not None:
+        proportions = fit_proportions(raw, trees.labels, order, names[columns], names, computed)
     return Trust(
         scaling,
-        Reference.of(scores[kept], emphasis, trees.labels[kept], trees.classes),
+        Reference.of(scores[kept], trees.labels[kept], trees.classes),
         sign_weights,
         Tail.of(strangeness, weights),
         _floors(trees, held_out, evidence),
         evidence.opinions is not None,
         structure,
-        fit_proportions(raw, trees.labels, order, names, samples.names),
+        proportions,
     )
 
 

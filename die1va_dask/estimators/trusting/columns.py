@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from die1va_dask.features.catalogue import families_of
+from die1va_dask.features.fields import FIELD
 from die1va_dask.models.trust.proportions import Proportions
 
 _MOST_FEATURES = 64
+_WIDE_AS_THE_CATALOGUE = 1000
 _FEWEST_TREES = 10
 _MOSTLY = 0.9
 _SHRINKAGE = 0.002  # of each feature's variance, and more with few trees
@@ -18,22 +20,28 @@ Recipe = tuple[str, ...]
 """One column, or a numerator and a denominator."""
 
 
+def computed_by_us(offered: np.ndarray | None, columns: np.ndarray, from_files: bool) -> np.ndarray:
+    """Which of the `columns` are the catalogue's. A table of TreeQSM's own measures has some of
+    its names, but in whatever unit."""
+    if offered is None or not (from_files or len(offered) >= _WIDE_AS_THE_CATALOGUE):
+        return np.zeros(len(columns), bool)
+    return ~np.isin(families_of(offered[columns]), ["", FIELD])
+
+
 def fit_proportions(
     raw: np.ndarray,
     labels: np.ndarray,
     order: np.ndarray,
-    names: np.ndarray | None,
-    offered: np.ndarray | None,
+    names: np.ndarray,
+    offered: np.ndarray,
+    computed: np.ndarray,
 ) -> Proportions | None:
     """`raw` holds the features that the model reads, and `order` ranks them by importance."""
-    if names is None or offered is None:
-        return None
     positive = (raw > 0) & (raw < np.inf)
     enough = positive.sum(axis=0) >= _FEWEST_TREES
     fit = enough & ((raw < 0).sum(axis=0) == 0) & ((raw == 1).sum(axis=0) < positive.sum(axis=0))
     order = order[fit[order]]
-    own = np.array(families_of(names[order])) == ""
-    known = set(offered)
+    own, known = ~computed[order], set(offered)
     recipes = {place: _recipe(names[place], known) for place in order[own].tolist()}
     whole = positive.mean(axis=0) >= _MOSTLY
     places = _independent(recipes, whole)

@@ -41,15 +41,15 @@ def enrol(samples: Samples, columns: np.ndarray, trust: Trust, tree_ids: Any) ->
     distinctive = twins <= _MOST_TWINS and variety >= np.log(_VARIETY * len(distinct))
     ids = _ids_by_sample(samples, tree_ids)
     return Roster(
-        scaling, prints, ids, samples.labels, spacing, max(tolerance, _ROUNDING), bool(distinctive)
+        scaling, prints, ids, samples.labels, max(tolerance, _ROUNDING), bool(distinctive)
     )
 
 
 def _varied_features(trust: Trust) -> np.ndarray:
-    """Important features, passing over each that is much like one taken already."""
-    reference = trust.reference
-    order = np.argsort(-reference.emphasis, kind="stable")[: 4 * _FEATURES]
-    values = reference.steps[:, order] - reference.steps[:, order].mean(axis=0)
+    """Some of its features, passing over each that is much like one taken already."""
+    steps = trust.reference.steps
+    order = np.random.default_rng(0).permutation(steps.shape[1])[: 4 * _FEATURES]
+    values = steps[:, order] - steps[:, order].mean(axis=0)
     values /= np.linalg.norm(values, axis=0) + 1e-9
     likeness = np.tril(abs(values.T @ values), -1).max(axis=1)
     return np.sort(order[np.argsort(likeness, kind="stable")[:_FEATURES]])

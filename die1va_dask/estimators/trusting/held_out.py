@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from die1va_dask.models.trust.reference import Comparison, Reference
+from die1va_dask.models.trust.reference import SIGNS, Comparison, Reference
 from die1va_dask.preparation.folds import deal_folds, thinned
 
 _FOLDS = 5
@@ -34,15 +34,15 @@ def compare_held_out(
     trees: Trees,
     folds: list[np.ndarray],
     scores_without: Callable[[int], np.ndarray],
-    emphasis: np.ndarray,
+    gaps: np.ndarray,
     most: int,
 ) -> Comparison:
-    """`scores_without(fold)` is trees by features. A reference has at `most` so many trees."""
+    """`scores_without(fold)` and `gaps` are trees by features. `most` limits a reference."""
     rng = np.random.default_rng(0)
-    signs = np.zeros((len(trees.labels), 3))
+    signs = np.zeros((len(trees.labels), len(SIGNS)))
     resemblance = np.zeros((len(trees.labels), trees.classes))
     for fold, held in enumerate(folds):
         scores, rows = scores_without(fold), trees.some_of(~held, most, rng)
-        reference = Reference.of(scores[rows], emphasis, trees.labels[rows], trees.classes)
-        signs[held], resemblance[held] = reference.compare(scores[held])
+        reference = Reference.of(scores[rows], trees.labels[rows], trees.classes)
+        signs[held], resemblance[held] = reference.compare(scores[held], gaps[held])
     return Comparison(signs, resemblance)

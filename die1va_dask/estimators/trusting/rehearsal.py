@@ -54,7 +54,7 @@ def rehearse(training: Training, used: int, seed: int) -> Rehearsal | None:
         def scores(fold: int) -> np.ndarray:
             return _standardised(training.matrix.scores(chosen[fold], rows[some]).T)
 
-        return compare_held_out(few, parts, scores, np.ones(count), len(some))
+        return compare_held_out(few, parts, scores, np.zeros((len(some), count), bool), len(some))
 
     return Rehearsal(few.labels, compare([with_all] * len(folds)), compare(without))
 

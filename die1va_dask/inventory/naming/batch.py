@@ -20,7 +20,8 @@ from die1va_dask.tables.text import counted, grouped
 # one species, has several times its share there, and is not off.
 _TOO_MANY_BELOW = {LEAST_TYPICALITY: 0.3, 0.1: 0.6}
 _ORDINARY_EXCESS = 2.5
-_CHANCE = 0.001
+_CHANCE = 1e-3
+_CHANCE_WITHOUT_CAUSE = 1e-5  # a few trees of one rare species are strange together
 _FEATURES_CITED = 3
 
 
@@ -37,9 +38,9 @@ def batch_warnings(
         return [WITHOUT_TRUST, *unlike.warnings()]
     warnings = list(_unit_warnings(verdicts))
     judged = new & np.isin(verdicts.checks, ["", ATYPICAL])
-    if limit := _limit_passed(verdicts.typicality[judged]):
+    if found := _strange_batch(verdicts, judged, unlike):
+        limit, cause = found
         strange = judged & (verdicts.typicality < limit)
-        cause = _known_cause(unlike, strange)
         if cause is None:
             raw = read_matrix(matrix, first[strange][:BLOCK], slice(len(model.features)))
             cause = _unknown_cause(model, model.trust, raw)
@@ -57,12 +58,14 @@ def batch_warnings(
 
 
 def _unit_warnings(verdicts: Verdicts) -> Iterator[str]:
-    for column, factor in verdicts.other_units:
-        yield (
-            f"{column} is {times(factor)} for these trees' other measures, so it seems to be in "
-            "another unit than in training. No name can be trusted until it is converted."
-        )
     if verdicts.other_units:
+        faults = "; ".join(
+            f"{column} is {times(factor)}" for column, factor in verdicts.other_units
+        )
+        yield (
+            f"Against these trees' other measures, {faults}. The likely cause is another unit than "
+            "in training. No name can be trusted until it is converted."
+        )
         return
     by_fault = grouped(verdicts.odd_columns.values(), lambda odd: (odd.column, odd.factor > 1))
     for (column, _), shifts in by_fault.items():
@@ -74,12 +77,17 @@ def _unit_warnings(verdicts: Verdicts) -> Iterator[str]:
             )
 
 
-def _limit_passed(typicality: np.ndarray) -> float | None:
+def _strange_batch(
+    verdicts: Verdicts, judged: np.ndarray, unlike: Unlike
+) -> tuple[float, str | None] | None:
+    """The typicality that too many `judged` trees are below, and the cause if one is known."""
     for limit, too_many in _TOO_MANY_BELOW.items():
-        count = int((typicality < limit).sum())
-        by_chance = bdtrc(count - 1, len(typicality), _ORDINARY_EXCESS * limit)
-        if count >= max(too_many * len(typicality), 1) and by_chance < _CHANCE:
-            return limit
+        strange = judged & (verdicts.typicality < limit)
+        if strange.sum() >= max(too_many * judged.sum(), 1):
+            cause = _known_cause(unlike, strange)
+            by_chance = bdtrc(strange.sum() - 1, judged.sum(), _ORDINARY_EXCESS * limit)
+            if by_chance < (_CHANCE if cause else _CHANCE_WITHOUT_CAUSE):
+                return limit, cause
     return None
 
 

@@ -18,6 +18,7 @@ from die1va_dask.inventory.naming.verdicts import verdicts_of
 from die1va_dask.models.reading.reasons import Explainer, leading_pair
 from die1va_dask.store.features import OF_CLOUDS
 from die1va_dask.store.model import Fitted
+from die1va_dask.tables.text import counted
 
 FIRST_COLUMNS = ("tree_id", "species", "probability")
 
@@ -45,7 +46,9 @@ def predict_trees(
     pairs = leading_pair(probabilities)
     best, any_defined = pairs[:, 0], tree_means(judged.any_defined, trees) > 0
 
-    verdicts = verdicts_of(model, judged, trees, probabilities)
+    trained = trained_classes(model, judged, dataset["tree_id"].values, trees)
+    new = trained < 0
+    verdicts = verdicts_of(model, judged, trees, probabilities, new)
     unsure = probabilities.max(axis=1) < min_probability
     named = any_defined & ~unsure & (name_anyway | (verdicts.checks == ""))
     species = np.where(named, classes[best], "")
@@ -53,7 +56,6 @@ def predict_trees(
         unsure & (verdicts.checks == ""), f"probability under {min_probability:g}", verdicts.checks
     )
     labels = pd.Series(dataset["species"].values).groupby(trees).max().to_numpy(object)
-    trained = trained_classes(model, judged, dataset["tree_id"].values, trees)
     from_field = field_names(labels, trained, classes)
     unlike = Unlike(model, dataset, judged.sizes, trees)
 
@@ -80,10 +82,12 @@ def predict_trees(
     for name, cells in zip(dataset["field"].values, dataset["fields"].values[first].T, strict=True):
         table[f"field_{name}" if name in table else name] = _as_numbers(cells)
 
-    rows, new = pd.DataFrame(table), trained < 0
+    rows = pd.DataFrame(table)
     warnings = batch_warnings(model, matrix, first, verdicts, new, unlike)
     if gappy := rows["many_undefined"].sum():
-        warnings.append(f"{gappy:,} trees have many undefined features (column many_undefined).")
+        warnings.append(
+            f"Many features are undefined for {counted(gappy, 'tree')} (column many_undefined)."
+        )
     return Predictions(rows, classes, probabilities, labels, first, ~new, warnings)
 
 

@@ -11,6 +11,7 @@ from die1va_dask.models.reading.portrait import number
 from die1va_dask.models.trust.judge import LEAST_TYPICALITY, Findings, Trust, most_probable_first
 from die1va_dask.models.trust.proportions import Shift
 from die1va_dask.store.model import Fitted
+from die1va_dask.tables.text import listing
 
 TOO_LITTLE = "too little structure to judge"
 ATYPICAL = f"less typical than {1 - LEAST_TYPICALITY:.0%} of known trees"
@@ -25,15 +26,15 @@ class Verdicts(NamedTuple):
     checks: np.ndarray
     """The cause in plain words, or nothing."""
     other_units: list[Shift]
-    """The columns that the whole batch seems to have in another unit."""
+    """The columns that the new trees seem to have in another unit."""
     odd_columns: dict[int, Shift]
     """For a tree with a column grossly out of proportion, that column."""
 
 
 def verdicts_of(
-    model: Fitted, judged: Judged, trees: np.ndarray, probabilities: np.ndarray
+    model: Fitted, judged: Judged, trees: np.ndarray, probabilities: np.ndarray, new: np.ndarray
 ) -> Verdicts:
-    """`trees` holds each sample's tree code, and `probabilities` are the trees'."""
+    """`trees` holds each sample's tree code, and `new` masks the trees not trained on."""
     count, trust, findings = len(probabilities), model.trust, judged.findings
     checks = np.full(count, "", object)
     if trust is None or findings is None:
@@ -49,13 +50,13 @@ def verdicts_of(
     odd_columns = _odd_columns(trust, findings, trees, unjudged)
     for tree, shift in odd_columns.items():
         checks[tree] = f"{shift.column} is {times(shift.factor)} for its other measures"
-    if other_units := _other_units(trust, findings, trees):
-        columns = " and ".join(shift.column for shift in other_units)
-        checks[:] = f"{columns} {'seem' if other_units[1:] else 'seems'} to be in another unit"
+    if other_units := _other_units(trust, findings, trees, new):
+        columns = listing(shift.column for shift in other_units)
+        checks[new] = f"{columns} {'seem' if other_units[1:] else 'seems'} to be in another unit"
     checks[unjudged & (tree_means(findings.lacks_structure, trees) >= 0.5)] = TOO_LITTLE
 
     resemblance = pool(findings.resemblance, trees)
-    plausible = trust.plausible(probabilities, resemblance, unjudged | bool(other_units))
+    plausible = trust.plausible(probabilities, resemblance, unjudged | (new & bool(other_units)))
     orders = most_probable_first(plausible, probabilities)
     return Verdicts(typicality, orders, checks, other_units, odd_columns)
 
@@ -72,11 +73,13 @@ def _odd_columns(
     )
 
 
-def _other_units(trust: Trust, findings: Findings, trees: np.ndarray) -> list[Shift]:
-    """From one model of each tree."""
+def _other_units(
+    trust: Trust, findings: Findings, trees: np.ndarray, new: np.ndarray
+) -> list[Shift]:
+    """From one model of each new tree."""
     if trust.proportions is None:
         return []
-    rows = np.flatnonzero(~findings.lacks_structure)
+    rows = np.flatnonzero(~findings.lacks_structure & new[trees])
     return trust.proportions.of_batch(findings.logs[rows[~pd.Index(trees[rows]).duplicated()]])
 
 

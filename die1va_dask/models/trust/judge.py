@@ -67,7 +67,8 @@ class Trust:
         return Findings(*map(np.concatenate, zip(*map(self._examine, blocks), strict=True)))
 
     def _examine(self, raw: np.ndarray) -> Findings:
-        signs, resemblance = self.reference.compare(self.scores(raw))
+        gaps = ~np.isfinite(raw[:, self.scaling.columns])
+        signs, resemblance = self.reference.compare(self.scores(raw), gaps)
         typicality = self.strangeness.share_reaching(signs @ self.sign_weights)
         lacking = self.structure.lacking(raw)
         odd, factors, logs = np.full(len(raw), -1), np.ones(len(raw)), np.zeros((len(raw), 0))

@@ -1,7 +1,8 @@
 """Some training trees, and how a new tree compares with them.
 
 A Gaussian process over these trees says two things of a new one: how little they explain of it,
-and which species it resembles. It needs only normal scores, so it serves every method alike.
+which is its novelty, and which species it resembles. It needs only normal scores, so it serves
+every method alike.
 """
 
 from dataclasses import dataclass
@@ -14,8 +15,17 @@ from scipy.special import softmax
 
 from die1va_dask.scoring.gaussian import gaussian_kernel
 
-STEPS_PER_SCORE = 8  # a normal score is kept in one byte
+SIGNS = {
+    "it is more novel than the trees near it": 2.0,
+    "its species is less clear than theirs": 1.0,
+    "it is novel within every species": 1.0,
+    "no one species explains it as well as all together do": 1.0,
+}
+"""What makes a tree strange, and how much each counts. The first is the steadiest alone."""
+
+_STEPS_PER_SCORE, _ZERO = 8, 128  # a normal score is kept in one byte
 _SHARPNESS = 0.5  # two trees drawn at random have a kernel of about 1 / e
+_FILLING_SHARPNESS = 16.0
 _NOISE = 0.03
 _NEIGHBOURLINESS = 8  # the power of the kernel by which reference trees count as neighbours
 _CLEAREST = 0.01  # opinions nearer to a clean one than this are no clearer
@@ -24,8 +34,7 @@ _TINY = 1e-30
 
 class Comparison(NamedTuple):
     signs: np.ndarray
-    """Rows by three signs of a strange tree: it is more novel than its neighbours are, its species
-    is less clear than theirs, and it is novel among the species that it most resembles."""
+    """Rows by `SIGNS`."""
     resemblance: np.ndarray
     """Rows by classes: about 1 for a tree's own species, and -1 for the others."""
 
@@ -53,63 +62,71 @@ class _Process:
 
 
 class _Solved(NamedTuple):
-    places: np.ndarray
+    scores: np.ndarray
     whole: _Process
-    by_species: dict[int, _Process]
+    by_species: list[tuple[np.ndarray, _Process]]
+    """The places of a species' trees, and their process."""
     heights: np.ndarray
     """Trees by classes: what each adds to a resemblance."""
     own_signs: np.ndarray
-    """Trees by the first two signs, each judged by the other trees."""
+    """Trees by their novelty and indecision, each judged by the other trees."""
 
 
 @dataclass(frozen=True)
 class Reference:
     steps: np.ndarray
-    """Trees by features: normal scores, in `STEPS_PER_SCORE`."""
-    emphasis: np.ndarray
-    """Each feature's factor in a distance. Their squares sum to 1."""
+    """Trees by features: coarse normal scores. Bytes without a sign are the smaller when saved."""
     labels: np.ndarray
     classes: int
 
     @classmethod
-    def of(
-        cls, scores: np.ndarray, emphasis: np.ndarray, labels: np.ndarray, classes: int
-    ) -> "Reference":
-        steps = np.round(scores * STEPS_PER_SCORE).clip(-127, 127).astype(np.int8)
-        return cls(steps, emphasis / np.linalg.norm(emphasis), labels, classes)
+    def of(cls, scores: np.ndarray, labels: np.ndarray, classes: int) -> "Reference":
+        steps = np.round(scores * _STEPS_PER_SCORE + _ZERO).clip(0, 255).astype(np.uint8)
+        return cls(steps, labels, classes)
 
     @cached_property
     def _solved(self) -> _Solved:
         """Quick to work out, and far larger than what it comes from, so it is not saved."""
-        places = self.steps * self.emphasis / STEPS_PER_SCORE
-        kernel = gaussian_kernel(places, places, _SHARPNESS)
-        whole, truth = _Process(kernel), np.eye(self.classes)[self.labels]
-        by_species = {
-            species: _Process(kernel[np.ix_(self.labels == species, self.labels == species)])
-            for species in np.unique(self.labels).tolist()
-        }
-        heights, left_out = whole.fit(truth)
+        scores = (self.steps.astype(float) - _ZERO) / _STEPS_PER_SCORE
+        kernel = _kernel(scores, scores)
+        whole = _Process(kernel)
+        members = [np.flatnonzero(self.labels == species) for species in np.unique(self.labels)]
+        by_species = [(own, _Process(kernel[np.ix_(own, own)])) for own in members]
+        heights, left_out = whole.fit(np.eye(self.classes)[self.labels])
         own_signs = np.column_stack([whole.own_novelty(), _indecision(left_out)])
-        return _Solved(places, whole, by_species, heights, own_signs)
+        return _Solved(scores, whole, by_species, heights, own_signs)
 
-    def compare(self, scores: np.ndarray) -> Comparison:
-        """`scores` is rows by features. It holds rows by reference trees in memory."""
+    def compare(self, scores: np.ndarray, gaps: np.ndarray) -> Comparison:
+        """Both are rows by features. It holds rows by reference trees in memory."""
         solved = self._solved
-        kernel = gaussian_kernel(scores * self.emphasis, solved.places, _SHARPNESS)
-        resemblance = kernel @ solved.heights
-        signs = np.column_stack([solved.whole.novelty(kernel), _indecision(resemblance)])
+        kernel = _kernel(_filled(scores, gaps, solved.scores), solved.scores)
+        resemblance, novelty = kernel @ solved.heights, solved.whole.novelty(kernel)
         neighbours = softmax(_NEIGHBOURLINESS * np.log(kernel + _TINY), axis=1)
-        signs -= neighbours @ solved.own_signs
-
-        within = np.full(len(scores), _odds_against(np.zeros(1))[0])
-        resembled = resemblance.argmax(axis=1)
-        for species, process in solved.by_species.items():
-            rows = resembled == species
-            within[rows] = process.novelty(kernel[np.ix_(rows, self.labels == species)])
-        return Comparison(np.column_stack([signs, within]), _leads(resemblance))
+        usual_novelty, usual_indecision = (neighbours @ solved.own_signs).T
+        within = np.min([each.novelty(kernel[:, own]) for own, each in solved.by_species], axis=0)
+        indecision = _indecision(resemblance)
+        signs = novelty - usual_novelty, indecision - usual_indecision, within, within - novelty
+        return Comparison(np.column_stack(signs), _leads(resemblance))
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_solved"}
+
+
+def _kernel(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return gaussian_kernel(scores, others, _SHARPNESS / scores.shape[1])
+
+
+def _filled(scores: np.ndarray, gaps: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """With gaps filled from the nearest `others`. Medians would make a large tree look strange."""
+    rows, columns = np.flatnonzero(gaps.any(axis=1)), np.flatnonzero(gaps.any(axis=0))
+    cells, theirs = np.ix_(rows, columns), others[:, columns]
+    # Squared distances in the features that each row has, less a constant for the row.
+    apart = np.square(others).sum(axis=1) - 2 * np.where(gaps[rows], 0, scores[rows]) @ others.T
+    apart -= gaps[cells] @ np.square(theirs).T
+    weights = softmax(-_FILLING_SHARPNESS / scores.shape[1] * apart, axis=1)
+    filled = scores.copy()
+    filled[cells] = np.where(gaps[cells], weights @ theirs, scores[cells])
+    return filled
 
 
 def _odds_against(explained: np.ndarray) -> np.ndarray:

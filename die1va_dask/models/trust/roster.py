@@ -12,19 +12,18 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
+from scipy.special import chdtrc
 
 from die1va_dask.preparation.scaling import Scaling
 from die1va_dask.runtime.arrays import row_slices
 
 NO_ID = 0
-STEPS_PER_SCORE = 1024
-_TREES_COMPARED = 1000
-# How near a sample lies to its namesake is told by the share of the training trees that lie nearer.
-_NEAR_ALONE = 0.002
-_NEAR_IN_BATCH = 0.25
-_BATCH_MEDIAN = 0.05  # by chance it is a half
-_FEWEST_IN_BATCH = 5
-_FEWEST_FOR_RANK = 200  # among fewer trees, being the nearest is too often chance
+_STEPS_PER_SCORE, _ZERO = 1024, 2**15
+_RIVALS = 200  # of each species
+_CHANCE = 1e-4  # that another plot's trees lie as near to their namesakes
+# How near a sample lies to its namesake is told by the share of its rivals that lie as near.
+_NEAR_IN_THE_MEDIAN = 0.1  # by chance it is a half
+_FEWEST_FEATURES = 16  # in fewer, two tables that are both sorted by size are as near as that
 
 
 @dataclass(frozen=True)
@@ -32,12 +31,10 @@ class Roster:
     scaling: Scaling
     """To normal scores. Its columns are places among those that the model reads."""
     prints: np.ndarray
-    """Samples by its features, in `STEPS_PER_SCORE`."""
+    """Samples by its features."""
     ids: np.ndarray
     """Each sample's `id_codes`."""
     labels: np.ndarray
-    spacing: float
-    """The usual distance from a tree's print to the nearest other tree's."""
     tolerance: float
     """Prints this near are the same values, rounded or worked out anew."""
     distinctive: bool
@@ -52,58 +49,66 @@ class Roster:
 
         Samples that are `bare` all look alike, so they need their id.
         """
-        found = self._namesakes(prints, ids)
+        found = np.full(len(prints), -1)
         if self.distinctive:
-            distances, nearest = KDTree(self.prints).query(
-                prints, distance_upper_bound=self.tolerance
-            )
+            index = KDTree(self.prints)
+            distances, nearest = index.query(prints, distance_upper_bound=self.tolerance)
             same = np.isfinite(distances) & ~bare
             found[same] = nearest[same]
+        if len(pairs := self._namesakes(prints, ids)):
+            pairs = pairs[self._are_one_tree(prints, pairs)]
+            found[pairs["new"]] = pairs["known"]
         return np.where(found >= 0, self.labels[found], -1)
 
-    def _namesakes(self, prints: np.ndarray, ids: np.ndarray) -> np.ndarray:
-        """For each sample, the training sample with its id and near values, or -1."""
-        found = np.full(len(prints), -1)
+    def _namesakes(self, prints: np.ndarray, ids: np.ndarray) -> pd.DataFrame:
+        """For each id that both sides have, its nearest pair of a `new` and a `known` sample."""
         ours = pd.DataFrame({"id": self.ids, "known": np.arange(len(self.ids))})
         theirs = pd.DataFrame({"id": ids, "new": np.arange(len(ids))})
         pairs = theirs[ids != NO_ID].merge(ours)
-        if pairs.empty:
-            return found
-        gaps = prints[pairs["new"]].astype(float) - self.prints[pairs["known"]]
+        gaps = prints[pairs["new"]].astype(np.float32) - self.prints[pairs["known"]]
         pairs["distance"] = np.linalg.norm(gaps, axis=1)
-        pairs = pairs.loc[pairs.groupby("new")["distance"].idxmin()]
-        new, known, distances = (pairs[name].to_numpy() for name in ("new", "known", "distance"))
-        near = self._are_near(prints[new], ids[new], distances)
-        found[new[near]] = known[near]
-        return found
+        return pairs.loc[pairs.groupby("id")["distance"].idxmin()]
 
-    def _are_near(self, prints: np.ndarray, ids: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        """Another model of a tree can be as far from it as another tree is. Then the batch decides:
-        if most namesakes are near, these are the training plot's ids, and if not, another's."""
-        shares = self._shares_nearer(prints, ids, distances)
-        same = distances <= self.tolerance
-        if len(np.unique(ids)) >= _FEWEST_IN_BATCH:
-            if np.median(shares) <= _BATCH_MEDIAN or same.mean() > 0.5:
-                return same | (shares <= _NEAR_IN_BATCH)
+    def _are_one_tree(self, prints: np.ndarray, pairs: pd.DataFrame) -> np.ndarray:
+        """Another model of a tree can be as far from it as another tree is. So the batch decides:
+        if namesakes are nearer than chance allows, these are the training plot's ids."""
+        same = pairs["distance"].to_numpy() <= self.tolerance
+        as_near, rivals = self._rivals_as_near(prints, pairs)
+        shares, surprise = as_near / rivals.clip(1), -np.log((as_near + 1) / (rivals + 1)).sum()
+        if same.all():
+            return same & (self.distinctive or surprise > -np.log(_CHANCE))
+        by_chance = chdtrc(2 * len(pairs), 2 * surprise)  # Fisher's method
+        near = _NEAR_IN_THE_MEDIAN if prints.shape[1] >= _FEWEST_FEATURES else 0
+        if by_chance > _CHANCE or np.median(shares) > near:
             return same & self.distinctive
-        many = len(np.unique(self.ids)) >= _FEWEST_FOR_RANK
-        return same | ((shares <= _NEAR_ALONE) & (many or distances <= self.spacing))
+        # Where most trees are unchanged, one that has changed may be another under its id.
+        return same | (shares == 0) | (same.mean() <= 0.5)
 
-    def _shares_nearer(
-        self, prints: np.ndarray, ids: np.ndarray, distances: np.ndarray
-    ) -> np.ndarray:
-        step = -(-len(self.prints) // _TREES_COMPARED)
-        others, other_ids = self.prints[::step], self.ids[::step]
-        shares = np.empty(len(prints))
-        for rows in row_slices(len(prints)):
-            nearer = cdist(prints[rows], others) <= distances[rows, None]
-            shares[rows] = (nearer & (ids[rows, None] != other_ids)).mean(axis=1)
-        return shares
+    def _rivals_as_near(
+        self, prints: np.ndarray, pairs: pd.DataFrame
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each pair, how many rivals are as near to the new sample, and how many there are.
+
+        Rivals are the namesake's own species, since two plots may both be numbered by species.
+        """
+        new, known, ids, distances = (
+            pairs[n].to_numpy() for n in ("new", "known", "id", "distance")
+        )
+        as_near, rivals = np.zeros((2, len(pairs)))
+        for species in np.unique(self.labels[known]):
+            members = np.flatnonzero(self.labels == species)
+            some = members[:: -(-len(members) // _RIVALS)]
+            places = np.flatnonzero(self.labels[known] == species)
+            for rows in (places[block] for block in row_slices(len(places))):
+                others = ids[rows, None] != self.ids[some]
+                apart = cdist(prints[new[rows]], self.prints[some])
+                as_near[rows] = (others & (apart <= distances[rows, None] + 1)).sum(axis=1)
+                rivals[rows] = others.sum(axis=1)
+        return as_near, rivals
 
 
 def fingerprints(scores: np.ndarray) -> np.ndarray:
-    limit = np.iinfo(np.int16).max
-    return np.round(scores * STEPS_PER_SCORE).clip(-limit, limit).astype(np.int16)
+    return np.round(scores * _STEPS_PER_SCORE + _ZERO).clip(0, 2 * _ZERO - 1).astype(np.uint16)
 
 
 def id_codes(ids: Iterable[object]) -> np.ndarray:
