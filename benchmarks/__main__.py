@@ -12,6 +12,7 @@ TABLES = {
     "carrying": "seidel.carrying_tables",
     "compact": "compact.tables",
     "totals": "inventory.tables",
+    "unseen": "unseen.tables",
     "forest": "accuracy.forest_tables",
 }
 

@@ -41,7 +41,7 @@ def test_a_model_carries_to_a_new_process_and_flags_another_pipeline(shared, tmp
         [sys.executable, "-m", "die1va_dask", "predict", *args], text=True
     )
     named, features = pd.read_csv(tmp_path / "p.csv"), extract_features(new / "qsms")
-    assert (named["species"] == model.predict(features)).all()
+    assert (named["most_probable"] == model.predict(features)).all()
     assert (named["probability"] == model.predict_proba(features).max(axis=1).round(6)).all()
     assert named["outside_training"].str.contains("resolution").all()
     assert "Quercus robur (never seen)" in out

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.trusting.columns import computed_by_us, fit_proportions
+from die1va_dask.estimators.trusting.columns import fit_proportions, makeup_of
 from die1va_dask.estimators.trusting.held_out import Trees, compare_held_out
 from die1va_dask.estimators.trusting.rehearsal import MOST_FEATURES, Rehearsal, unflattered
 from die1va_dask.models.trust.judge import Trust, log_odds
@@ -59,8 +59,8 @@ def calibrate(
     rng = np.random.default_rng(0)
     rows, trees, weights = _some_trees(samples, rng)
     raw = read_columns(samples, rows, columns)
-    computed = computed_by_us(samples.names, columns, from_files)
-    structure = Structure.of(raw, trees.labels, computed)
+    makeup = makeup_of(samples.names, columns, from_files)
+    structure = Structure.of(raw, trees.labels, makeup.computed, makeup.ratios)
     sound = ~structure.lacking(raw)
     if len(np.unique(trees.units[sound])) > 1:  # the others are left unnamed anyway
         raw, weights = raw[sound], weights[sound]
@@ -79,9 +79,6 @@ def calibrate(
     if (rehearsal := evidence.rehearsal) is not None:
         both = (each.signs @ sign_weights for each in (rehearsal.flattered, rehearsal.honest))
         strangeness = unflattered(strangeness, *both)
-    proportions = None
-    if (names := samples.names) is not None:
-        proportions = fit_proportions(raw, trees.labels, order, names[columns], names, computed)
     return Trust(
         scaling,
         Reference.of(scores[kept], trees.labels[kept], trees.classes),
@@ -90,7 +87,7 @@ def calibrate(
         _floors(trees, held_out, evidence),
         evidence.opinions is not None,
         structure,
-        proportions,
+        fit_proportions(raw, trees.labels, order, makeup),
     )
 
 

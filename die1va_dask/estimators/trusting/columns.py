@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,36 +21,47 @@ Recipe = tuple[str, ...]
 """One column, or a numerator and a denominator."""
 
 
-def computed_by_us(offered: np.ndarray | None, columns: np.ndarray, from_files: bool) -> np.ndarray:
-    """Which of the `columns` are the catalogue's. A table of TreeQSM's own measures has some of
-    its names, but in whatever unit."""
-    if offered is None or not (from_files or len(offered) >= _WIDE_AS_THE_CATALOGUE):
-        return np.zeros(len(columns), bool)
-    return ~np.isin(families_of(offered[columns]), ["", FIELD])
+class Makeup(NamedTuple):
+    """For each feature that a model reads."""
+
+    computed: np.ndarray
+    """Whether it is the catalogue's, and so has a known unit."""
+    recipes: list[Recipe]
+    """The user's columns that it is made of, if it has a name and is not `computed`."""
+
+    @property
+    def ratios(self) -> np.ndarray:
+        return np.array([len(recipe) == 2 for recipe in self.recipes])
+
+
+def makeup_of(offered: np.ndarray | None, columns: np.ndarray, from_files: bool) -> Makeup:
+    """A table of TreeQSM's own measures has some of the catalogue's names, but in whatever unit."""
+    computed = np.zeros(len(columns), bool)
+    if offered is None:
+        return Makeup(computed, [()] * len(columns))
+    names, known = offered[columns], set(offered)
+    if from_files or len(offered) >= _WIDE_AS_THE_CATALOGUE:
+        computed = ~np.isin(families_of(names), ["", FIELD])
+    pairs = zip(names, computed, strict=True)
+    return Makeup(computed, [() if ours else _recipe(name, known) for name, ours in pairs])
 
 
 def fit_proportions(
-    raw: np.ndarray,
-    labels: np.ndarray,
-    order: np.ndarray,
-    names: np.ndarray,
-    offered: np.ndarray,
-    computed: np.ndarray,
+    raw: np.ndarray, labels: np.ndarray, order: np.ndarray, makeup: Makeup
 ) -> Proportions | None:
     """`raw` holds the features that the model reads, and `order` ranks them by importance."""
     positive = (raw > 0) & (raw < np.inf)
     enough = positive.sum(axis=0) >= _FEWEST_TREES
     fit = enough & ((raw < 0).sum(axis=0) == 0) & ((raw == 1).sum(axis=0) < positive.sum(axis=0))
     order = order[fit[order]]
-    own, known = ~computed[order], set(offered)
-    recipes = {place: _recipe(names[place], known) for place in order[own].tolist()}
+    recipes = {place: makeup.recipes[place] for place in order.tolist() if makeup.recipes[place]}
     whole = positive.mean(axis=0) >= _MOSTLY
     places = _independent(recipes, whole)
     if not places:
         return None
     columns = list(dict.fromkeys(column for place in places for column in recipes[place]))
     # The catalogue's features have known units, but tell what to expect of the others.
-    places += order[~own & whole[order]][: _MOST_FEATURES - len(places)].tolist()
+    places += order[(makeup.computed & whole)[order]][: _MOST_FEATURES - len(places)].tolist()
     powers = np.zeros((len(columns), len(places)))
     for feature, place in enumerate(places):
         for column, power in zip(recipes.get(place, ()), (1, -1), strict=False):

@@ -11,6 +11,7 @@ _FEW_DEFINED = 0.05  # the quantile of the training trees that counts as having 
 _LEAST_KEPT = 0.5  # of as many values as those have
 _SELDOM = 0.02
 _SELDOM_IN_A_SPECIES = 0.2
+_ENOUGH_COLUMNS = 8
 _MANY_ABSENT = 0.15  # of the features that are seldom absent
 
 
@@ -26,7 +27,9 @@ class Structure:
     most_absent: float
 
     @classmethod
-    def of(cls, raw: np.ndarray, labels: np.ndarray, computed: np.ndarray) -> "Structure":
+    def of(
+        cls, raw: np.ndarray, labels: np.ndarray, computed: np.ndarray, ratios: np.ndarray
+    ) -> "Structure":
         """From training trees, of which a few may be poles themselves."""
         defined, absent = np.isfinite(raw), _absent(raw, computed)
         fewest = _LEAST_KEPT * np.quantile(defined.sum(axis=1), _FEW_DEFINED)
@@ -34,6 +37,8 @@ class Structure:
         seldom &= (defined & ~absent & (raw != 1)).any(axis=0)  # a category's 0 is no absence
         for species in np.unique(labels):
             seldom &= absent[labels == species].mean(axis=0) <= _SELDOM_IN_A_SPECIES
+        if (seldom & ~ratios).sum() >= _ENOUGH_COLUMNS:
+            seldom &= ~ratios  # a ratio of a table's columns hides a zero that it divides by
         usual = np.quantile(absent[:, seldom].sum(axis=1), 1 - _SELDOM)
         most = max(_MANY_ABSENT * seldom.sum(), 2 * usual, 1)
         return cls(max(float(fewest), 1.0), computed, seldom, float(most))
