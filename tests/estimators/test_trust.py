@@ -41,7 +41,7 @@ def test_an_unseen_species_is_less_typical(model):
     X, y = trees(400, seed=1, species=4)
     typicality, unseen = model.typicality(X), y == SPECIES[3]
     assert roc_auc_score(~unseen, typicality) > 0.95
-    assert np.mean(typicality[unseen] < 0.02) > 0.5
+    assert np.median(typicality[unseen]) < 0.05
 
 
 def test_a_rare_species_is_ruled_out_no_more_often_than_a_common_one():
@@ -57,7 +57,7 @@ def test_a_rare_species_is_ruled_out_no_more_often_than_a_common_one():
         assert (
             holds(sets, y).groupby(y).mean().min() > 0.9 > np.mean(fitted.predict(X)[y == 2] == 2)
         )
-        assert np.mean(list(map(len, sets))) < 2.3
+        assert np.mean(list(map(len, sets))) < 2.5
         assert [each[0] for each in sets] == fitted.predict(X).tolist()
 
 

@@ -27,7 +27,9 @@ _FEWEST_FOR_FLOOR = 3
 _MOST_HELD_OUT = 2000
 _MOST_REFERENCE = 400
 _REFERENCE_PER_SPECIES = 10  # if that makes more
-_LEAST_SPREAD = 0.02  # of a sign among held-out trees
+# A few trees, or coarse values, can agree by chance, and then the least difference would be strange.
+_LEAST_SPREAD, _LEAST_SPREAD_OF_ONE = 0.02, 3.0  # of a sign; the second is divided by the trees
+_SHORTEST_TAIL = 2.0  # in such spreads
 _ANY_GAPS = GapLimits(feature=1.0, row=1.0)
 
 
@@ -60,7 +62,7 @@ def calibrate(
     rows, trees, weights = _some_trees(samples, rng)
     raw = read_columns(samples, rows, columns)
     makeup = makeup_of(samples.names, columns, from_files)
-    structure = Structure.of(raw, trees.labels, makeup.computed, makeup.ratios)
+    structure = Structure.of(raw, trees.labels, makeup.computed, makeup.one_per_column(raw))
     sound = ~structure.lacking(raw)
     if len(np.unique(trees.units[sound])) > 1:  # the others are left unnamed anyway
         raw, weights = raw[sound], weights[sound]
@@ -74,8 +76,11 @@ def calibrate(
     gaps = ~np.isfinite(raw[:, scaling.columns])
     held_out = compare_held_out(trees, trees.folds(rng), lambda _: scores, gaps, most)
 
-    sign_weights = list(SIGNS.values()) / np.maximum(held_out.signs.std(axis=0), _LEAST_SPREAD)
+    least = max(_LEAST_SPREAD, _LEAST_SPREAD_OF_ONE / len(scores))
+    sign_weights = list(SIGNS.values()) / np.maximum(held_out.signs.std(axis=0), least)
     strangeness = held_out.signs @ sign_weights
+    # In folds of two or three trees, all can seem more ordinary than their neighbours.
+    strangeness -= min(strangeness.max(), 0)
     if (rehearsal := evidence.rehearsal) is not None:
         both = (each.signs @ sign_weights for each in (rehearsal.flattered, rehearsal.honest))
         strangeness = unflattered(strangeness, *both)
@@ -83,7 +88,7 @@ def calibrate(
         scaling,
         Reference.of(scores[kept], trees.labels[kept], trees.classes),
         sign_weights,
-        Tail.of(strangeness, weights),
+        Tail.of(strangeness, weights, _SHORTEST_TAIL),
         _floors(trees, held_out, evidence),
         evidence.opinions is not None,
         structure,

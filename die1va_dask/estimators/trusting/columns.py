@@ -29,9 +29,14 @@ class Makeup(NamedTuple):
     recipes: list[Recipe]
     """The user's columns that it is made of, if it has a name and is not `computed`."""
 
-    @property
-    def ratios(self) -> np.ndarray:
-        return np.array([len(recipe) == 2 for recipe in self.recipes])
+    def one_per_column(self, raw: np.ndarray) -> np.ndarray:
+        """A mask without the ratios that only repeat the zeros of their numerator."""
+        mask, taken = np.ones(len(self.recipes), bool), set()
+        for place in np.argsort(np.isnan(raw).sum(axis=0), kind="stable").tolist():
+            if numerator := self.recipes[place][:1]:
+                mask[place] = numerator not in taken
+                taken.add(numerator)
+        return mask
 
 
 def makeup_of(offered: np.ndarray | None, columns: np.ndarray, from_files: bool) -> Makeup:

@@ -15,6 +15,7 @@ _LEAST_FACTOR_ALONE = 6.0  # for a single tree
 _LEAST_SPREADS_ALONE = 8.0
 _BEYOND_TRAINING = 1.5  # times the greatest shift of any training tree
 FEWEST_IN_BATCH = 5
+_MOST_IN_BATCH = 1000  # more would tell no more
 _MOST_COLUMNS = 8  # that are named for one batch
 
 
@@ -73,6 +74,7 @@ class Proportions:
         found: list[int] = []
         if len(logs) < FEWEST_IN_BATCH:
             return []
+        logs = logs[:: -(-len(logs) // _MOST_IN_BATCH)]
         mended, steps = logs, np.zeros(0)
         while len(found) < _MOST_COLUMNS and (column := self._most_shifted(mended)) is not None:
             if column in found:

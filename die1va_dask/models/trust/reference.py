@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.lapack import dtrtri
 from scipy.special import softmax
 
@@ -18,15 +19,15 @@ from die1va_dask.scoring.gaussian import gaussian_kernel
 SIGNS = {
     "it is more novel than the trees near it": 2.0,
     "its species is less clear than theirs": 1.0,
-    "it is novel within every species": 1.0,
     "no one species explains it as well as all together do": 1.0,
 }
 """What makes a tree strange, and how much each counts. The first is the steadiest alone."""
 
 _STEPS_PER_SCORE, _ZERO = 8, 128  # a normal score is kept in one byte
 _SHARPNESS = 0.5  # two trees drawn at random have a kernel of about 1 / e
-_FILLING_SHARPNESS = 16.0
+_FILLING_SHARPNESS = 16.0  # only the few nearest trees fill a gap
 _NOISE = 0.03
+_SMOOTHING = 1.0  # likewise a noise
 _NEIGHBOURLINESS = 8  # the power of the kernel by which reference trees count as neighbours
 _CLEAREST = 0.01  # opinions nearer to a clean one than this are no clearer
 _TINY = 1e-30
@@ -67,7 +68,9 @@ class _Solved(NamedTuple):
     by_species: list[tuple[np.ndarray, _Process]]
     """The places of a species' trees, and their process."""
     heights: np.ndarray
-    """Trees by classes: what each adds to a resemblance."""
+    smooth_heights: np.ndarray
+    """Both are trees by classes: what each adds to a resemblance. Following every tree closely
+    shows a strange one best, and smoothing over them shows a species best."""
     own_signs: np.ndarray
     """Trees by their novelty and indecision, each judged by the other trees."""
 
@@ -92,21 +95,23 @@ class Reference:
         whole = _Process(kernel)
         members = [np.flatnonzero(self.labels == species) for species in np.unique(self.labels)]
         by_species = [(own, _Process(kernel[np.ix_(own, own)])) for own in members]
-        heights, left_out = whole.fit(np.eye(self.classes)[self.labels])
+        truth = np.eye(self.classes)[self.labels]
+        heights, left_out = whole.fit(truth)
+        smooth = cho_solve(cho_factor(kernel + _SMOOTHING * np.eye(len(kernel))), truth)
         own_signs = np.column_stack([whole.own_novelty(), _indecision(left_out)])
-        return _Solved(scores, whole, by_species, heights, own_signs)
+        return _Solved(scores, whole, by_species, heights, smooth, own_signs)
 
     def compare(self, scores: np.ndarray, gaps: np.ndarray) -> Comparison:
         """Both are rows by features. It holds rows by reference trees in memory."""
         solved = self._solved
         kernel = _kernel(_filled(scores, gaps, solved.scores), solved.scores)
-        resemblance, novelty = kernel @ solved.heights, solved.whole.novelty(kernel)
+        novelty = solved.whole.novelty(kernel)
         neighbours = softmax(_NEIGHBOURLINESS * np.log(kernel + _TINY), axis=1)
         usual_novelty, usual_indecision = (neighbours @ solved.own_signs).T
         within = np.min([each.novelty(kernel[:, own]) for own, each in solved.by_species], axis=0)
-        indecision = _indecision(resemblance)
-        signs = novelty - usual_novelty, indecision - usual_indecision, within, within - novelty
-        return Comparison(np.column_stack(signs), _leads(resemblance))
+        indecision = _indecision(kernel @ solved.heights)
+        signs = novelty - usual_novelty, indecision - usual_indecision, within - novelty
+        return Comparison(np.column_stack(signs), _leads(kernel @ solved.smooth_heights))
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_solved"}

@@ -19,7 +19,9 @@ from die1va_dask.runtime.arrays import row_slices
 
 NO_ID = 0
 _STEPS_PER_SCORE, _ZERO = 1024, 2**15
+_TIE = 1  # in steps
 _RIVALS = 200  # of each species
+_MODELS_COMPARED = 20  # of one tree
 _CHANCE = 1e-4  # that another plot's trees lie as near to their namesakes
 # How near a sample lies to its namesake is told by the share of its rivals that lie as near.
 _NEAR_IN_THE_MEDIAN = 0.1  # by chance it is a half
@@ -64,7 +66,7 @@ class Roster:
         """For each id that both sides have, its nearest pair of a `new` and a `known` sample."""
         ours = pd.DataFrame({"id": self.ids, "known": np.arange(len(self.ids))})
         theirs = pd.DataFrame({"id": ids, "new": np.arange(len(ids))})
-        pairs = theirs[ids != NO_ID].merge(ours)
+        pairs = theirs[ids != NO_ID].merge(ours.groupby("id").head(_MODELS_COMPARED))
         gaps = prints[pairs["new"]].astype(np.float32) - self.prints[pairs["known"]]
         pairs["distance"] = np.linalg.norm(gaps, axis=1)
         return pairs.loc[pairs.groupby("id")["distance"].idxmin()]
@@ -102,7 +104,7 @@ class Roster:
             for rows in (places[block] for block in row_slices(len(places))):
                 others = ids[rows, None] != self.ids[some]
                 apart = cdist(prints[new[rows]], self.prints[some])
-                as_near[rows] = (others & (apart <= distances[rows, None] + 1)).sum(axis=1)
+                as_near[rows] = (others & (apart <= distances[rows, None] + _TIE)).sum(axis=1)
                 rivals[rows] = others.sum(axis=1)
         return as_near, rivals
 

@@ -11,7 +11,6 @@ _FEW_DEFINED = 0.05  # the quantile of the training trees that counts as having 
 _LEAST_KEPT = 0.5  # of as many values as those have
 _SELDOM = 0.02
 _SELDOM_IN_A_SPECIES = 0.2
-_ENOUGH_COLUMNS = 8
 _MANY_ABSENT = 0.15  # of the features that are seldom absent
 
 
@@ -28,17 +27,16 @@ class Structure:
 
     @classmethod
     def of(
-        cls, raw: np.ndarray, labels: np.ndarray, computed: np.ndarray, ratios: np.ndarray
+        cls, raw: np.ndarray, labels: np.ndarray, computed: np.ndarray, counted: np.ndarray
     ) -> "Structure":
-        """From training trees, of which a few may be poles themselves."""
+        """From training trees, of which a few may be poles themselves. Only the features
+        that are `counted` can show an absence."""
         defined, absent = np.isfinite(raw), _absent(raw, computed)
         fewest = _LEAST_KEPT * np.quantile(defined.sum(axis=1), _FEW_DEFINED)
-        seldom = absent.sum(axis=0) <= _SELDOM * (defined | absent).sum(axis=0)
+        seldom = counted & (absent.sum(axis=0) <= _SELDOM * (defined | absent).sum(axis=0))
         seldom &= (defined & ~absent & (raw != 1)).any(axis=0)  # a category's 0 is no absence
         for species in np.unique(labels):
             seldom &= absent[labels == species].mean(axis=0) <= _SELDOM_IN_A_SPECIES
-        if (seldom & ~ratios).sum() >= _ENOUGH_COLUMNS:
-            seldom &= ~ratios  # a ratio of a table's columns hides a zero that it divides by
         usual = np.quantile(absent[:, seldom].sum(axis=1), 1 - _SELDOM)
         most = max(_MANY_ABSENT * seldom.sum(), 2 * usual, 1)
         return cls(max(float(fewest), 1.0), computed, seldom, float(most))
