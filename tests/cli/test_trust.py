@@ -263,7 +263,7 @@ def test_a_model_of_an_earlier_release_names_as_it_did(predict):
 def wytham(shared):
     """The named trees, and the 118 that are not."""
     table = pd.read_csv(shared / "data/tables/wytham.csv", index_col=0, dtype={"Tree_ID": str})
-    spare = "latin_name common_name stem_count stemlocx_m stemlocy_m QSM_iteration".split()
+    spare = ["latin_name", "common_name", "stem_count", "stemlocx_m", "stemlocy_m", "QSM_iteration"]
     table = table.drop(columns=spare).rename(columns={"Tree_ID": "tree_id"})
     named = table["species"] != "Unknown"
     return table[named], table[~named].drop(columns="species")

@@ -27,7 +27,7 @@ _FEWEST_FOR_FLOOR = 3
 _MOST_HELD_OUT = 2000
 _MOST_REFERENCE = 400
 _REFERENCE_PER_SPECIES = 10  # if that makes more
-# A few trees, or coarse values, can agree by chance, and then the least difference would be strange.
+# A few trees, or coarse values, can agree by chance, and then any difference would be strange.
 _LEAST_SPREAD, _LEAST_SPREAD_OF_ONE = 0.02, 3.0  # of a sign; the second is divided by the trees
 _SHORTEST_TAIL = 2.0  # in such spreads
 _ANY_GAPS = GapLimits(feature=1.0, row=1.0)
