@@ -30,8 +30,11 @@ def model():
     return DIE1VAClassifier().fit(*trees(300))
 
 
-def test_typicality_is_a_share_of_known_trees(model):
-    typicality = model.typicality(trees(3000, seed=1)[0])
+def test_typicality_is_a_share_of_known_trees():
+    """Over several training sets, since a handful of trees sets each one's 2%."""
+    X, _ = trees(2000, seed=99)
+    fits = [DIE1VAClassifier().fit(*trees(300, seed)) for seed in range(4)]
+    typicality = np.array([fitted.typicality(X) for fitted in fits])
     assert 0.005 < np.mean(typicality < 0.02) < 0.04
     for share in (0.1, 0.5, 0.9):
         assert np.mean(typicality < share) == pytest.approx(share, abs=0.07)
