@@ -18,7 +18,6 @@ from die1va_dask.inventory.naming.verdicts import verdicts_of
 from die1va_dask.models.reading.reasons import Explainer, leading_pair
 from die1va_dask.store.features import OF_CLOUDS
 from die1va_dask.store.model import Fitted
-from die1va_dask.tables.text import counted
 
 FIRST_COLUMNS = ("tree_id", "species", "probability")
 
@@ -85,9 +84,8 @@ def predict_trees(
     rows = pd.DataFrame(table)
     warnings = batch_warnings(model, matrix, first, verdicts, new, unlike)
     if gappy := rows["many_undefined"].sum():
-        warnings.append(
-            f"Many features are undefined for {counted(gappy, 'tree')} (column many_undefined)."
-        )
+        trees_have = "1 tree has" if gappy == 1 else f"{gappy:,} trees have"
+        warnings.append(f"{trees_have} many undefined features (column many_undefined).")
     return Predictions(rows, classes, probabilities, labels, first, ~new, warnings)
 
 

@@ -77,8 +77,8 @@ class Unlike:
         if spacings := self.unusual_spacing():
             spacing, usual = spacings
             yield (
-                f"As a whole, these scans are {'sparser' if spacing > usual else 'denser'} than "
-                f"the training scans: {spacing:.2g} m between points, against {usual:.2g} m. "
+                f"Taken as a whole, these scans are {'sparser' if spacing > usual else 'denser'} "
+                f"than the training scans: {spacing:.2g} m between points, against {usual:.2g} m. "
                 "Expect more mistakes than `evaluate` showed, or thin the denser scans to match."
             )
 
