@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.trusting.columns import fit_proportions
+from die1va_dask.estimators.trusting.columns import fit_proportions, makeup_of
 from die1va_dask.estimators.trusting.held_out import Trees, compare_held_out
 from die1va_dask.estimators.trusting.rehearsal import MOST_FEATURES, Rehearsal, unflattered
 from die1va_dask.models.trust.judge import Trust, log_odds
-from die1va_dask.models.trust.reference import Comparison, Reference
+from die1va_dask.models.trust.reference import SIGNS, Comparison, Reference
 from die1va_dask.models.trust.structure import Structure
 from die1va_dask.models.trust.tail import Tail
 from die1va_dask.preparation.folds import inner_units, one_model_each, thinned, whole_units
@@ -27,8 +27,9 @@ _FEWEST_FOR_FLOOR = 3
 _MOST_HELD_OUT = 2000
 _MOST_REFERENCE = 400
 _REFERENCE_PER_SPECIES = 10  # if that makes more
-_EMPHASIS_POWER = 0.25  # of a feature's importance
-_LEAST_SPREAD = 0.02  # of a sign among held-out trees
+# A few trees, or coarse values, can agree by chance, and then any difference would be strange.
+_LEAST_SPREAD, _LEAST_SPREAD_OF_ONE = 0.02, 3.0  # of a sign; the second is divided by the trees
+_SHORTEST_TAIL = 2.0  # in such spreads
 _ANY_GAPS = GapLimits(feature=1.0, row=1.0)
 
 
@@ -50,13 +51,18 @@ NO_EVIDENCE = Evidence(None, None)
 
 
 def calibrate(
-    samples: Samples, columns: np.ndarray, importances: np.ndarray, evidence: Evidence
+    samples: Samples,
+    columns: np.ndarray,
+    importances: np.ndarray,
+    evidence: Evidence,
+    from_files: bool,
 ) -> Trust:
-    """For a model that reads `columns` of the samples."""
+    """For a model that reads `columns` of the samples. `from_files` says that we measured them."""
     rng = np.random.default_rng(0)
     rows, trees, weights = _some_trees(samples, rng)
     raw = read_columns(samples, rows, columns)
-    structure = Structure.of(raw, trees.labels)
+    makeup = makeup_of(samples.names, columns, from_files)
+    structure = Structure.of(raw, trees.labels, makeup.computed, makeup.one_per_column(raw))
     sound = ~structure.lacking(raw)
     if len(np.unique(trees.units[sound])) > 1:  # the others are left unnamed anyway
         raw, weights = raw[sound], weights[sound]
@@ -65,26 +71,28 @@ def calibrate(
     order = np.argsort(-importances, kind="stable")
     scaling = _normal_scaling(raw, np.sort(order[:MOST_FEATURES]))
     scores = scaling.apply(raw[:, scaling.columns])
-    emphasis = importances[scaling.columns] ** _EMPHASIS_POWER
     most = max(_MOST_REFERENCE, _REFERENCE_PER_SPECIES * trees.classes)
     kept = trees.some_of(np.ones(len(scores), bool), most, rng)
-    held_out = compare_held_out(trees, trees.folds(rng), lambda _: scores, emphasis, most)
+    gaps = ~np.isfinite(raw[:, scaling.columns])
+    held_out = compare_held_out(trees, trees.folds(rng), lambda _: scores, gaps, most)
 
-    sign_weights = 1 / np.maximum(held_out.signs.std(axis=0), _LEAST_SPREAD)
+    least = max(_LEAST_SPREAD, _LEAST_SPREAD_OF_ONE / len(scores))
+    sign_weights = list(SIGNS.values()) / np.maximum(held_out.signs.std(axis=0), least)
     strangeness = held_out.signs @ sign_weights
+    # In folds of two or three trees, all can seem more ordinary than their neighbours.
+    strangeness -= min(strangeness.max(), 0)
     if (rehearsal := evidence.rehearsal) is not None:
         both = (each.signs @ sign_weights for each in (rehearsal.flattered, rehearsal.honest))
         strangeness = unflattered(strangeness, *both)
-    names = None if samples.names is None else samples.names[columns]
     return Trust(
         scaling,
-        Reference.of(scores[kept], emphasis, trees.labels[kept], trees.classes),
+        Reference.of(scores[kept], trees.labels[kept], trees.classes),
         sign_weights,
-        Tail.of(strangeness, weights),
+        Tail.of(strangeness, weights, _SHORTEST_TAIL),
         _floors(trees, held_out, evidence),
         evidence.opinions is not None,
         structure,
-        fit_proportions(raw, trees.labels, order, names, samples.names),
+        fit_proportions(raw, trees.labels, order, makeup),
     )
 
 
