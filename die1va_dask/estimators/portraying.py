@@ -9,7 +9,7 @@ from die1va_dask.models.reading.portrait import RANGE, Portrait
 from die1va_dask.preparation.folds import thinned
 from die1va_dask.preparation.near_copies import TREES_COMPARED, traits_of
 from die1va_dask.preparation.training import Samples
-from die1va_dask.runtime.arrays import read_matrix
+from die1va_dask.runtime.arrays import read_in_any_order
 
 _TREES_PER_SPECIES = 1000  # for its range
 _STEPS_PER_RANGE = 256
@@ -25,8 +25,8 @@ def portray(ensemble: Ensemble, samples: Samples) -> Portrait:
     trees = np.bincount(samples.labels[first], minlength=ensemble.classes)
     first = rng.permutation(first)
     places = pd.Series(first).groupby(samples.labels[first]).cumcount().to_numpy()
-    rows, ascending = np.sort(first[places < _TREES_PER_SPECIES]), np.sort(columns)
-    raw = read_matrix(samples.X, rows, ascending)[:, np.searchsorted(ascending, columns)]
+    rows = np.sort(first[places < _TREES_PER_SPECIES])
+    raw = read_in_any_order(samples.X, rows, columns)
     labels = samples.labels[rows]
     ranges = np.stack([_range_of(raw[labels == c]) for c in range(ensemble.classes)], axis=1)
 

@@ -75,3 +75,9 @@ def column_blocks(
     for start in range(0, len(columns), BLOCK):
         block = columns[start : start + BLOCK]
         yield block, read_matrix(matrix, rows, block)
+
+
+def read_in_any_order(matrix: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`columns` may come in any order, though a store is read in its own."""
+    ascending = np.sort(columns)
+    return read_matrix(matrix, rows, ascending)[:, np.searchsorted(ascending, columns)]

@@ -45,10 +45,11 @@ def scheduling() -> Iterator[None]:
 
 def active_client() -> Any | None:
     """The client of the cluster that tasks go to, or None if they run in this process."""
-    if inside_task() or "distributed" not in sys.modules:
+    client_class = getattr(sys.modules.get("distributed"), "Client", None)
+    if client_class is None or inside_task():
         return None
     owner = getattr(get_scheduler(), "__self__", None)
-    return owner if isinstance(owner, sys.modules["distributed"].Client) else None
+    return owner if isinstance(owner, client_class) else None
 
 
 def worker_count() -> int:

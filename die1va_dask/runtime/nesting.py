@@ -15,10 +15,11 @@ def inside_task() -> bool:
 
 
 def on_cluster_worker() -> bool:
-    if "distributed" not in sys.modules:
+    # Another thread may be halfway through importing it, and then this is no worker either.
+    if not (get_worker := getattr(sys.modules.get("distributed"), "get_worker", None)):
         return False
     try:
-        sys.modules["distributed"].get_worker()
+        get_worker()
     except ValueError:
         return False
     return True

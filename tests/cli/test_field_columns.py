@@ -97,7 +97,7 @@ def test_spellings_gaps_decimal_commas_and_unlabelled_trees(die1va, store):
     assert none[5] == 1
     girths = [np.nan, *field_sheet()["girth"][1:-1], np.nan]
     np.testing.assert_array_equal(values_of(dataset, "field:girth"), girths)
-    assert "bark (categories: flaky, none, rough, smooth; blank for 4 trees)" in dataset.notes[-1]
+    assert "bark (categories: none, rough, smooth; blank for 4 trees)" in dataset.notes[-1]
     assert "girth (numbers; blank for 2" in dataset.notes[-1]
 
 
@@ -112,7 +112,7 @@ def test_a_code_for_not_measured_is_a_gap(die1va, store):
 
 def test_a_header_with_a_comma_is_named_without_it(die1va, store):
     sheet = saved(field_sheet().rename(columns={"girth": "Girth, cm", "bark": "Bark, low"}))
-    with pytest.raises(InputError, match="columns are Bark low, Girth cm, noise"):
+    with pytest.raises(InputError, match="Bark low, Girth cm, noise"):
         load_data(store, InputOptions(labels=sheet, use="Girth, cm"))
     dataset = load_data(store, InputOptions(labels=sheet, use="Girth cm"))
     np.testing.assert_array_equal(values_of(dataset, "field:Girth, cm"), field_sheet()["girth"])

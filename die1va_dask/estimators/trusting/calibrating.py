@@ -18,7 +18,7 @@ from die1va_dask.preparation.gaps import GapLimits
 from die1va_dask.preparation.scaling import Scaling
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import Samples
-from die1va_dask.runtime.arrays import read_matrix
+from die1va_dask.runtime.arrays import read_in_any_order
 
 _MISSED = 0.04
 """The share of a species' trees for which it may be ruled out. It is well under the promised 10%,
@@ -60,7 +60,7 @@ def calibrate(
     """For a model that reads `columns` of the samples. `from_files` says that we measured them."""
     rng = np.random.default_rng(0)
     rows, trees, weights = _some_trees(samples, rng)
-    raw = read_columns(samples, rows, columns)
+    raw = read_in_any_order(samples.X, rows, columns)
     makeup = makeup_of(samples.names, columns, from_files)
     structure = Structure.of(raw, trees.labels, makeup.computed, makeup.one_per_column(raw))
     sound = ~structure.lacking(raw)
@@ -94,12 +94,6 @@ def calibrate(
         structure,
         fit_proportions(raw, trees.labels, order, makeup),
     )
-
-
-def read_columns(samples: Samples, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """A store is read in the order of its columns."""
-    ascending = np.sort(columns)
-    return read_matrix(samples.X, rows, ascending)[:, np.searchsorted(ascending, columns)]
 
 
 def _some_trees(samples: Samples, rng: np.random.Generator) -> tuple[np.ndarray, Trees, np.ndarray]:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from die1va_dask.estimators.trusting.calibrating import read_columns
 from die1va_dask.models.trust.judge import Trust
 from die1va_dask.models.trust.roster import NO_ID, Roster, fingerprints, id_codes
 from die1va_dask.preparation.training import Samples
+from die1va_dask.runtime.arrays import read_in_any_order
 
 _FEATURES = 32
 _TREES_COMPARED = 500
@@ -24,7 +24,7 @@ def enrol(samples: Samples, columns: np.ndarray, trust: Trust, tree_ids: Any) ->
     """`tree_ids` are those from which the samples' tree codes were made, or None."""
     places = _varied_features(trust)
     scaling = trust.scaling.only(places)
-    raw = read_columns(samples, np.arange(len(samples.labels)), columns[scaling.columns])
+    raw = read_in_any_order(samples.X, np.arange(len(samples.labels)), columns[scaling.columns])
     prints = fingerprints(scaling.apply(raw))
 
     distinct = np.unique(samples.trees, return_index=True)[1]

@@ -1,7 +1,7 @@
 """What is off about a whole batch of trees, and the likely cause."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import bdtrc
@@ -25,17 +25,23 @@ _CHANCE_WITHOUT_CAUSE = 1e-5  # a few trees of one rare species are strange toge
 _FEATURES_CITED = 3
 
 
-def batch_warnings(
+class Batch(NamedTuple):
+    warnings: list[str]
+    is_strange: bool
+    """Whether so many of its new trees are strange that all their names are in doubt."""
+
+
+def judge_batch(
     model: Fitted,
     matrix: Any,
     first: np.ndarray,
     verdicts: Verdicts,
     new: np.ndarray,
     unlike: Unlike,
-) -> list[str]:
+) -> Batch:
     """`first` is each tree's first row of `matrix`, and `new` masks those not trained on."""
     if model.trust is None:
-        return [WITHOUT_TRUST, *unlike.warnings()]
+        return Batch([WITHOUT_TRUST, *unlike.warnings()], is_strange=False)
     warnings = list(_unit_warnings(verdicts))
     judged = new & np.isin(verdicts.checks, ["", ATYPICAL])
     if found := _strange_batch(verdicts, judged, unlike):
@@ -54,7 +60,7 @@ def batch_warnings(
             f"{lacking.sum():,} of {len(lacking):,} trees have {TOO_LITTLE}. Unless they are bare "
             "poles, columns are empty, or the tool that measured them lost their branches."
         )
-    return [*warnings, *unlike.warnings()]
+    return Batch([*warnings, *unlike.warnings()], is_strange=found is not None)
 
 
 def _unit_warnings(verdicts: Verdicts) -> Iterator[str]:

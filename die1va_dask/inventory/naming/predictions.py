@@ -21,6 +21,8 @@ class Predictions:
     """For each tree, whether the model was fitted on it."""
     warnings: list[str]
     """Whole sentences about the batch."""
+    doubts_all: bool
+    """Whether the new trees are strange as a whole."""
 
     @property
     def testable(self) -> np.ndarray:

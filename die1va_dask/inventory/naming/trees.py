@@ -9,7 +9,7 @@ import xarray as xr
 
 from die1va_dask.analysis.metrics import pool
 from die1va_dask.estimators.inputs import tree_codes
-from die1va_dask.inventory.naming.batch import batch_warnings
+from die1va_dask.inventory.naming.batch import judge_batch
 from die1va_dask.inventory.naming.field_names import field_names, trained_classes
 from die1va_dask.inventory.naming.judging import judge, tree_means, tree_reasons
 from die1va_dask.inventory.naming.predictions import Predictions
@@ -82,11 +82,11 @@ def predict_trees(
         table[f"field_{name}" if name in table else name] = _as_numbers(cells)
 
     rows = pd.DataFrame(table)
-    warnings = batch_warnings(model, matrix, first, verdicts, new, unlike)
-    if gappy := rows["many_undefined"].sum():
+    warnings, is_strange = judge_batch(model, matrix, first, verdicts, new, unlike)
+    if gappy := rows["many_undefined"][new].sum():
         trees_have = "1 tree has" if gappy == 1 else f"{gappy:,} trees have"
         warnings.append(f"{trees_have} many undefined features (column many_undefined).")
-    return Predictions(rows, classes, probabilities, labels, first, ~new, warnings)
+    return Predictions(rows, classes, probabilities, labels, first, ~new, warnings, is_strange)
 
 
 def _leading_columns(

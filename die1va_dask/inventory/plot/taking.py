@@ -37,7 +37,7 @@ def take_inventory(
 
     probabilities, others = opinions.probabilities.to_numpy(), trees[labels < 0]
     evidence = Evidence(probabilities, labels, trees[list(MEASURES)].to_numpy(), stand.features)
-    doubtful = (others["check"] != "").to_numpy()
+    doubtful = (others["check"] != "").to_numpy() | predictions.doubts_all
     forests = draw_forests(
         evidence, doubtful, np.random.default_rng(cube.attrs["settings"]["seed"])
     )
