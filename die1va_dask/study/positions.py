@@ -61,7 +61,8 @@ def find_positions(dataset: xr.Dataset, columns: Sequence[str]) -> Positions:
 
 def _from_columns(dataset: xr.Dataset, columns: Sequence[str]) -> Positions:
     names = tuple(map(str, columns))
-    sheet = Sheet("", (), (), {name: text_column(dataset, name, "position") for name in names})
+    cells = {name: text_column(dataset, name, "position").tolist() for name in names}
+    sheet = Sheet("", (), (), cells)
     values = np.column_stack([sheet.numbers(name) for name in names])
     # A GIS calls longitude and latitude X and Y, and then only their values show the unit.
     like_degrees = all(map(_DEGREES.search, names)) or len(map_coordinates(values)) == 2
