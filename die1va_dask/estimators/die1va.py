@@ -129,7 +129,7 @@ class DIE1VAClassifier(StagedClassifier):
 
     def build(self, training: Training, selection: Any, seed: int, rows: Rows) -> Ensemble:
         if self.classifier is None:
-            return assemble(training, selection.bags, self.class_weight == "balanced", seed)
+            return assemble(training, selection, self.class_weight == "balanced", seed)
         return super().build(training, selection, seed, rows)
 
     def held_out_opinions(

@@ -3,10 +3,11 @@
 import numpy as np
 
 from die1va_dask.errors import InputError
-from die1va_dask.estimators.bagged.bags import Bag, on_bench, renumbered
+from die1va_dask.estimators.bagged.bags import Bags, on_bench, renumbered
 from die1va_dask.estimators.bagged.chances import trust_in
-from die1va_dask.estimators.bagged.joint import KINDS, credit_from, fit_jointly
-from die1va_dask.estimators.bagged.weighing import fit_weighing
+from die1va_dask.estimators.bagged.joint import KINDS, credit_from, faith_in_choices, fit_jointly
+from die1va_dask.estimators.bagged.other_tool import VERSIONS
+from die1va_dask.estimators.bagged.weighing import SAYS_ON_ANOTHER_TOOL, fit_weighing, usual_says
 from die1va_dask.models.committee import Committee, Guarded, Weighing
 from die1va_dask.models.ensemble import Tally, Voter
 from die1va_dask.preparation.folds import one_model_each, thinned
@@ -19,37 +20,51 @@ _WITNESS_WIDTH = 6.0  # so narrow that the nearest tree all but decides
 _UNFAMILIAR = 0.1  # the share of the training trees that would count as another tool's
 
 
-def assemble(training: Training, bags: list[Bag], balanced: bool, seed: int) -> Committee:
+def assemble(training: Training, found: Bags, balanced: bool, seed: int) -> Committee:
     """The joint fits are made anew, on all trees and all bags' features, and weighed as theirs."""
+    bags = found.bags
     voters = sorted((voter for bag in bags for voter in bag.voters), key=lambda v: v.species)
     if not voters:
         raise InputError("too few trees: leaving any out leaves a single species")
     rng = np.random.default_rng(seed)
     rows = one_model_each(training.trees, np.arange(len(training.labels)), rng)
-    benches = len(bags[0].margins) // KINDS
+    benches = len(found.benches)
     joint = []
     for bench in range(benches):
         heard = [voter for voter in voters if voter.kind // KINDS <= bench]
-        fits = fit_jointly(training, rows, credit_from(heard, len(training.matrix)), rng)
+        credit = credit_from(heard, len(training.matrix))
+        fits = fit_jointly(training, rows, credit, found.benches[bench].offer(rng), rng)
         joint += [on_bench(fit, bench) for fit in fits]
-    tally: Tally = _weigh(training, bags, benches, balanced)
+    judged = np.concatenate([bag.left_out for bag in bags])
+    says = usual_says(faith_in_choices(training))
+    tally: Tally = _weigh(training, judged, [bag.margins for bag in bags], says, balanced)
     if benches > 1:
         witness, limit = _witness(training, rows, joint[-1].features, rng)
         joint.append(on_bench(witness, benches))
-        tally = Guarded(tally, _weigh(training, bags, 1, balanced), KINDS, limit)
+        versions, margins = np.repeat(judged, VERSIONS), [bag.remeasured_margins for bag in bags]
+        fallback = _weigh(training, versions, margins, SAYS_ON_ANOTHER_TOOL, balanced)
+        tally = Guarded(tally, fallback, KINDS, limit)
     used, placed = renumbered([*voters, *joint])
     searched, unsearched = tuple(placed[: len(voters)]), tuple(placed[len(voters) :])
     return Committee(training.classes, training.scaling(used), searched, tally, joint=unsearched)
 
 
-def _weigh(training: Training, bags: list[Bag], benches: int, balanced: bool) -> Weighing:
+def _weigh(
+    training: Training,
+    judged: np.ndarray,
+    margins: list[np.ndarray],
+    says: np.ndarray,
+    balanced: bool,
+) -> Weighing:
+    """`margins` are each bag's, on the rows `judged`. A tree counts once, whatever its rows."""
+    trees = training.trees[judged]
     per_model = 1 / np.bincount(training.trees)[training.trees]
-    judged = np.concatenate([bag.left_out for bag in bags])
     return fit_weighing(
-        np.concatenate([bag.margins[: benches * KINDS] for bag in bags], axis=1),
+        np.concatenate(margins, axis=1),
         training.labels[judged],
-        per_model[judged],
+        1 / np.bincount(trees)[trees],
         np.bincount(training.labels, per_model) / per_model.sum(),
+        says,
         balanced,
     )
 

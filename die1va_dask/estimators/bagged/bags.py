@@ -10,7 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from die1va_dask.estimators.bagged.joint import KINDS, credit_from, diluted, fit_jointly
+from die1va_dask.estimators.bagged.joint import (
+    KINDS,
+    credit_from,
+    diluted,
+    faith_in_choices,
+    fit_jointly,
+)
+from die1va_dask.estimators.bagged.other_tool import remeasured
 from die1va_dask.estimators.bagged.survey import Bench, survey
 from die1va_dask.estimators.bagged.voters import TURNS, BagData, SpeciesSearch, Suspects
 from die1va_dask.estimators.params import child_seed
@@ -28,6 +35,7 @@ _FEWEST_FOLDS = 5  # so that even a few voters see most trees
 _BENCH_OF_TURN = (0, 0, 0, 0, 1, 1)  # if there are two
 _LANDMARKS = (24, 64)  # the fewest and most for a voter
 _ALL_LANDMARKS = 200_000  # shared by all voters, which keeps a model of many species small
+_NO_MARGINS = np.zeros((0, 0, 0))
 
 
 class Bag(NamedTuple):
@@ -37,10 +45,13 @@ class Bag(NamedTuple):
     margins: np.ndarray
     """Kinds by left-out rows by classes; 0 where the bag has no such voter."""
     candidates: int
+    remeasured_margins: np.ndarray = _NO_MARGINS
+    """If there are two benches, the first one's on those rows as another tool might give them."""
 
 
 class Bags(NamedTuple):
     bags: list[Bag]
+    benches: list[Bench]
     candidates: int
 
 
@@ -62,7 +73,7 @@ class BaggedSearch:
             stages.add("refine", self._search_bag, training, benches, bag, job)
             for bag in range(count)
         ]
-        return stages.add("gather", _gather, *bags)
+        return stages.add("gather", _gather, benches, *bags)
 
     def _search_bag(self, training: Training, benches: list[Bench], bag: int, job: Job) -> Bag:
         rng = np.random.default_rng(child_seed(job.seed, bag))
@@ -70,19 +81,25 @@ class BaggedSearch:
         rows = one_model_each(training.trees, np.flatnonzero(folds != bag), rng)
         left_out = np.flatnonzero(folds == bag)
         if len(np.unique(training.labels[rows])) < 2:
-            return Bag([], left_out[:0], np.zeros((0, 0, 0)), 0)
+            return Bag([], left_out[:0], _NO_MARGINS, 0)
         voters: list[Voter] = []
         joint: list[Voter] = []
-        candidates = 0
+        candidates, faith = 0, faith_in_choices(training)
         for number, bench in enumerate(benches):
             offered, kinds = bench.offer(rng), self._kinds(bag, number, len(benches))
             data = self._data(training, offered, rows, job.seed)
             for voter, found in _search_bench(data, bench, offered, kinds, rng):
                 voters.append(on_bench(voter, number))
                 candidates += job.announce("refine", voter.species, found).trail.candidates
-            credit = diluted(credit_from(voters, len(training.matrix)), offered, len(rows), rng)
-            joint += [on_bench(fit, number) for fit in fit_jointly(training, rows, credit, rng)]
-        return Bag(voters, left_out, _margins(training, left_out, [*voters, *joint]), candidates)
+            credit = diluted(credit_from(voters, len(training.matrix)), offered, faith, rng)
+            fits = fit_jointly(training, rows, credit, offered, rng)
+            joint += [on_bench(fit, number) for fit in fits]
+        everyone = [*voters, *joint]
+        margins = _margins(training, left_out, everyone)
+        if len(benches) == 1:
+            return Bag(voters, left_out, margins, candidates)
+        remeasured_margins = _remeasured_margins(training, left_out, everyone, rng)
+        return Bag(voters, left_out, margins, candidates, remeasured_margins)
 
     def _data(
         self, training: Training, offered: np.ndarray, rows: np.ndarray, seed: int
@@ -130,11 +147,18 @@ def _margins(training: Training, rows: np.ndarray, voters: list[Voter]) -> np.nd
     return mean_margins(placed, training.matrix.scores(used, rows), training.classes)[1]
 
 
+def _remeasured_margins(
+    training: Training, rows: np.ndarray, voters: list[Voter], rng: np.random.Generator
+) -> np.ndarray:
+    used, placed = renumbered([voter for voter in voters if voter.kind < KINDS])
+    return mean_margins(placed, remeasured(training, used, rows, rng), training.classes)[1]
+
+
 def renumbered(voters: list[Voter]) -> tuple[np.ndarray, list[Voter]]:
     """The features that any voter reads, and the voters with theirs numbered among those."""
     used = np.unique(np.concatenate([voter.features for voter in voters]))
     return used, [replace(v, features=np.searchsorted(used, v.features)) for v in voters]
 
 
-def _gather(*bags: Bag) -> Bags:
-    return Bags([bag for bag in bags if bag.voters], sum(bag.candidates for bag in bags))
+def _gather(benches: list[Bench], *bags: Bag) -> Bags:
+    return Bags([bag for bag in bags if bag.voters], benches, sum(bag.candidates for bag in bags))

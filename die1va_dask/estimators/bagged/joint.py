@@ -1,10 +1,12 @@
 """Fits for all species at once, on the features that the voters chose.
 
 A voter sees twenty features. Where hundreds each tell a little, they tell more when fitted
-together.
+together. With few trees the voters' choices are largely luck. So the fewer the trees, the more
+alike the fits treat the chosen features, and the more of the others the flat one reads too.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,51 +19,58 @@ from die1va_dask.scoring.bumps import BumpRule, Smoothness, Targets, fit_bumps, 
 FLAT, CURVED = LOCAL + 1, LOCAL + 2
 KINDS = CURVED + 1
 
+_FEW_AND_MANY_TREES = (140, 220)
+_CREDIT_POWER = 0.7  # with many trees, a feature counts by this power of its credit
 _FLAT_FEATURES = 4000
-_FLAT_PENALTY = 0.2
+_FLAT_UNCHOSEN = 8000
+_FLAT_PENALTY = 0.1  # per feature
 _CURVED_FEATURES = 600
 _CURVED_LANDMARKS = 400
 _CURVED_BALANCE = 0.6
-# With few trees the voters' choices are largely luck, so the curved fit is gentle and treats them
-# alike. With many it is sharper, and weighs each feature by a power of its credit.
-_FEW_AND_MANY_TREES = (70, 220)
-_WIDTHS = (0.5, 1.5)
-_CREDIT_POWERS = (0.0, 0.7)
+_WIDTHS = (0.5, 1.5)  # gentle with few trees, and sharper with many
 _STAND_INS = 3  # for each feature that a bag chose
 
 
+def faith_in_choices(training: Training) -> float:
+    """How far the voters' choices are more than luck: from 0 with few trees to 1 with many."""
+    return float(np.interp(len(np.unique(training.trees)), _FEW_AND_MANY_TREES, (0, 1)))
+
+
 def fit_jointly(
-    training: Training, rows: np.ndarray, credit: np.ndarray, rng: np.random.Generator
-) -> tuple[Voter, Voter]:
-    """A plane and a curved surface, fitted on `rows` and the features that have any credit."""
-    labels = training.labels[rows]
-    targets = (labels == np.arange(training.classes)[:, None]).astype(np.float32)
-    features = np.argsort(-credit, kind="stable")[: min(np.count_nonzero(credit), _FLAT_FEATURES)]
-    values, leading = training.matrix.scores(features, rows), features[:_CURVED_FEATURES]
-    plane = fit_plane(values, targets, _FLAT_PENALTY)
-    surface = _fit_surface(values[: len(leading)], targets, labels, credit[leading], rng)
-    return (
-        Voter(ALL_SPECIES, features, plane, kind=FLAT),
-        Voter(ALL_SPECIES, leading, surface, kind=CURVED),
-    )
-
-
-def _fit_surface(
-    values: np.ndarray,
-    targets: np.ndarray,
-    labels: np.ndarray,
+    training: Training,
+    rows: np.ndarray,
     credit: np.ndarray,
+    offered: np.ndarray,
     rng: np.random.Generator,
-) -> BumpRule:
-    width = float(np.interp(len(labels), _FEW_AND_MANY_TREES, _WIDTHS))
-    power = np.interp(len(labels), _FEW_AND_MANY_TREES, _CREDIT_POWERS)
-    return fit_bumps(
-        values,
+) -> tuple[Voter, Voter]:
+    """A plane and a curved surface, fitted on `rows`."""
+    labels, faith = training.labels[rows], faith_in_choices(training)
+    targets = (labels == np.arange(training.classes)[:, None]).astype(np.float32)
+    emphasis = np.maximum(credit, credit[credit > 0].min()) ** (faith * _CREDIT_POWER)
+    chosen = np.argsort(-credit, kind="stable")[: np.count_nonzero(credit)]
+    unchosen = _unchosen(credit, offered, rng)[:_FLAT_UNCHOSEN]
+    flat = np.append(chosen[:_FLAT_FEATURES], unchosen[: round((1 - faith) * len(unchosen))])
+    plane = _fit_plane(training.matrix.scores(flat, rows), targets, emphasis[flat])
+    curved = chosen[:_CURVED_FEATURES]
+    surface = fit_bumps(
+        training.matrix.scores(curved, rows),
         Targets.partly_balanced(targets, labels, _CURVED_BALANCE),
         thinned(labels, _CURVED_LANDMARKS, rng),
-        Smoothness((width,), bump_penalty=0.08, slope_penalty=0.25),
-        emphasis=credit**power,
+        Smoothness((np.interp(faith, (0, 1), _WIDTHS),), bump_penalty=0.08, slope_penalty=0.25),
+        emphasis=emphasis[curved],
     )
+    return (
+        Voter(ALL_SPECIES, flat, plane, kind=FLAT),
+        Voter(ALL_SPECIES, curved, surface, kind=CURVED),
+    )
+
+
+def _fit_plane(values: np.ndarray, targets: np.ndarray, emphasis: np.ndarray) -> BumpRule:
+    """Ridge regression in which a feature's penalty is divided by its emphasis."""
+    stretch = np.sqrt(emphasis / emphasis.mean(), dtype=np.float32)
+    plane = fit_plane(values * stretch[:, None], targets, _FLAT_PENALTY)
+    with_intercept = np.append(stretch, np.float32(1))
+    return replace(plane, weights=plane.weights * with_intercept)
 
 
 def credit_from(voters: Sequence[Voter], features: int) -> np.ndarray:
@@ -73,16 +82,19 @@ def credit_from(voters: Sequence[Voter], features: int) -> np.ndarray:
 
 
 def diluted(
-    credit: np.ndarray, offered: np.ndarray, rows: int, rng: np.random.Generator
+    credit: np.ndarray, offered: np.ndarray, faith: float, rng: np.random.Generator
 ) -> np.ndarray:
     """One bag's credit, with other features standing in for those that the other bags choose.
 
     The model's joint fits read the features of all bags. With few trees, so many can drown one
     strong feature, and a bag's fits must show that if they are to be weighed in their place.
     """
-    if rows >= _FEW_AND_MANY_TREES[1]:
-        return credit
-    unchosen = rng.permutation(offered[credit[offered] == 0])
+    count = round((1 - faith) * _STAND_INS * np.count_nonzero(credit))
     credit = credit.copy()
-    credit[unchosen[: _STAND_INS * np.count_nonzero(credit)]] = credit[credit > 0].min()
+    credit[_unchosen(credit, offered, rng)[:count]] = credit[credit > 0].min()
     return credit
+
+
+def _unchosen(credit: np.ndarray, offered: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """In random order."""
+    return rng.permutation(offered[credit[offered] == 0])

@@ -12,10 +12,15 @@ from scipy.special import log_softmax, softmax
 
 from die1va_dask.models.committee import Weighing
 
-# Each kind's share of the vote if all tell equally much: focused, broad, sparse, local, and the
-# flat and the curved joint fit. A second bench repeats them.
-_SHARES = np.array([0.02, 0.1, 0.02, 0.03, 0.58, 0.25])
-_STRICTNESS = 4  # a kind that leaves half as much unexplained gets 2**4 times its share
+# Each kind's say in the vote if all tell equally much: focused, broad, sparse, local, and the flat
+# and the curved joint fit. A second bench repeats them.
+_SAYS_WITH_FEW_TREES = np.array([0.02, 0.05, 0.02, 0.02, 0.79, 0.1])
+_SAYS_WITH_MANY_TREES = np.array([0.02, 0.1, 0.02, 0.03, 0.58, 0.25])
+SAYS_ON_ANOTHER_TOOL = np.array([0.05, 0.1, 0.02, 0.03, 0.1, 0.7])
+"""A plane leans on fine differences between like features, which another tool does not keep."""
+
+_STRICTNESS = 3  # a kind that leaves half as much unexplained gets 2**3 times its say
+_LOWEST_BOUNDARY = 0.25  # of the way from the other trees' support to a species' own
 _SHARPNESS = 2.8  # the slope, times the share of the variance that a kind leaves unexplained
 _STEEPEST = 40.0
 _UNTESTED_SLOPE = 6.0  # of all kinds together, where no left-out trees can test them
@@ -28,42 +33,56 @@ _BIAS_PENALTY = 1.5
 _STOPS = {"maxiter": 150, "ftol": 1e-7}
 
 
+def usual_says(faith: float) -> np.ndarray:
+    """With little `faith` in the voters' choices, the flat fit, which needs none, says most."""
+    return (1 - faith) * _SAYS_WITH_FEW_TREES + faith * _SAYS_WITH_MANY_TREES
+
+
 def fit_weighing(
-    margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, shares: np.ndarray, balanced: bool
+    margins: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    says: np.ndarray,
+    balanced: bool,
 ) -> Weighing:
     """`margins` is kinds by rows by classes, and `shares` are the classes' among all trees.
 
-    If `balanced`, the probabilities are for a forest in which all classes are equally common.
+    The `weights` of a tree's rows sum to 1. If `balanced`, the probabilities are for a forest in
+    which all classes are equally common.
     """
-    classes = len(shares)
+    classes, says = len(shares), np.resize(says, len(margins))
+    trees = np.bincount(labels, weights, classes)
     heard = margins != 0  # a bag may lack a kind of voter, or a species
     learnt = heard[:, np.arange(len(labels)), labels].any(axis=0)
     if len(np.unique(labels[learnt])) < 2:
-        return _untested(len(margins), shares, balanced)
+        return _untested(says, shares, balanced)
     if balanced:
         weights, shares = weights / (classes * shares[labels]), np.full(classes, 1 / classes)
     truth = np.eye(classes)[labels]
     centres = weights @ margins / np.maximum(weights @ heard, 1e-9)
     centred = heard * (margins - centres[:, None])
-    guess = Weighing(_first_slopes(centred, truth, weights), np.eye(classes), np.log(shares))
-    guess = replace(guess, bias=guess.bias - _midpoints(guess.support(centred), truth, weights))
+    slopes = _borrowing(_first_slopes(centred, truth, weights, says), trees)
+    guess = Weighing(slopes, np.eye(classes), np.log(shares))
+    guess = replace(guess, bias=guess.bias - _boundaries(guess.support(centred), truth, weights))
     fitted = _Logistic(centred, truth, weights, guess).fit()
     bias = fitted.bias - (centres * fitted.slopes).sum(axis=0) @ fitted.mixing
     return Weighing(fitted.slopes, fitted.mixing, bias)
 
 
-def _untested(kinds: int, shares: np.ndarray, balanced: bool) -> Weighing:
+def _untested(says: np.ndarray, shares: np.ndarray, balanced: bool) -> Weighing:
     """A plain mean of the margins, for when fewer than two species were both learnt and judged.
 
     Margins lean towards the common species already, so only balance needs a bias.
     """
-    parts = np.resize(_SHARES, kinds)
-    slopes = np.outer(_UNTESTED_SLOPE * parts / parts.sum(), np.ones(len(shares)))
+    slopes = np.outer(_UNTESTED_SLOPE * says / says.sum(), np.ones(len(shares)))
     bias = -np.log(shares) if balanced else np.zeros(len(shares))
     return Weighing(slopes, np.eye(len(shares)), bias)
 
 
-def _first_slopes(centred: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _first_slopes(
+    centred: np.ndarray, truth: np.ndarray, weights: np.ndarray, says: np.ndarray
+) -> np.ndarray:
     """Kinds by classes: each kind's slope as a linear discriminant, times its share of the vote."""
     parts = weights / weights.sum()
     own = truth - parts @ truth
@@ -71,22 +90,33 @@ def _first_slopes(centred: np.ndarray, truth: np.ndarray, weights: np.ndarray) -
     gains = covariances / (parts @ centred**2 + 1e-9)
     explained = gains * covariances / (parts @ own**2 + 1e-9)
     left = 1 - explained + 2 / weights.sum()  # a few trees cannot show a kind to be faultless
-    earned = np.resize(_SHARES, len(left))[:, None] / left**_STRICTNESS
+    earned = says[:, None] / left**_STRICTNESS
     slopes = np.minimum(_SHARPNESS * np.minimum(gains, 1.5) / left, _STEEPEST)
-    slopes *= earned / earned.sum(axis=0)
-    # A species of very few trees borrows from the others. One tree alone was never both learnt
-    # and judged.
-    counts = truth.sum(axis=0)
-    own_say = np.maximum(counts - 1, 0) / (counts + 1)
-    return own_say * slopes + (1 - own_say) * slopes.mean(axis=1, keepdims=True)
+    return slopes * earned / earned.sum(axis=0)
 
 
-def _midpoints(support: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each class, halfway between its own trees' mean support and the others'."""
-    own, others = (
-        weights @ (support * side) / (weights @ side + 1e-9) for side in (truth, 1 - truth)
-    )
-    return (own + others) / 2
+def _borrowing(slopes: np.ndarray, trees: np.ndarray) -> np.ndarray:
+    """A species of very few `trees` borrows the others' slopes."""
+    own = np.maximum(trees - 1, 0) / (trees + 1)  # one tree was never both learnt and judged
+    return own * slopes + (1 - own) * slopes.mean(axis=1, keepdims=True)
+
+
+def _boundaries(support: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each class, a support between that of its own trees and that of the others.
+
+    It is halfway, or nearer to the others if they spread less, as beside a rare species far out.
+    """
+    own, own_spread = _mean_and_spread(support, weights[:, None] * truth)
+    others, others_spread = _mean_and_spread(support, weights[:, None] * (1 - truth))
+    way = others_spread / (others_spread + own_spread + 1e-9)
+    return others + way.clip(_LOWEST_BOUNDARY, 0.5) * (own - others)
+
+
+def _mean_and_spread(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column."""
+    parts = weights / (weights.sum(axis=0) + 1e-9)
+    means = (parts * values).sum(axis=0)
+    return means, np.sqrt((parts * (values - means) ** 2).sum(axis=0))
 
 
 @dataclass(frozen=True)
