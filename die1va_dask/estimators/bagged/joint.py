@@ -27,7 +27,7 @@ _FLAT_PENALTY = 0.1  # per feature
 _CURVED_FEATURES = 600
 _CURVED_LANDMARKS = 400
 _CURVED_BALANCE = 0.6
-_WIDTHS = (0.5, 1.5)  # gentle with few trees, and sharper with many
+_GENTLE_AND_SHARP = (0.5, 1.5)  # widths of the bumps
 _STAND_INS = 3  # for each feature that a bag chose
 
 
@@ -56,13 +56,19 @@ def fit_jointly(
         training.matrix.scores(curved, rows),
         Targets.partly_balanced(targets, labels, _CURVED_BALANCE),
         thinned(labels, _CURVED_LANDMARKS, rng),
-        Smoothness((np.interp(faith, (0, 1), _WIDTHS),), bump_penalty=0.08, slope_penalty=0.25),
+        Smoothness((_width(faith, len(rows)),), bump_penalty=0.08, slope_penalty=0.25),
         emphasis=emphasis[curved],
     )
     return (
         Voter(ALL_SPECIES, flat, plane, kind=FLAT),
         Voter(ALL_SPECIES, curved, surface, kind=CURVED),
     )
+
+
+def _width(faith: float, trees: int) -> float:
+    """Sharp bumps need well-chosen features, and about a bump for every tree."""
+    covered = min(_CURVED_LANDMARKS / trees, 1)
+    return float(np.interp(faith * covered**2, (0, 1), _GENTLE_AND_SHARP))
 
 
 def _fit_plane(values: np.ndarray, targets: np.ndarray, emphasis: np.ndarray) -> BumpRule:
