@@ -35,6 +35,32 @@ def test_finds_a_rare_species_far_from_the_rest(name, noise):
     assert (model.predict(others) == 2).mean() < 0.01
 
 
+def test_a_rare_species_reaches_nearer_to_the_rest_than_its_few_trees_did():
+    rng = np.random.default_rng(100)
+    model = DIE1VAClassifier().fit(*planted.rare_species(rng))
+    nearer = rng.normal(size=(200, 50))
+    nearer[:, 0] = 5.5
+    assert (model.predict(nearer) == 2).mean() > 0.9
+
+
+def test_few_trees_learn_from_many_faint_features():
+    def draw(seed, rows):
+        y = np.arange(rows) % 2
+        return np.random.default_rng(seed).normal(size=(rows, 4000)) + 0.13 * y[:, None], y
+
+    assert DIE1VAClassifier().fit(*draw(0, 60)).score(*draw(1, 500)) > 0.95
+
+
+def test_the_more_trees_the_fewer_unchosen_features_are_read():
+    def unchosen_share(rows):
+        model = DIE1VAClassifier(n_sets=12).fit(*planted.noise(np.random.default_rng(0), rows, 900))
+        chosen = {f for sets in model.feature_sets_.values() for each in sets for f in each}
+        return (len(model.used_features_) - len(chosen)) / (900 - len(chosen))
+
+    shares = [unchosen_share(rows) for rows in (140, 180, 220)]
+    assert shares == pytest.approx([1, 0.5, 0], abs=0.01)
+
+
 def test_a_species_of_one_tree_can_be_named():
     rng = np.random.default_rng(0)
     y = np.append(np.arange(40) % 2, 2)
@@ -122,6 +148,17 @@ def test_carries_to_a_tool_that_shifts_the_unreliable_features(sturdy_then_fragi
     other_tool.iloc[:, 120:] += np.random.default_rng(2).normal(1, 1, 200)
     assert DIE1VAClassifier().fit(X, y).score(other_tool, y) > 0.9
     assert DIE1VAClassifier().fit(X.to_numpy(), y).score(other_tool.to_numpy(), y) < 0.7
+
+
+def test_is_no_surer_of_another_tool_than_it_is_right(catalogue):
+    middling = catalogue.index[catalogue["reliability"].between(0.5, 0.6)][:120]
+    names = [*middling, *catalogue.sort_values("reliability", kind="stable").index[:200]]
+    shifts = np.where(np.arange(320) < 120, 0.35, 0)
+    model = DIE1VAClassifier().fit(*table_of(names, shifts))
+    X, y = table_of(names, shifts, seed=1, rows=2000)
+    X += np.random.default_rng(2).normal(np.where(shifts, 0, 3), 0.7, X.shape)
+    sureness = model.predict_proba(X).max(axis=1).mean()
+    assert sureness == pytest.approx(model.score(X, y), abs=0.03)
 
 
 def test_unreliable_features_are_heard_on_familiar_trees_only(sturdy_then_fragile, tmp_path):

@@ -47,6 +47,14 @@ def test_models(release):
         assert load_model(path).predict_proba(store) == pytest.approx(expected[path.name], abs=1e-5)
 
 
+def test_the_released_default_is_checked_in_both_of_its_votes(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "released/clouds-0.3.0.zip", tmp_path)
+    model = load_model(tmp_path / "models/die1va")
+    margins = model.ensemble_.hear(model.used_values(open_features(tmp_path / "features.zarr")))[1]
+    familiar = margins[-1] >= model.ensemble_.tally.least_nearness
+    assert 0 < familiar.mean() < 1
+
+
 def test_models_from_before_normal_scores_had_open_tails(tmp_path):
     """Many of these rows lie beyond the training range."""
     shutil.unpack_archive(Path(__file__).parent / "released/models/closed-tails.zip", tmp_path)
