@@ -146,7 +146,41 @@ class Behaviour:
 
 
 def feature_sets(cube: xr.Dataset) -> pd.DataFrame:
-    """One row per voter of a cube, with its features by name. Fold -1 is the fit on all trees."""
+    """List the features that each voter of a study chose.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+
+    Returns
+    -------
+    DataFrame
+        One row for each voter, and none for a method that chooses no features. The columns are:
+
+        - ``method``, ``repeat``, ``fold``: the fit that it belongs to. Fold -1 is the fit on all
+          trees.
+        - ``species``: the one that it speaks for, or "all".
+        - ``loss``: the search's own, so it is optimistic. NaN if the method has none.
+        - ``features``: a tuple of names.
+
+    Examples
+    --------
+    Of ten made-up measures, only ``bark`` tells the species, and every fold finds it.
+
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from die1va_dask import evaluate, feature_sets, make_method
+    >>> species = np.repeat(["beech", "oak"], 40)
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 10))).add_prefix("noise")
+    >>> X["bark"] = X.pop("noise0") + 3 * (species == "oak")
+    >>> cube = evaluate(X, species, {"best": make_method("filter", n_features=1)}, folds=2)
+    >>> feature_sets(cube)[["method", "fold", "species", "features"]]
+      method  fold species features
+    0   best    -1     all  (bark,)
+    1   best     0     all  (bark,)
+    2   best     1     all  (bark,)
+    """
     names = cube["feature"].values[cube["voter_features"].values]
     sets = np.split(names, cube["voter_size"].values.cumsum())[:-1]
     return pd.DataFrame(

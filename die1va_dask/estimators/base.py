@@ -165,7 +165,34 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
 
     @keeping_warning_filters
     def fit(self, X: Any, y: Any = None, tree_ids: Any = None, groups: Any = None) -> Self:
-        """Samples with one `tree_ids` value are models of one tree, and share an inner fold."""
+        """Prepare the features, choose among them, and learn the species.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            Raw features, with a row for each sample: a scan, a QSM or a table's row. NaN and
+            infinite values are gaps. A store brings its own `y`, `tree_ids` and `groups`.
+        y : array-like of shape (n_samples,), default=None
+            The species. Samples with None, NaN or "" are unlabelled, and are not trained on.
+            Only a store needs no `y`.
+        tree_ids : array-like of shape (n_samples,), default=None
+            Samples with one value are models of one tree, and share an inner fold. Without it,
+            each sample is a tree of its own.
+        groups : array-like of shape (n_samples,), default=None
+            Trees with one value, such as a plot's, share an inner fold too, provided that every
+            species is in several groups.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+
+        Raises
+        ------
+        InputError
+            If a parameter is invalid, fewer than two species are labelled, or the fit needs more
+            memory than there is.
+        """
         self.check()
         samples, classes = training_samples(self, X, y, tree_ids, groups, prepares=True)
         self.fit_samples(samples, classes, provenance(X))
@@ -261,18 +288,60 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
 
     @keeping_warning_filters
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Give each sample's probability of each species.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            Raw features, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The columns follow `classes_`, and each row sums to 1.
+        """
         return np.concatenate([self.ensemble_.judge(raw)[0] for raw in self.used_blocks(X)])
 
     def predict(self, X: Any) -> np.ndarray:
+        """Name each sample with its most probable species.
+
+        A tree of a species that was not in training gets one of the known names: see `typicality`.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            Raw features, gaps included. If the columns have names, and had them in `fit`, they
+            are matched by name and only `used_features_` need be there. Otherwise give all the
+            columns, in the order of `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A name for each row. The models of one tree are not pooled.
+
+        Raises
+        ------
+        InputError
+            If `X` has named columns, and lacks one that the model reads.
+        """
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
 
     @keeping_warning_filters
     def typicality(self, X: Any) -> np.ndarray:
-        """For each row, the share of held-out trees of known species that are at least as strange.
+        """Say how like the training trees each sample is.
 
-        Low is strange. It is 0 for a row with too little structure to judge, or with a column
-        grossly out of proportion, and NaN from a model that an earlier release saved.
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            Raw features, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The share of held-out trees of known species that are at least as strange, so low is
+            strange. It is 0 for a row with too little structure to judge, or with a column
+            grossly out of proportion, and NaN from a model that an earlier release saved.
         """
         blocks = self.used_blocks(X)
         if not hasattr(self, "trust_"):
@@ -282,7 +351,23 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
 
     @keeping_warning_filters
     def plausible(self, X: Any) -> list[list[Any]]:
-        """For each row, the classes that cannot be ruled out, the most probable first."""
+        """List the species that cannot be ruled out for each sample.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, feature store or its ``features`` array
+            Raw features, as for `predict`.
+
+        Returns
+        -------
+        list of list
+            For each row, one or more species, the most probable first.
+
+        Raises
+        ------
+        InputError
+            If an earlier release saved the model.
+        """
         blocks, found = self.used_blocks(X), []
         if not hasattr(self, "trust_"):
             raise InputError(WITHOUT_TRUST)

@@ -29,18 +29,109 @@ _MEMBER_PARAMS = ("scaling", "n_neighbors", "metric", "C", "classifier_params")
 
 
 class DIE1VAClassifier(StagedClassifier):
-    """Tell each species from the rest with `n_sets` voters of at most `max_features` features.
+    """Tell each species from the rest by the votes of small feature sets.
 
-    By default 60 voters per species (30 beyond ten species) each search their own trees and their
-    own pool of features, and the trees that they left out weigh and calibrate the vote. It uses the
-    features' names, if they have any, to prefer good families and reliable features.
+    A *voter* is a small classifier that says whether a tree is of its species. A filter ranks
+    the features for it, and a search then picks a few. By default each voter searches its own
+    trees and its own pool of features, and the trees that it left out weigh and calibrate the
+    vote. If the features have names, those are used to prefer good families and reliable features.
 
-    Naming a `classifier` ("knn", "svm", "lda", "knn+svm", or any scikit-learn classifier) runs the
-    thesis's search with that member and 3 voters; `published()` is the thesis's method exactly. The
-    parameters from `scaling` on, but for `cv` and `random_state`, belong to that search.
+    Naming a `classifier` runs the search of the thesis (Hartikainen 2020) instead, and `published`
+    gives the thesis's method exactly. The parameters from `scaling` on, but for `cv` and
+    `random_state`, belong to that search: changing one without naming a `classifier` only warns.
 
-    It takes raw features, gaps included. Fitted: `feature_sets_`, `used_features_`, `classes_`,
-    `dropped_features_`.
+    It takes raw features, gaps included, and fills and scales them itself.
+
+    Parameters
+    ----------
+    n_sets : int or None, default=None
+        Voters for each species. None means 60, or 30 beyond ten species, or 3 if a `classifier` is
+        named. The time of a fit grows with it.
+    max_features : int, default=20
+        The most features that one voter reads.
+    ranker : str, default="fisher"
+        The filter that ranks the features before the search: any that `FilterSelector` takes.
+    classifier : str, scikit-learn classifier or None, default=None
+        None for the default method. Otherwise the voters' classifier in the thesis's search: "knn"
+        (nearest neighbours), "svm" (a linear support vector machine), "lda" (a linear
+        discriminant), names joined as in "knn+svm", which the voters take in turn, or any
+        scikit-learn classifier or its class name, which is much slower.
+    class_weight : "balanced", dict or None, default=None
+        None suits a forest like the training trees. "balanced" counts all species equally, so rare
+        ones are named more often. A dict such as ``{"oak": 2}`` multiplies those species'
+        probabilities.
+    scaling : {"normal", "unit"}, default="normal"
+        "normal" maps each feature to a standard normal distribution, which tames long tails.
+        "unit" scales it to [0, 1] and drops features with over 10% of gaps, as the thesis does.
+    n_blocks : int, default=5
+        How many blocks are cut from the top of the ranking. Each gives one seed set, from which a
+        voter can start, so there must be at least as many as voters with one classifier.
+    block_size : int, default=30
+        Features in a block.
+    n_leaders : int, default=3
+        How many of a block's best sets are united with the others, in each round of its search.
+    min_gain : float, default=0.01
+        The fall in error that one more feature must bring. 0.01 is one percentage point.
+    n_candidates : int, default=3
+        How many improving features are sought before the best of them is added.
+    patience : int, default=1000
+        How many features in a row may fail to improve a set before the search gives up.
+    cv : int, default=10
+        The most inner folds, which are dealt from the training trees. The thesis's search measures
+        a set's error in them, and each default voter leaves one of them out.
+    n_neighbors : int, default=1
+        For "knn", how many of the nearest trees decide.
+    metric : {"euclidean", "manhattan"}, default="euclidean"
+        For "knn", the distance between trees.
+    C : float, default=1.0
+        For "svm", the penalty on errors. A larger one follows the training trees more closely.
+    classifier_params : dict or None, default=None
+        Parameters for a scikit-learn `classifier` that is given by its class name.
+    random_state : int, RandomState or None, default=0
+        The seed of the inner folds and all other draws. None takes a new one at each fit.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The species, sorted. The columns of `predict_proba` follow this order.
+    feature_sets_ : dict
+        For each species, a list with the features of each of its voters. Features go by name if
+        the columns had names, and by position if not.
+    used_features_ : list
+        The features that prediction reads.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of what tells the training trees' species apart.
+    dropped_features_ : dict
+        How many features preparation left out, by reason.
+    n_features_in_ : int
+        The number of columns given to `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    See Also
+    --------
+    CompactClassifier : Reads only a few features.
+    evaluate : Measures the accuracy on held-out trees.
+
+    Examples
+    --------
+    Fit on 60 simulated trees, and name 30 others.
+
+    >>> from die1va_dask import DIE1VAClassifier, extract_features
+    >>> from die1va_dask.qsm.simulation import simulate_forest, write_forest
+    >>> write_forest(simulate_forest(90, n_species=2, cylinders=200), "plot")
+    >>> store = extract_features("plot/qsms", "plot/labels.csv", families=["classic", "attribute"])
+    >>> known, new = store.isel(sample=slice(60)), store.isel(sample=slice(60, None))
+    >>> model = DIE1VAClassifier().fit(known)
+    >>> model.classes_.tolist()
+    ['simulated-conical', 'simulated-spreading']
+    >>> len(model.feature_sets_["simulated-conical"])
+    60
+    >>> model.predict_proba(new).shape
+    (30, 2)
+    >>> right = model.predict(new) == new["species"].values
+    >>> print(right.mean() > 0.8)
+    True
     """
 
     def __init__(
@@ -86,7 +177,28 @@ class DIE1VAClassifier(StagedClassifier):
 
     @classmethod
     def published(cls, **params: Any) -> Self:
-        """The method of Hartikainen (2020), with any parameters changed."""
+        """Make the method of Hartikainen (2020), with any parameters changed.
+
+        It has 3 voters for each species, each a nearest-neighbour classifier on features that are
+        scaled to [0, 1]. The most votes win, and its probabilities are not calibrated.
+
+        Parameters
+        ----------
+        **params
+            Any parameters of `DIE1VAClassifier`, in place of the published values.
+
+        Returns
+        -------
+        DIE1VAClassifier
+            Not yet fitted.
+
+        Examples
+        --------
+        >>> from die1va_dask import DIE1VAClassifier
+        >>> model = DIE1VAClassifier.published(ranker="chi2")
+        >>> model.classifier, model.n_sets, model.scaling, model.ranker
+        ('knn', 3, 'unit', 'chi2')
+        """
         return cls(**{"classifier": "knn", "scaling": "unit", "n_sets": _PUBLISHED_SETS, **params})
 
     def check(self) -> None:

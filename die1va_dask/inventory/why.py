@@ -14,12 +14,50 @@ if TYPE_CHECKING:
 
 
 def why(model: "StagedClassifier", X: Any) -> pd.DataFrame:
-    """For each row of `X`, the three traits that did most for its name against the runner-up.
+    """Give the three traits that did most for each sample's name, against the runner-up.
 
-    One row per reason, the strongest first. `row` is a position in `X`, and `effect` is about how
-    far the log odds of the two species would fall if the trait had the runner-up's typical value.
-    A trait that does not speak for the name is left out. A model saved without typical values
-    compares with the median of all its trees, and gives NaN for them.
+    A *trait* is a feature together with its near-copies. One that does not speak for the name is
+    left out. The reasons tell what the model used, and not what causes a species' shape.
+
+    Parameters
+    ----------
+    model : classifier
+        One of this package's fitted classifiers.
+    X : array-like, DataFrame, feature store or its ``features`` array
+        Raw features, as for the model's ``predict``.
+
+    Returns
+    -------
+    DataFrame
+        One row for each reason, a sample's strongest first, with these columns:
+
+        - ``row``: the sample's position in `X`.
+        - ``species``, ``runner_up``: its two most probable species.
+        - ``rank``: 1 for its strongest reason.
+        - ``trait``, ``meaning``, ``unit``: the feature's name, and what it measures.
+        - ``value``: the sample's own.
+        - ``typical``, ``runner_up_typical``: the two species' medians in training. A model saved
+          without them compares with the median of all its trees, and gives NaN here.
+        - ``effect``: about how far the log odds of the two species would fall if the trait had
+          the runner-up's typical value.
+
+    Raises
+    ------
+    InputError
+        If the model is not one of this package's, or is not fitted.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from die1va_dask import CompactClassifier, why
+    >>> species = np.repeat(["beech", "oak"], 21)
+    >>> X = pd.DataFrame({"furrows": [*np.linspace(0, 2, 21), *np.linspace(6, 10, 21)]})
+    >>> model = CompactClassifier().fit(X, species)
+    >>> reasons = why(model, pd.DataFrame({"furrows": [7.5]}))
+    >>> reasons[["species", "runner_up", "trait", "value", "typical", "runner_up_typical"]].round(1)
+      species runner_up    trait  value  typical  runner_up_typical
+    0     oak     beech  furrows    7.5      8.0                1.0
     """
     if not hasattr(model, "ensemble_"):
         raise InputError(f"only die1va's own fitted classifiers can say why, not {model!r:.60}")

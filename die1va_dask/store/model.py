@@ -63,7 +63,40 @@ class Fitted(NamedTuple):
 
 
 def save_model(model: "StagedClassifier", path: Path | str, *, overwrite: bool = False) -> None:
-    """Save one of this package's fitted classifiers as a zarr store."""
+    """Save one of this package's fitted classifiers as a zarr store.
+
+    The store holds no pickle, and later releases open it. It may hold training trees' values of
+    the features that the model reads. ``die1va predict`` can use it if the columns had names.
+
+    Parameters
+    ----------
+    model : classifier
+        A fitted `DIE1VAClassifier`, `CompactClassifier` or `LinearDiscriminantTree`, or a fitted
+        classifier from `make_method`.
+    path : str or Path
+        The folder to write.
+    overwrite : bool, default=False
+        Whether to replace a model that is there already. Nothing else is ever replaced.
+
+    Raises
+    ------
+    InputError
+        If the model is not fitted, is or holds a classifier of your own, or `path` is taken.
+
+    See Also
+    --------
+    load_model : Reads it back.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from die1va_dask import CompactClassifier, load_model, save_model
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = CompactClassifier(n_features=2).fit(X, y)
+    >>> save_model(model, "model")
+    >>> load_model("model").used_features_ == model.used_features_
+    True
+    """
     if not hasattr(model, "ensemble_"):
         raise InputError(f"only die1va's own fitted classifiers can be saved, not {model!r:.60}")
     claim_store(path, MODEL, overwrite)
@@ -79,7 +112,36 @@ def save_model(model: "StagedClassifier", path: Path | str, *, overwrite: bool =
 
 
 def load_model(path: Path | str) -> "StagedClassifier":
-    """The classifier as it was saved, ready to predict."""
+    """Load a classifier as it was saved, ready to predict.
+
+    Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or Path
+        A folder that `save_model` or ``die1va fit`` wrote.
+
+    Returns
+    -------
+    classifier
+        Fitted, and of the class that was saved.
+
+    Raises
+    ------
+    InputError
+        If `path` holds no model, a damaged one, or one from a later release.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from die1va_dask import CompactClassifier, load_model, save_model
+    >>> iris = load_iris(as_frame=True)
+    >>> species = iris.target_names[iris.target]
+    >>> save_model(CompactClassifier(n_features=2).fit(iris.data, species), "model")
+    >>> model = load_model("model")
+    >>> model.predict(iris.data.iloc[[0, 99, 120]]).tolist()
+    ['setosa', 'versicolor', 'virginica']
+    """
     saved = _read(path, ("estimator", *_FITTED))
     model = saved.pop("estimator")
     vars(model).update(saved)

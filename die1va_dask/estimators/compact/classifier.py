@@ -40,10 +40,67 @@ class Paths(NamedTuple):
 
 
 class CompactClassifier(StagedClassifier):
-    """Reads at most `n_features` features, for all species together.
+    """Tell all the species apart by a few features.
 
-    `used_features_` lists them in the order in which they were chosen. With the same data, a
-    smaller `n_features` gives the first of them.
+    It adds one feature at a time, the one that best parts the species that are still confused,
+    and fits a calibrated model to them. Use it where each feature must be explained, or measured
+    by hand. It takes raw features, gaps included.
+
+    Parameters
+    ----------
+    n_features : int, default=10
+        The most features that it reads, for all species together. With the same data, a smaller
+        number gives the first of the same features.
+    class_weight : "balanced", dict or None, default=None
+        None suits a forest like the training trees. "balanced" counts all species equally, so rare
+        ones are named more often. A dict such as ``{"oak": 2}`` multiplies those species'
+        probabilities.
+    random_state : int, RandomState or None, default=0
+        The seed of the inner folds and all other draws. None takes a new one at each fit.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The species, sorted. The columns of `predict_proba` follow this order.
+    used_features_ : list
+        The features that it reads, in the order in which they were chosen: by name if the columns
+        had names, and by position if not.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of what tells the training trees' species apart.
+    dropped_features_ : dict
+        How many features preparation left out, by reason.
+    n_features_in_ : int
+        The number of columns given to `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    See Also
+    --------
+    DIE1VAClassifier : The default method, which reads many more features.
+
+    Examples
+    --------
+    Of ten made-up measures, only ``bark`` tells the species.
+
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from die1va_dask import CompactClassifier
+    >>> species = np.repeat(["beech", "oak"], 40)
+    >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 10))).add_prefix("noise")
+    >>> X["bark"] = X.pop("noise0") + 6 * (species == "oak")
+    >>> model = CompactClassifier(n_features=1).fit(X, species)
+    >>> model.used_features_
+    ['bark']
+    >>> new = pd.DataFrame({"bark": [0.0, 6.0]})
+    >>> model.predict(new).tolist()
+    ['beech', 'oak']
+    >>> model.plausible(new)
+    [['beech'], ['oak']]
+
+    A tree that is far from both species is untypical.
+
+    >>> (model.typicality(pd.DataFrame({"bark": [6.0, 60.0]})) < 0.05).tolist()
+    [False, True]
     """
 
     nested_parameter = "n_features"
