@@ -17,6 +17,8 @@ from die1va_dask import StudyWarning, evaluate, feature_sets, open_results
 WORKFLOWS = Path(__file__).parents[1] / "workflows"
 UNTOUCHED = ["Prostate-GE", "lung_small", "warpAR10P", "warpPIE10P"]
 METHODS = ["die1va", "die1va-published", "random-forest", "logistic", "svm"]
+_MORE_METHODS = ["compact", "single-set", "hfs", "pca", "discriminant-tree"]
+_MORE_METHODS += ["filter", "sequential", "stepwise"]  # forest-elimination would take hours
 SEED = 2027
 _PLANTED_DRAWS = 3
 NO_TRAITS = "stem_count,stemlocx_m,stemlocy_m,QSM_iteration"
@@ -98,16 +100,19 @@ def _favouring_balance() -> str:
 
 def planted_tables() -> Iterator[str]:
     """Each case is drawn a few times. For the rare species the figure is its recall."""
-    rows = {}
+    rows, methods = {}, [*METHODS, *_MORE_METHODS]
     for name, draw in CASES.items():
         figures = []
         for number in range(_PLANTED_DRAWS):
-            cube = study(*draw(np.random.default_rng([SEED, number])), min_trees=2)
+            cube = study(*draw(np.random.default_rng([SEED, number])), methods, min_trees=2)
             rare = draw is rare_species
             measure = cube["producer_accuracy"].isel(species=-1) if rare else cube["accuracy"]
             figures.append(100 * measure.mean("repeat").to_pandas())
         rows[name] = sum(figures) / len(figures)
-    yield markdown(pd.DataFrame(rows).T.map("{:.1f}".format))
+    table = pd.DataFrame(rows).T
+    more = table[_MORE_METHODS]
+    best = more.max(axis=1).map("{:.1f}".format) + " (" + more.idxmax(axis=1) + ")"
+    yield markdown(table[METHODS].map("{:.1f}".format).assign(**{"Best of the rest": best}))
 
 
 def forest_tables() -> Iterator[str]:

@@ -39,7 +39,7 @@ def test_a_rare_species_reaches_nearer_to_the_rest_than_its_few_trees_did():
     rng = np.random.default_rng(100)
     model = DIE1VAClassifier().fit(*planted.rare_species(rng))
     nearer = rng.normal(size=(200, 50))
-    nearer[:, 0] = 5.5
+    nearer[:, 0] = 5
     assert (model.predict(nearer) == 2).mean() > 0.9
 
 
