@@ -61,7 +61,7 @@ def test_every_command_takes_a_new_source(die1va, monkeypatch):
 
     die1va("evaluate", "scans", *labels, "--method", "filter", "--folds", 3, "-o", "run")
     assert open_results("run")["mean_accuracy"].item() == 1
-    assert "3 features measured from their files" in Path("run/report.html").read_text("utf-8")
+    assert "3 features: 3 measured from the trees" in Path("run/report.html").read_text("utf-8")
 
     die1va("fit", "f.zarr", "-o", "model")
     die1va("predict", "model", "scans", "-o", "all.csv")

@@ -13,7 +13,11 @@ from die1va_dask.estimators.registry import METHODS
 from die1va_dask.models.trust.tail import Tail
 from tests.inventory.measures import ALLOMETRY, SPECIES, measured_trees
 
-QUICK = {"random-forest": {"n_estimators": 20}, "forest-elimination": {"n_estimators": 3}}
+QUICK = {
+    "size-only": {"columns": None},
+    "random-forest": {"n_estimators": 20},
+    "forest-elimination": {"n_estimators": 3},
+}
 
 
 def trees(count, seed=0, species=3):

@@ -61,4 +61,5 @@ def forest_cube(tmp_path_factory):
 def awkward_cube():
     """A table whose species and columns are named like markup and formulas."""
     X, y = labelled_table(AWKWARD_NAMES, apart=0.8)
+    X = X.add_prefix("<b>").add_suffix("</b>")
     return evaluate(X, y, ["die1va-published", "logistic"], folds=3, repeats=2)

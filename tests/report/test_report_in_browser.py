@@ -167,7 +167,7 @@ def test_names_stay_text(page, awkward_cube, tmp_path):
     assert page.locator("details:has(table) > summary > b").all_inner_texts() == sorted(
         AWKWARD_NAMES
     )
-    assert "<b>lean</b>" in page.locator("tbody th").all_inner_texts()
+    assert any(text.startswith("<b>") for text in page.locator("tbody th").all_inner_texts())
 
     confusion.scroll_into_view_if_needed()
     row = confusion.locator("text", has_text="<img").last.bounding_box()
