@@ -103,21 +103,24 @@ def _score_lines(
 ) -> Iterator[str]:
     species, scores, *accuracies = predictions.scored()
     counts, known = scores.confusion.sum(axis=1), len(predictions.classes)
-    trees = f"{counts.sum():,} {'new ' if predictions.trained_on.any() else ''}trees"
+    trees = counted(counts.sum(), "new tree" if predictions.trained_on.any() else "tree")
+    seen, strangers = int(counts[:known].sum()), ", ".join(species[known:])
+    if not seen and (predictions.labels[predictions.trained_on] != "").any():
+        yield f"\nNothing is scored: the labels of {trees} are of species it lacks ({strangers})."
+        return
     yield f"\nAgainst the labels of {trees}, by their most probable species:"
     for title, result in zip(("Accuracy:         ", "Balanced accuracy:"), accuracies, strict=True):
         yield f"  {title}  {with_interval(result.value[0], result.interval[0])}"
     top = counts.argmax()
     yield f"  Commonest species:  {percent(counts[top] / counts.sum())} ({species[top]})"
     yield f"  Worst recall:       {percent(scores.worst_recall)}"
-    seen = int(counts[:known].sum())
     scope = f" (only the {counted(seen, 'tree')} of species that the model knows)"
     if seen:
         yield f"  Log loss:           {scores.log_loss:.3f}{scope if seen < counts.sum() else ''}"
     if not knows_its_trees:
         yield "  Optimistic if the model was fitted on any of these trees: use `die1va evaluate`."
     if len(species) > known:
-        yield f"  The model never saw {', '.join(species[known:])}, and names them wrongly."
+        yield f"  The model never saw {strangers}, and names them wrongly."
     if not seen:
         yield "  No label is a species of the model: if these are codes, spell them as it does."
     names = [*species[:known], *(f"{name} (never seen)" for name in species[known:])]

@@ -143,12 +143,37 @@ def test_training_trees_keep_their_field_names_and_are_not_scored(fit, predict):
     assert predict(old[:1].assign(species="Elm"))[0]["final_species"][0] == "elm"
 
 
-def test_a_corrected_tree_is_known_but_another_under_its_id_is_not(fit, predict):
+def test_only_an_unchanged_tree_is_given_its_field_name(fit, predict):
     fit(old := measured_trees(150))
     batch = pd.concat([old[:100], measured_trees(150, seed=1)[100:]]).drop(columns="species")
     batch.loc[0, "height"] *= 1.05
     by_field = predict(batch)[0]["named_by"] == "field"
-    assert by_field[:100].all() and by_field[100:].sum() <= 2
+    assert by_field.tolist() == [False] + [True] * 99 + [False] * 50
+
+
+def test_remeasured_trees_never_take_their_neighbours_names(fit, predict):
+    fit(old := measured_trees(150))
+    again = old.drop(index=100, columns="species").assign(tree_id=old["tree_id"][:149].to_numpy())
+    numbers = again.select_dtypes("number")
+    again[numbers.columns] = numbers * np.random.default_rng(0).normal(1, 0.02, numbers.shape)
+    named, _ = predict(again)
+    by_field = (named["named_by"] == "field").to_numpy()
+    assert (named["final_species"] == old["species"].drop(100).to_numpy())[by_field].all()
+    assert (named["named_by"][100:] != "field").mean() > 0.9
+
+
+def test_few_equal_values_under_another_id_are_not_one_tree(fit, predict):
+    old = measured_trees(150)[["tree_id", "species", "height", "dbh", "volume"]]
+    fit(old)
+    twins = old[:5].drop(columns="species").assign(tree_id=list("abcde"))
+    assert "field" not in set(predict(twins)[0]["named_by"])
+    assert set(predict(old[:5].drop(columns="species"))[0]["named_by"]) == {"field"}
+
+
+def test_a_column_that_follows_no_other_may_differ_at_another_site(fit, predict):
+    elevations = np.random.default_rng(7).normal(100, 8, 150)
+    fit(measured_trees(150).assign(elevation=elevations))
+    assert "in another unit" not in predict(unlabelled(150).assign(elevation=2.6 * elevations))[1]
 
 
 @pytest.mark.parametrize("columns", [slice(None), ["dbh", "height", "species"]])
@@ -210,6 +235,8 @@ def test_new_models_of_training_trees_are_known_by_their_ids(fit, predict, plots
     assert "trained on 45 of these" in predict(plots / "anew.zarr")[1]
     named, out = predict(plots / "second.zarr")
     assert "labels of 45 trees" in out and "doubt" not in out and unnamed(named) < 0.1
+    # With any other sign, the file would begin with a mark that programs take for part of a name.
+    assert Path("named.csv").read_bytes().isascii()
 
 
 def test_a_field_column_in_another_unit(fit, predict, plots):
@@ -283,7 +310,7 @@ def test_wythams_unnamed_trees(fit, predict, wytham, options):
 
     named, out = predict(known)
     assert (named["final_species"] == known["species"].to_numpy()).all()
-    assert "trained on 756 of these 758" in out and "labels of 2 new trees" in out
+    assert "trained on 756 of these 758" in out and "Nothing is scored" in out
 
 
 def test_wythams_oaks_when_the_model_has_seen_none(fit, predict, wytham):

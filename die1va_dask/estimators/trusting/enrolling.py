@@ -16,7 +16,7 @@ _TREES_COMPARED = 500
 _CHANCE = 1e-5  # that a new tree lies within the tolerance of some training tree
 _WIDEST_TOLERANCE = 0.1  # of the spacing
 _ROUNDING = 1.5  # steps of a print
-_MOST_TWINS = 0.02
+_MOST_TWINS = 0.005  # a row or two may have been entered twice
 _VARIETY = 1e4  # possible prints for each tree
 
 

@@ -4,18 +4,19 @@ import numpy as np
 import pandas as pd
 
 from die1va_dask.inventory.naming.judging import Judged
-from die1va_dask.models.trust.roster import id_codes
+from die1va_dask.models.trust.roster import Recognised, id_codes
 from die1va_dask.store.model import Fitted
 
 
-def trained_classes(
+def recognise_trees(
     model: Fitted, judged: Judged, ids: np.ndarray, trees: np.ndarray
-) -> np.ndarray:
-    """For each tree, the class that it had in training, or -1. Any of its models can show it."""
-    if model.roster is None or judged.prints is None or judged.findings is None:
-        return np.full(trees.max() + 1, -1)
-    found = model.roster.recognise(judged.prints, id_codes(ids), judged.findings.lacks_structure)
-    return pd.Series(found).groupby(trees).max().to_numpy()
+) -> Recognised:
+    """Any of a tree's models can show that it was trained on."""
+    roster, prints, telling, findings = model.roster, judged.prints, judged.telling, judged.findings
+    if roster is None or prints is None or telling is None or findings is None:
+        return Recognised(np.full(trees.max() + 1, -1), np.zeros(trees.max() + 1, bool))
+    of_models = roster.recognise(prints, id_codes(ids), telling & ~findings.lacks_structure)
+    return Recognised(*(pd.Series(each).groupby(trees).max().to_numpy() for each in of_models))
 
 
 def field_names(labels: np.ndarray, trained: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -40,6 +40,7 @@ class Judged(NamedTuple):
     """For each sample's own leading pair."""
     findings: Findings | None
     prints: np.ndarray | None
+    telling: np.ndarray | None
     """Each is None from a model of an earlier release."""
 
 
@@ -55,8 +56,9 @@ def judge(model: Fitted, explainer: Explainer, matrix: Any, workers: int | None)
         probabilities, votes = model.ensemble.judge(raw)
         reasons = explainer.reasons(raw, leading_pair(probabilities))
         findings = model.trust.examine(raw) if model.trust else None
-        prints = model.roster.prints_of(raw) if model.roster else None
-        return Judged(probabilities, votes, *gaps, block[:, sizes], reasons, findings, prints)
+        roster = model.roster
+        prints = (roster.prints_of(raw), roster.are_telling(raw)) if roster else (None, None)
+        return Judged(probabilities, votes, *gaps, block[:, sizes], reasons, findings, *prints)
 
     tasks = map(dask.delayed(judge_block, name="predict"), row_slices(len(matrix)))
     threads = min(workers or CPU_COUNT, _MOST_THREADS)

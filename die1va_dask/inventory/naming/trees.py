@@ -10,7 +10,7 @@ import xarray as xr
 from die1va_dask.analysis.metrics import pool
 from die1va_dask.estimators.inputs import tree_codes
 from die1va_dask.inventory.naming.batch import judge_batch
-from die1va_dask.inventory.naming.field_names import field_names, trained_classes
+from die1va_dask.inventory.naming.field_names import field_names, recognise_trees
 from die1va_dask.inventory.naming.judging import judge, tree_means, tree_reasons
 from die1va_dask.inventory.naming.predictions import Predictions
 from die1va_dask.inventory.naming.unlike import Unlike
@@ -45,7 +45,7 @@ def predict_trees(
     pairs = leading_pair(probabilities)
     best, any_defined = pairs[:, 0], tree_means(judged.any_defined, trees) > 0
 
-    trained = trained_classes(model, judged, dataset["tree_id"].values, trees)
+    trained, trained_on = recognise_trees(model, judged, dataset["tree_id"].values, trees)
     new = trained < 0
     verdicts = verdicts_of(model, judged, trees, probabilities, new)
     unsure = probabilities.max(axis=1) < min_probability
@@ -86,7 +86,9 @@ def predict_trees(
     if gappy := rows["many_undefined"][new].sum():
         trees_have = "1 tree has" if gappy == 1 else f"{gappy:,} trees have"
         warnings.append(f"{trees_have} many undefined features (column many_undefined).")
-    return Predictions(rows, classes, probabilities, labels, first, ~new, warnings, is_strange)
+    return Predictions(
+        rows, classes, probabilities, labels, first, trained_on, warnings, is_strange
+    )
 
 
 def _leading_columns(

@@ -79,7 +79,7 @@ class Explainer:
     ) -> list[str]:
         """One line of text for each row."""
         cited = np.unique(reasons.traits).tolist()
-        words = dict(zip(cited, in_words([features[trait] for trait in cited]), strict=True))
+        words = dict(zip(cited, _in_ascii([features[trait] for trait in cited]), strict=True))
         usual: dict[tuple[int, ...], str] = {}
 
         def clause(trait: int, value: float, pair: list[int]) -> str:
@@ -102,3 +102,12 @@ class Explainer:
         return "typical " + ", ".join(
             f"{classes[c]} {number(self.typical[c, trait])}" for c in pair
         )
+
+
+def _in_ascii(names: Sequence[object]) -> list[tuple[str, str]]:
+    """`in_words`, without our signs, which would cost a CSV file its plain encoding."""
+    signs = str.maketrans({"°": " deg", "²": "2", "³": "3"})
+    return [
+        (meaning if meaning == name else meaning.translate(signs), unit.translate(signs).strip())
+        for name, (meaning, unit) in zip(names, in_words(names), strict=True)
+    ]

@@ -11,7 +11,8 @@ import numpy as np
 
 _LEAST_FACTOR = 2.2  # for a batch; inches against centimetres are 2.54
 _LEAST_SPREADS = 4.0
-_LEAST_FACTOR_ALONE = 6.0  # for a single tree
+_LEAST_FACTOR_ALONE = 6.0  # for a single tree, or a column that follows no other
+_FOLLOWING = 0.8  # of its own spread is left of a column that follows the others
 _LEAST_SPREADS_ALONE = 8.0
 _BEYOND_TRAINING = 1.5  # times the greatest shift of any training tree
 FEWEST_IN_BATCH = 5
@@ -93,7 +94,10 @@ class Proportions:
         shifts, spreads = self.shifts(logs)
         middle, spread = _middle(shifts, spreads)
         apart = abs(middle - self.shifts(self.species_means)[0]).min(axis=0)
-        clear = apart > np.maximum(np.log(_LEAST_FACTOR), _LEAST_SPREADS * spread)
+        # A column that follows no other, such as the elevation, may well differ at another site.
+        spread_alone = (self.powers**2 / self.covariance.diagonal()).max(axis=1) ** -0.5
+        least = np.where(spread < _FOLLOWING * spread_alone, _LEAST_FACTOR, _LEAST_FACTOR_ALONE)
+        clear = apart > np.maximum(np.log(least), _LEAST_SPREADS * spread)
         return int(np.where(clear, abs(middle) / spread, 0).argmax()) if clear.any() else None
 
     def _joint_steps(self, logs: np.ndarray, columns: list[int]) -> np.ndarray:

@@ -7,6 +7,7 @@ scores in a few features.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,12 +21,22 @@ from die1va_dask.runtime.arrays import row_slices
 NO_ID = 0
 _STEPS_PER_SCORE, _ZERO = 1024, 2**15
 _TIE = 1  # in steps
+_FEWEST_TELLING = 8  # features
 _RIVALS = 200  # of each species
 _MODELS_COMPARED = 20  # of one tree
 _CHANCE = 1e-4  # that another plot's trees lie as near to their namesakes
 # How near a sample lies to its namesake is told by the share of its rivals that lie as near.
 _NEAR_IN_THE_MEDIAN = 0.1  # by chance it is a half
 _FEWEST_FEATURES = 16  # in fewer, two tables that are both sorted by size are as near as that
+
+
+class Recognised(NamedTuple):
+    """For each sample or tree."""
+
+    classes: np.ndarray
+    """That which it was trained with, if it has a training sample's very values; else -1."""
+    trained_on: np.ndarray
+    """Also if it seems to be a training tree measured anew. That is not sure enough to name it."""
 
 
 @dataclass(frozen=True)
@@ -46,21 +57,27 @@ class Roster:
         """`raw` holds the columns that the model reads."""
         return fingerprints(self.scaling.apply(raw[:, self.scaling.columns]))
 
-    def recognise(self, prints: np.ndarray, ids: np.ndarray, bare: np.ndarray) -> np.ndarray:
-        """For each sample, the class that its tree was trained with, or -1 if it is new.
+    def are_telling(self, raw: np.ndarray) -> np.ndarray:
+        """Which rows have enough values for an equal print to be more than chance.
 
-        Samples that are `bare` all look alike, so they need their id.
+        Gaps are filled alike, and poles and saplings are alike in their zeros.
         """
-        found = np.full(len(prints), -1)
+        values = raw[:, self.scaling.columns]
+        return (np.isfinite(values) & (values != 0)).sum(axis=1) >= _FEWEST_TELLING
+
+    def recognise(self, prints: np.ndarray, ids: np.ndarray, telling: np.ndarray) -> Recognised:
+        """A sample that is not `telling` needs its id as well as its values."""
+        found, namesake = np.full(len(prints), -1), np.zeros(len(prints), bool)
         if self.distinctive:
             index = KDTree(self.prints)
             distances, nearest = index.query(prints, distance_upper_bound=self.tolerance)
-            same = np.isfinite(distances) & ~bare
+            same = np.isfinite(distances) & telling
             found[same] = nearest[same]
         if len(pairs := self._namesakes(prints, ids)):
-            pairs = pairs[self._are_one_tree(prints, pairs)]
-            found[pairs["new"]] = pairs["known"]
-        return np.where(found >= 0, self.labels[found], -1)
+            same, probably = self._are_one_tree(prints, pairs)
+            found[pairs["new"][same]] = pairs["known"][same]
+            namesake[pairs["new"][probably]] = True
+        return Recognised(np.where(found >= 0, self.labels[found], -1), namesake | (found >= 0))
 
     def _namesakes(self, prints: np.ndarray, ids: np.ndarray) -> pd.DataFrame:
         """For each id that both sides have, its nearest pair of a `new` and a `known` sample."""
@@ -71,20 +88,26 @@ class Roster:
         pairs["distance"] = np.linalg.norm(gaps, axis=1)
         return pairs.loc[pairs.groupby("id")["distance"].idxmin()]
 
-    def _are_one_tree(self, prints: np.ndarray, pairs: pd.DataFrame) -> np.ndarray:
-        """Another model of a tree can be as far from it as another tree is. So the batch decides:
-        if namesakes are nearer than chance allows, these are the training plot's ids."""
+    def _are_one_tree(
+        self, prints: np.ndarray, pairs: pd.DataFrame
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the pairs that surely are, and of those that probably are.
+
+        Another model of a tree can be as far from it as another tree is. So the batch decides:
+        if namesakes are nearer than chance allows, these are the training plot's ids.
+        """
         same = pairs["distance"].to_numpy() <= self.tolerance
         as_near, rivals = self._rivals_as_near(prints, pairs)
         shares, surprise = as_near / rivals.clip(1), -np.log((as_near + 1) / (rivals + 1)).sum()
         if same.all():
-            return same & (self.distinctive or surprise > -np.log(_CHANCE))
+            same = same & (self.distinctive or surprise > -np.log(_CHANCE))
+            return same, same
         by_chance = chdtrc(2 * len(pairs), 2 * surprise)  # Fisher's method
         near = _NEAR_IN_THE_MEDIAN if prints.shape[1] >= _FEWEST_FEATURES else 0
         if by_chance > _CHANCE or np.median(shares) > near:
-            return same & self.distinctive
+            return same & self.distinctive, same & self.distinctive
         # Where most trees are unchanged, one that has changed may be another under its id.
-        return same | (shares == 0) | (same.mean() <= 0.5)
+        return same, same | (shares == 0) | (same.mean() <= 0.5)
 
     def _rivals_as_near(
         self, prints: np.ndarray, pairs: pd.DataFrame
