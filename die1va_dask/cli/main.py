@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from die1va_dask.cli import windows
 from die1va_dask.cli.options import (
     BY,
     CLOUDS,
@@ -284,11 +285,13 @@ def main() -> None:
     """Bad input and a full disk end in one line, without a traceback."""
     gc.set_threshold(100_000)  # at the default, collections take a fifth of the imports' time
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        stream.reconfigure(encoding=windows.output_encoding(), errors="replace")  # type: ignore[union-attr]
+    sys.argv[1:] = windows.with_home_expanded(sys.argv[1:])
     try:
         app(windows_expand_args=False)  # or `Rel_*` and `plot [1]` would be taken as globs
     except (InputError, OSError, MemoryError) as error:
-        print(f"Error: {' '.join(str(error).split()) or 'out of memory'}", file=sys.stderr)
+        cause = " ".join(str(error).split()) or "out of memory"
+        print(f"Error: {cause}{windows.long_path_hint(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as stop:
         if stop.code == 130:  # Ctrl-C: all is saved, so do not wait for the running tasks

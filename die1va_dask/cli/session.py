@@ -21,7 +21,8 @@ def computing(settings: dict[str, Any], log: Path | None = None) -> Iterator[Non
         raise InputError("--cluster starts a scheduler of its own: leave out --scheduler")
     with ExitStack() as stack:
         if settings["dashboard"] and log is None:
-            log = Path(stack.enter_context(TemporaryDirectory())) / "events.jsonl"
+            scratch = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+            log = Path(scratch) / "events.jsonl"
         if log is not None:
             stack.enter_context(logging_to(log))
         if log is not None and settings["dashboard"]:

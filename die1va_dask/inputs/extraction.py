@@ -14,6 +14,7 @@ from die1va_dask.inputs.fields.adding import describe_fields, held_features, wan
 from die1va_dask.inputs.fields.choosing import require_features
 from die1va_dask.inputs.fields.naming import Use, uses_behind
 from die1va_dask.inputs.fields.sheet import Sheet
+from die1va_dask.inputs.finding import path_order
 from die1va_dask.inputs.gathering import Gathering, Row, read_rows, remove_parts, stamps_of
 from die1va_dask.inputs.growing import (
     earlier_store,
@@ -130,7 +131,7 @@ def extract_from(
         reuse = reuse or store
         earlier = earlier_store(reuse, source.origin, names, overwrite)
         if earlier is not None and not overwrite:
-            files = sorted(files + files_to_keep(earlier, files, store))
+            files = sorted(files + files_to_keep(earlier, files, store), key=path_order)
             id_pattern = id_pattern or earlier.attrs["id_pattern"] or None
             source = source.configured(options, earlier.attrs)
             uses = [*uses_behind(held_features(earlier)), *uses]
@@ -236,7 +237,7 @@ def _describe(
     unread = given.found.skipped
     skipped = [{"source": str(path.absolute()), "cause": why} for path, why in unread.items()]
     failures, passed_over = (
-        sorted(problems, key=lambda problem: Path(problem["source"]))
+        sorted(problems, key=lambda problem: path_order(Path(problem["source"])))
         for problems in (gathering.failures + skipped, gathering.passed_over)
     )
     notes = source.notes(given)

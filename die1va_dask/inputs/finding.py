@@ -2,15 +2,20 @@
 
 import fnmatch
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from die1va_dask.errors import InputError
 
 RUN_MARK = ".die1va-run"
 _OUTPUT_MARKS = {"zarr.json", ".zgroup", ".zarray", RUN_MARK}
+# Windows hides by a flag that copies lose. Excel leaves ~$NAME beside a workbook that is open.
+_HIDDEN = re.compile(
+    r"\.|~\$|(\$recycle\.bin|system volume information|thumbs\.db|desktop\.ini)$", re.IGNORECASE
+)
 
 
 @dataclass
@@ -35,7 +40,13 @@ def find_files(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]])
             raise InputError(f"{given} {problem}")
         for file in own:
             files.setdefault(file.resolve(), file)
-    return Found(sorted(files.values()), dict(sorted(search.skipped.items())))
+    causes = {path: search.skipped[path] for path in sorted(search.skipped, key=path_order)}
+    return Found(sorted(files.values(), key=path_order), causes)
+
+
+def path_order(path: PurePath) -> tuple[str, ...]:
+    """Windows' paths would sort without case. The order of trees decides their folds."""
+    return path.parts
 
 
 class _Search:
@@ -49,7 +60,9 @@ class _Search:
             return [path]
         return [
             match
-            for match in sorted(self._expand(literal, path.relative_to(literal).parts))
+            for match in sorted(
+                self._expand(literal, path.relative_to(literal).parts), key=path_order
+            )
             if not any(_is_output(literal / up) for up in match.relative_to(literal).parents[:-1])
         ]
 
@@ -111,7 +124,7 @@ class _Search:
 
 
 def _visible(names: list[str]) -> list[str]:
-    return sorted(name for name in names if not name.startswith("."))
+    return sorted(name for name in names if not _HIDDEN.match(name))
 
 
 def _is_output(folder: Path) -> bool:

@@ -15,9 +15,11 @@ import xarray as xr
 import zarr
 from dask.base import tokenize
 
+from die1va_dask.inputs.change_time import change_time
 from die1va_dask.inputs.sources.interface import Measured, Piece, Sample
 from die1va_dask.store.arrays import load_arrays, save_arrays
 from die1va_dask.store.features import BAND_ROWS
+from die1va_dask.store.held_files import patiently
 from die1va_dask.store.integrity import Damaged
 from die1va_dask.tables.text import grouped
 
@@ -153,11 +155,11 @@ def _rows_of(samples: list[dict[str, Any]], read: Reader, stored: bool = False) 
 def stamps_of(files: Sequence[Path], *settings: object) -> dict[str, str]:
     """For each file, a text that changes with the file and with what is computed from it."""
     work = tokenize(version("die1va-dask"), *settings)[:8]
-    statuses = {str(file): file.stat() for file in files}
+    statuses = {file: file.stat() for file in files}
     # A copy can keep the size and modification time of what it replaces, but not the change time.
     return {
-        source: f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {work}"
-        for source, status in statuses.items()
+        str(file): f"{status.st_size} {status.st_mtime_ns} {change_time(file, status)} {work}"
+        for file, status in statuses.items()
     }
 
 
@@ -171,7 +173,7 @@ def read_rows(rows: Sequence[Row], width: int) -> np.ndarray:
 
 def remove_parts(folder: Path) -> None:
     for path in _part_files(folder):
-        path.unlink()
+        patiently(path.unlink)
 
 
 def _part_files(folder: Path | None) -> Iterator[Path]:

@@ -47,7 +47,9 @@ def local_cluster(workers: int) -> Iterator[Any]:
     }
     with (
         # Workers import from their scratch folder, and Dask's own may belong to another user.
-        TemporaryDirectory(prefix="die1va-", dir=dask.config.get("temporary-directory")) as scratch,
+        TemporaryDirectory(
+            prefix="die1va-", dir=dask.config.get("temporary-directory"), ignore_cleanup_errors=True
+        ) as scratch,
         dask.config.set({"temporary-directory": scratch}),
         dashboard_token() as token,
         # LocalCluster takes no scheduler class.

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from die1va_dask.store.held_files import patiently
+
 
 def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
     """The file appears whole or not at all."""
     draft = path.with_suffix(".draft")
     with draft.open("wb") as file:
         np.savez(file, **arrays)
-    draft.replace(path)
+    patiently(draft.replace, path)
 
 
 def load_arrays(path: Path, names: Iterable[str]) -> dict[str, Any] | None:

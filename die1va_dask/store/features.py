@@ -14,6 +14,7 @@ import zarr
 from die1va_dask.errors import InputError
 from die1va_dask.features import catalogue
 from die1va_dask.runtime.arrays import BLOCK, read_matrix
+from die1va_dask.store.held_files import DraftStore
 from die1va_dask.store.integrity import seal
 from die1va_dask.store.outputs import claim_store, replacing
 from die1va_dask.store.schema import Schema, Variable, write_variables
@@ -106,7 +107,7 @@ def write_features(
     chunk = (BAND_ROWS, min(width, BLOCK))
     empty = FEATURE_STORE.build({"features": np.empty((0, width))}, {})
     write_variables(empty, path, {"features": chunk})
-    matrix = zarr.open_array(path, path="features", mode="r+")
+    matrix = zarr.open_array(DraftStore(path), path="features", mode="r+")
     # Quicker than testing each chunk for blanks, and a band that is copied later has them all.
     matrix = matrix.with_config({"write_empty_chunks": True})
     matrix.resize((rows, width))

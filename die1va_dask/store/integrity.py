@@ -22,6 +22,7 @@ from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import LocalStore
 
 from die1va_dask.errors import InputError
+from die1va_dask.store.held_files import DraftStore
 
 CHECKSUMS = "checksums"
 """The root attribute that gives [size, CRC-32] for each file."""
@@ -47,7 +48,7 @@ def seal(path: Path) -> None:
     with ThreadPoolExecutor(_READING_THREADS) as pool:
         sums = pool.map(lambda file: _checksum(file.read_bytes()), files.values())
         checksums = dict(zip(files, sums, strict=True))
-    zarr.open_group(path, mode="r+").attrs[CHECKSUMS] = checksums
+    zarr.open_group(DraftStore(path), mode="r+").attrs[CHECKSUMS] = checksums
 
 
 class CheckedStore(LocalStore):

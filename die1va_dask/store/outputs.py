@@ -6,7 +6,7 @@ An output is written as a hidden draft beside its place, and takes that place on
 import os
 import re
 import shutil
-import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,13 +15,13 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from die1va_dask.errors import InputError
+from die1va_dask.store.held_files import patiently, remove_tree
 from die1va_dask.store.schema import Schema, stored_kind
 
 _LOCK, _OLD, _SPENT = ".die1va-lock", ".die1va-old", ".die1va-spent"
 _FILE_SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods", ".parquet", ".json"}
 _FILE_SUFFIXES |= {".html", ".mat", ".nc", ".h5", ".zip", ".pkl", ".pickle", ".joblib"}
 _LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")  # what file managers leave
-_RETRY_SECONDS = (0.05, 0.2, 0.75, 2.0)
 
 
 def claim_store(
@@ -50,15 +50,33 @@ def claim_output(
     """Refuse, before any work, an output that may not or cannot be written."""
     target = Path(path).resolve()
     if not target.exists():
-        folder = next(parent for parent in target.parents if parent.exists())
-        if not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise InputError(f"cannot write {path}: {folder} is not a folder that you may write to")
+        _refuse_unwritable(path, target)
         return
     refuse_inputs_within(Path(path), inputs)
     if not is_ours(target):
         raise InputError(f"{path} exists and is not a {kind} from die1va: choose another output")
     if not overwrite:
         raise InputError(f"{path} exists: choose another output, or replace it with --overwrite")
+
+
+def _refuse_unwritable(path: Path | str, target: Path) -> None:
+    """By trying: `os.access` knows neither Windows' permissions nor the names that it forbids."""
+    folder = next((parent for parent in target.parents if parent.exists()), None)
+    if folder is None:
+        raise InputError(f"cannot write {path}: there is no drive {target.drive}")
+    trial = folder / f".die1va-{uuid.uuid4().hex[:8]}"
+    try:
+        trial.mkdir()
+    except OSError:
+        raise InputError(
+            f"cannot write {path}: {folder} is not a folder that you may write to"
+        ) from None
+    try:
+        (trial / target.relative_to(folder)).mkdir(parents=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        remove_tree(trial)
 
 
 def holds_anything(folder: Path) -> bool:
@@ -141,7 +159,7 @@ def discard_store(path: Path, schema: Schema) -> None:
     if path.is_symlink() or stored_kind(path) != schema.kind or any(schema.strangers(path)):
         return
     with _drafting(path, schema) as folder:
-        _patiently(path.rename, folder / _SPENT)
+        patiently(path.rename, folder / _SPENT)
 
 
 def keep_copy(path: Path) -> Path:
@@ -177,8 +195,8 @@ def hidden_folder(target: Path, purpose: str) -> Iterator[Path]:
             stack.close()
             with suppress(OSError):
                 if {entry.name for entry in folder.iterdir()} <= {_LOCK}:
-                    (folder / _LOCK).unlink(missing_ok=True)
-                    folder.rmdir()
+                    patiently((folder / _LOCK).unlink, missing_ok=True)
+                    patiently(folder.rmdir)
 
 
 def _hidden_name(target: Path, purpose: str) -> Path:
@@ -199,18 +217,18 @@ def _clear(folder: Path, target: Path, schema: Schema | None) -> None:
     """Empty a draft's folder, however far its run came, losing nothing of the user's."""
     old, new = folder / _OLD, folder / target.name
     if old.exists() and not target.exists():
-        _patiently(old.rename, target)
+        patiently(old.rename, target)
     elif old.exists():
         for stranger in list(schema.strangers(old)) if schema else ():
             home = free_name(target / stranger.relative_to(old))
             home.parent.mkdir(parents=True, exist_ok=True)
-            _patiently(stranger.rename, home)
-        old.rename(folder / _SPENT)  # half removed, it must not pass for an old store
-    shutil.rmtree(folder / _SPENT, ignore_errors=True)
+            patiently(stranger.rename, home)
+        patiently(old.rename, folder / _SPENT)  # half removed, it must not pass for an old store
+    remove_tree(folder / _SPENT)
     if new.is_dir():
-        shutil.rmtree(new, ignore_errors=True)
+        remove_tree(new)
     else:
-        new.unlink(missing_ok=True)
+        patiently(new.unlink, missing_ok=True)
 
 
 def free_name(path: Path) -> Path:
@@ -221,21 +239,11 @@ def free_name(path: Path) -> Path:
 
 def _take_place(draft: Path | None, target: Path) -> None:
     if draft is None:
-        _patiently(target.unlink, True)
+        patiently(target.unlink, missing_ok=True)
         return
     if draft.is_dir() and target.is_dir():  # a folder cannot be renamed over another
-        _patiently(target.rename, draft.parent / _OLD)
-    _patiently(draft.replace, target)
-
-
-def _patiently(change: Callable[..., object], argument: object) -> None:
-    """On Windows a virus scanner or an indexer holds new files for a moment."""
-    for seconds in _RETRY_SECONDS:
-        with suppress(PermissionError):
-            change(argument)
-            return
-        time.sleep(seconds)
-    change(argument)
+        patiently(target.rename, draft.parent / _OLD)
+    patiently(draft.replace, target)
 
 
 def _unwritten(path: Path | None, error: OSError) -> OSError:

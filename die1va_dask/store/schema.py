@@ -13,6 +13,7 @@ import xarray as xr
 from zarr.codecs import BloscCodec
 
 from die1va_dask.errors import InputError
+from die1va_dask.store.held_files import DraftStore
 from die1va_dask.store.integrity import (
     ARRAY_FILE,
     CHECKSUMS,
@@ -170,7 +171,9 @@ def write_variables(
         }
         for name, variable in dataset.variables.items()
     }
-    dataset.to_zarr(path, mode="a", encoding=encoding, consolidated=False, zarr_format=3)
+    dataset.to_zarr(
+        DraftStore(path), mode="a", encoding=encoding, consolidated=False, zarr_format=3
+    )
 
 
 @contextmanager

@@ -67,7 +67,9 @@ def evaluate(
     study = Study(cohort, _methods(methods, cohort), design, class_values)  # type: ignore[arg-type]
     study.check()
     with ExitStack() as stack:
-        path = stack.enter_context(TemporaryDirectory()) if output is None else output
+        path = output
+        if path is None:
+            path = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
         folder = stack.enter_context(locked_folder(Path(path)))
         folder.accept(study, overwrite)
         cube = run_study(study, folder, saves_cube=output is not None)

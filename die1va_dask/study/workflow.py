@@ -1,5 +1,6 @@
 """Workflow files: a whole study as TOML, checked before any work. They can name no code."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -19,6 +20,10 @@ from die1va_dask.study.study import MethodChoice
 MOST_METHODS = 2000
 
 _SETTINGS = (InputOptions, CohortOptions, Design)
+# In double quotes, TOML refuses the backslashes of a Windows path, or takes \t for a tab.
+_BAD_ESCAPE = re.compile(r"Unescaped '\\'|Invalid hex value")
+_ESCAPED = re.compile(r"[\b\t\n\f\r]")
+_BACKSLASHES = "put text with backslashes in single quotes, as in 'C:\\scans'"
 
 
 @dataclass(frozen=True)
@@ -48,20 +53,28 @@ def with_size_baseline(choices: list[MethodChoice], cohort: Cohort) -> list[Meth
 def read_workflow(path: Path, overrides: dict[str, Any] | None = None) -> Workflow:
     """Paths in the file are relative to its folder. `overrides` replace its top-level keys."""
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        settings = _parsed(path.read_text(encoding="utf-8-sig"))
         known = {"data", "method", *(key for kind in _SETTINGS for key in kind.model_fields)}
         for key in settings.keys() - known:
             near = "".join(f": did you mean {k!r}?" for k in get_close_matches(key, known, 1))
             raise InputError(f"unknown key {key!r}{near}")
         if isinstance(settings.get("labels"), str):
-            settings["labels"] = path.parent / Path(settings["labels"]).expanduser()
+            settings["labels"] = _path(settings["labels"], path.parent)
         overrides = {key: value for key, value in (overrides or {}).items() if value}
         data = overrides.get("data") or _data(settings.get("data"), path.parent)
         return Workflow.of(data, settings | overrides, _methods(settings.get("method")))
-    except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (InputError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        hint = f": {_BACKSLASHES}" if _BAD_ESCAPE.match(str(error)) else ""
+        raise InputError(f"{error}{hint}") from None
 
 
 def _data(value: Any, folder: Path) -> list[Path] | Generated:
@@ -72,7 +85,13 @@ def _data(value: Any, folder: Path) -> list[Path] | Generated:
     paths = value if isinstance(value, list) else [value]
     if not paths or not all(isinstance(path, str) for path in paths):
         raise InputError("data must name a store, a table, scans or QSMs, as a path or a list")
-    return [folder / Path(path).expanduser() for path in paths]
+    return [_path(path, folder) for path in paths]
+
+
+def _path(text: str, folder: Path) -> Path:
+    if _ESCAPED.search(text):
+        raise InputError(f"{text!r} is no path: {_BACKSLASHES}")
+    return folder / Path(text).expanduser()
 
 
 def _methods(tables: Any) -> list[MethodChoice]:

@@ -51,7 +51,7 @@ def load_workflow_data(workflow: Workflow) -> xr.Dataset:
     """In memory, and without leaving anything behind."""
     if not isinstance(workflow.data, Generated):
         return load_data(workflow.data, workflow.inputs)
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         return load_data(*_generated(workflow, workflow.data, Path(scratch, "data")))
 
 

@@ -1,9 +1,7 @@
 """`die1va inventory`, as a forester runs it."""
 
 import shutil
-import signal
 import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from pyproj import Transformer
 from die1va_dask import load_model, open_results, read_qsms
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 from tests.inventory.test_points import read as read_points
-from tests.runtime.support import command
+from tests.runtime.support import KILLED, command
 
 QUICK = ("--folds", 3, "--families", "classic")
 FILES = {"trees.csv", "composition.csv", "inventory.xlsx", "inventory.html", "trees.gpkg", "model"}
@@ -206,12 +204,11 @@ def test_the_users_changes_are_never_lost(die1va):
     assert "is an input" in refused.err
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_a_killed_inventory_resumes_to_the_same_result_on_processes(die1va):
     table, *options = *save(stand(150), 100), "--folds", 3
     die1va("inventory", table, *options, "-o", "whole")
     again = "inventory", Path(table).resolve(), *options, "-o", Path("killed").resolve()
-    assert command(*again, when=("Advanced", 2), do="SIGKILL").returncode == -signal.SIGKILL
+    assert command(*again, when=("Advanced", 2), do="kill").returncode == KILLED
     saved = {path: path.stat().st_mtime_ns for path in Path("killed").glob("fits/*/*.npz")}
     assert saved and not Path("killed/trees.csv").exists()
     die1va(*again, "--scheduler", "processes", "--workers", 2)

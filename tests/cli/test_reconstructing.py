@@ -170,3 +170,8 @@ def test_names_neither_collide_nor_leave_the_folder():
     assert choose_stems(["/new/elm.laz"], {"/old/x.laz": "elm_tree3"}) == {
         "/new/elm.laz": "elm_laz"
     }
+
+
+def test_no_qsm_is_named_like_a_device_of_windows():
+    stems = choose_stems(["/s/aux.laz", "/s/COM1/nul.2.laz", "/s/conifer.laz"], {})
+    assert list(stems.values()) == ["aux_", "COM1_/nul_.2", "conifer"]

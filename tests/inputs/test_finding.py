@@ -1,10 +1,11 @@
 import os
 import sys
+from pathlib import PureWindowsPath
 
 import pytest
 
 from die1va_dask.errors import InputError
-from die1va_dask.inputs.finding import find_files
+from die1va_dask.inputs.finding import find_files, path_order
 
 NEEDS_LINKS = pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")
 VISIBLE = ["a.mat", "plot [1]/b.txt", "plot [1]/mänty ä/c[2].mat"]
@@ -34,6 +35,24 @@ def test_files_are_found_once_and_sorted(given, expected, folder, monkeypatch):
     monkeypatch.chdir(folder)
     assert [path.as_posix() for path in find_files(given).files] == expected
     assert find_files(folder / each for each in given).files == [folder / each for each in expected]
+
+
+def test_files_come_in_one_order_on_every_system(tmp_path):
+    names = ["Oak.laz", "a/z.laz", "a b.laz", "ash.laz"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_files(tmp_path).files == [tmp_path / name for name in names]
+    on_windows = list(map(PureWindowsPath, names))
+    assert sorted(on_windows, key=path_order) == on_windows
+
+
+@pytest.mark.parametrize("pattern", [".", "*", "**/*.*"])
+def test_what_windows_hides_is_not_read(pattern, folder):
+    (folder / "$RECYCLE.BIN").mkdir()
+    for name in ("$RECYCLE.BIN/deleted.mat", "Thumbs.db", "desktop.ini", "~$field.xlsx"):
+        (folder / name).touch()
+    assert find_files(folder / pattern).files == [folder / each for each in VISIBLE]
 
 
 @pytest.mark.parametrize("name", ["absent.mat", "*.csv", "out"])

@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +11,7 @@ from die1va_dask import InputError, extract_features, open_features
 from die1va_dask.qsm.simulation import simulate_forest, write_forest
 from die1va_dask.runtime.events import Advanced
 from die1va_dask.store import features
-from tests.runtime.support import command, recorded
+from tests.runtime.support import KILLED, command, recorded
 
 
 @pytest.fixture
@@ -81,11 +79,10 @@ def test_a_damaged_store_passes_nothing_on(files):
     assert measured("qsms", overwrite=True) == 12
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_a_killed_extraction_resumes_and_leaves_no_draft(files, tmp_path):
     shutil.rmtree("f.zarr")
     arguments = "extract", tmp_path / "qsms", "--workers", 1, "-o", tmp_path / "f.zarr"
-    assert command(*arguments, when=("Advanced", 3), do="SIGKILL").returncode == -signal.SIGKILL
+    assert command(*arguments, when=("Advanced", 3), do="kill").returncode == KILLED
     cut = min(Path().glob(".f.zarr*/*.npz"))
     cut.write_bytes(cut.read_bytes()[:-50])
     assert measured("qsms") == 6  # of three saved tasks of three files, one is damaged

@@ -15,6 +15,8 @@ from tests.runtime.support import listening_hosts
 def act(action):
     if action == "sockets":
         print("listening:", *listening_hosts(psutil.Process()), flush=True)
+    elif action == "kill":
+        psutil.Process().kill()
     elif action.startswith("SIG"):
         signal.raise_signal(getattr(signal, action))
 

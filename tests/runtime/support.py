@@ -1,6 +1,7 @@
 """A small study, and ways to run it and to compare what comes out."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -22,6 +23,8 @@ from die1va_dask.study.workflow import read_workflow
 from die1va_dask.study.workflow_run import run_workflow
 
 ROOT = Path(__file__).resolve().parents[2]
+KILLED = signal.SIGTERM if sys.platform == "win32" else -signal.SIGKILL
+"""The status of a command after `do="kill"`."""
 
 DESIGN = 'data = { generate = "waveform", samples = 60 }\nfolds = 2\n'
 PUBLISHED = '[[method]]\nname = "die1va-published"\nn_blocks = 2\nblock_size = 5\nn_sets = 2\n'
@@ -53,7 +56,7 @@ def run(workflow, output, overwrite=False):
 def command(*arguments, when=("Ended", 1), do="nothing"):
     """`die1va ARGUMENTS` in a process of its own, which acts at the nth matching event."""
     driver = [sys.executable, "-m", "tests.runtime.driver", *when, do, *arguments]
-    return subprocess.run(list(map(str, driver)), cwd=ROOT, capture_output=True, text=True)
+    return subprocess.run(list(map(str, driver)), cwd=ROOT, capture_output=True, encoding="utf-8")
 
 
 def assert_same(cube, expected):

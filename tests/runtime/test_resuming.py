@@ -1,8 +1,6 @@
 """A run that ends early, in any way, is finished by the same command."""
 
 import shutil
-import signal
-import sys
 from itertools import count
 from pathlib import Path
 
@@ -16,9 +14,7 @@ from die1va_dask.inputs.generated import Generated
 from die1va_dask.inputs.sources import qsm_files
 from die1va_dask.runtime.events import Advanced, Planned, listening
 from die1va_dask.runtime.schedulers import use_scheduler
-from tests.runtime.support import assert_same, command, recorded, run, write_workflow
-
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+from tests.runtime.support import KILLED, assert_same, command, recorded, run, write_workflow
 
 
 def records(folder):
@@ -47,13 +43,13 @@ def count_calls(monkeypatch, owner, name):
 
 @pytest.mark.parametrize(("when", "finished"), [(("Planned", 1), 0), (("Advanced", 5), 5)])
 def test_a_killed_run_resumes(when, finished, workflow, expected, tmp_path):
-    killed = command("run", workflow, "-o", tmp_path, when=when, do="SIGKILL")
-    assert killed.returncode == -signal.SIGKILL
+    killed = command("run", workflow, "-o", tmp_path, when=when, do="kill")
+    assert killed.returncode == KILLED
     assert len(records(tmp_path)) >= finished
     resume(workflow, tmp_path, expected)
 
 
-@pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
+@pytest.mark.parametrize("ending", ["kill", "SIGINT"])
 def test_a_costly_search_resumes_from_its_losses(ending, workflow, expected, tmp_path, monkeypatch):
     folder, forgetful = tmp_path / "run", tmp_path / "forgetful"
     ended = command("run", workflow, "-o", folder, when=("Searched.*seed.*bayes", 2), do=ending)

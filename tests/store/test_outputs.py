@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from die1va_dask.errors import InputError
-from die1va_dask.store import outputs
+from die1va_dask.store import held_files, outputs
 from die1va_dask.store.outputs import Replacement, claim_store, replacing
 from die1va_dask.store.schema import Schema, Variable
 from die1va_dask.store.table_outputs import claim_table, write_table
@@ -92,15 +92,16 @@ def test_a_failed_write_leaves_every_old_output(model):
 def test_a_kill_between_any_two_renames_loses_nothing(
     renames, model, tmp_path_factory, monkeypatch
 ):
-    frozen, patiently, calls = tmp_path_factory.mktemp("frozen"), outputs._patiently, []
+    frozen, patiently, calls = tmp_path_factory.mktemp("frozen"), outputs.patiently, []
 
-    def rename_then_freeze(*arguments):
-        patiently(*arguments)
-        calls.append(arguments)
-        if len(calls) == renames:
-            shutil.copytree(model.parent, frozen, dirs_exist_ok=True)
+    def rename_then_freeze(change, *arguments, **options):
+        patiently(change, *arguments, **options)
+        if change.__name__ in ("rename", "replace"):
+            calls.append(arguments)
+            if len(calls) == renames:
+                shutil.copytree(model.parent, frozen, dirs_exist_ok=True)
 
-    monkeypatch.setattr(outputs, "_patiently", rename_then_freeze)
+    monkeypatch.setattr(outputs, "patiently", rename_then_freeze)
     save(model, 2)
     assert list(frozen.glob(".model.die1va-draft/.die1va-old"))
     claim_store(frozen / "model", MODEL, True)
@@ -121,7 +122,7 @@ def test_a_file_that_is_held_open_is_retried_and_the_rest_written(refusals, tmp_
         return replace(draft, target)
 
     monkeypatch.setattr(Path, "replace", replace_unless_held)
-    monkeypatch.setattr(outputs, "_RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(held_files, "_RETRY_SECONDS", (0, 0, 0))
     (tmp_path / "held.csv").write_text("old")
     try:
         with Replacement() as batch:

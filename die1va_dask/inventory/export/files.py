@@ -1,6 +1,5 @@
 """The files of an export: claiming them, getting the features, and writing them together."""
 
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +20,7 @@ from die1va_dask.inventory.export.layout import (
     export_layout,
 )
 from die1va_dask.store.features import FEATURE_STORE
+from die1va_dask.store.held_files import remove_tree
 from die1va_dask.store.outputs import Replacement, hidden_folder
 from die1va_dask.store.table_outputs import claim_table
 from die1va_dask.tables.writing import (
@@ -92,9 +92,9 @@ def loading_to_export(
         try:
             yield load_data(data, options, store=store, need_labels=False)
         except InputError:
-            shutil.rmtree(store, ignore_errors=True)
+            remove_tree(store)
             raise
-        shutil.rmtree(store, ignore_errors=True)
+        remove_tree(store)
 
 
 def _refuse_too_many_files(given: Given, options: InputOptions, each_model: bool) -> None:

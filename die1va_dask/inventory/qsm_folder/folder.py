@@ -15,6 +15,7 @@ from typing import NamedTuple
 from die1va_dask.inputs.sources.interface import Measured, Piece
 from die1va_dask.inventory.qsm_folder.ledger import Finished, Ledger, Table, Written
 from die1va_dask.inventory.qsm_folder.names import SUFFIX, choose_stems, tree_name
+from die1va_dask.store.held_files import patiently
 from die1va_dask.store.outputs import (
     claim_output,
     free_name,
@@ -150,7 +151,7 @@ class QSMFolder:
         if self._owners.get(file) == tree:
             del self._owners[file]
             if self._overwrite and _digest_of(file) == tree.digest:
-                file.unlink()
+                patiently(file.unlink)
             elif os.path.lexists(file):
                 self._set_aside(file)
         del self.ledger.written[tree.source][tree.number]
@@ -158,7 +159,7 @@ class QSMFolder:
     def _set_aside(self, file: Path) -> None:
         home = free_name(self.path / ASIDE_NAME / file.relative_to(self.path))
         home.parent.mkdir(parents=True, exist_ok=True)
-        file.rename(home)
+        patiently(file.rename, home)
         self.set_aside.append(file.name)
 
 

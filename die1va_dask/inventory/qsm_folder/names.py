@@ -15,6 +15,8 @@ SUFFIX = ".csv"
 _NUMBERED = re.compile(r"_tree\d+$")
 # What some system forbids in a name. A leading dot would hide the file, and two would climb out.
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
+# Windows takes these for devices, whatever suffix follows.
+_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
 _LONGEST_BYTES = 180  # Leaves room for a tree's number and a draft's marks, within the usual 255
 
 
@@ -49,7 +51,7 @@ def choose_stems(sources: Sequence[str], earlier: Mapping[str, str]) -> dict[str
 
 def _safe(name: str) -> str:
     short = os.fsencode(name)[:_LONGEST_BYTES].decode(errors="ignore")
-    return _UNSAFE.sub("_", short) or "_"
+    return _DEVICE.sub(r"\1_", _UNSAFE.sub("_", short)) or "_"
 
 
 class _Taken:

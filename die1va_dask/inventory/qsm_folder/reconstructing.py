@@ -97,7 +97,7 @@ def _failures_table(folder: QSMFolder, given: Given) -> pd.DataFrame:
 
 
 def _as_text(table: pd.DataFrame) -> bytes:
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         write_csv(table.round(_DECIMALS), path := Path(scratch, "table.csv"))
         return path.read_bytes()
 

@@ -92,7 +92,10 @@ def _read_hdf5(file: BinaryIO, wants: Wants) -> dict[str, Any]:
     from pymatreader import read_mat
 
     if isinstance(file, gzip.GzipFile):  # pymatreader takes only paths.
-        with tempfile.TemporaryDirectory() as folder, Path(folder, "mat").open("w+b") as copy:
+        with (
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+            Path(folder, "mat").open("w+b") as copy,
+        ):
             file.seek(0)
             shutil.copyfileobj(file, copy)
             copy.flush()
