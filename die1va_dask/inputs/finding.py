@@ -120,7 +120,8 @@ class _Search:
             yield folder, _visible(files)
 
     def _skip_folder(self, error: OSError) -> None:
-        self.skipped[Path(error.filename)] = f"this folder cannot be read: {error.strerror}"
+        if not os.path.isfile(error.filename):  # noqa: PTH113  # a pattern matches files too
+            self.skipped[Path(error.filename)] = f"this folder cannot be read: {error.strerror}"
 
 
 def _visible(names: list[str]) -> list[str]:

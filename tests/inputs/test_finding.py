@@ -78,7 +78,7 @@ def test_a_broken_link_is_named(pattern, folder):
     assert "link" in found.skipped[folder / "gone.mat"]
 
 
-@pytest.mark.parametrize("pattern", [".", "**/*.*", "*/*/*.mat"])
+@pytest.mark.parametrize("pattern", [".", "**/*.*", "*/*/*.mat", "*/**/*.mat"])
 def test_a_folder_that_cannot_be_read_is_named(pattern, folder, monkeypatch):
     closed = folder / "plot [1]" / "closed"
     closed.mkdir()
