@@ -31,11 +31,12 @@ def dask_setup(worker: Any) -> None:
 @contextmanager
 def local_cluster(workers: int) -> Iterator[Any]:
     """A client of single-threaded worker processes on this machine, closed to its other users."""
-    from distributed import Client, Nanny, Security, SpecCluster
+    from distributed import Client, Nanny, SpecCluster
 
     from die1va_dask.runtime.dashboard import PrivateScheduler, dashboard_token
+    from die1va_dask.runtime.tls import LocalSecurity
 
-    security = Security.temporary()
+    security = LocalSecurity.temporary()
     connection = {"host": LOOPBACK, "protocol": "tls://", "security": security}
     worker_options = connection | {
         "nthreads": 1,

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -103,6 +104,12 @@ def listening_hosts(process):
         for connection in each.net_connections()
         if connection.status == psutil.CONN_LISTEN
     ]
+
+
+def sockets_can_be_listed():
+    """Under Wine they cannot."""
+    with socket.create_server(("127.0.0.1", 0)):
+        return bool(psutil.Process().net_connections())
 
 
 def all_loopback(hosts):

@@ -20,6 +20,7 @@ from tests.runtime.support import (
     command,
     recorded,
     run,
+    sockets_can_be_listed,
     wait_for,
     write_workflow,
 )
@@ -90,6 +91,8 @@ def default_run(tmp_path_factory):
 
 
 def test_a_default_run_listens_nowhere(default_run):
+    if not sockets_can_be_listed():
+        pytest.skip("this system does not list sockets")
     assert "listening:" in default_run[0].stdout.splitlines()
 
 

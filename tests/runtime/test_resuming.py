@@ -1,8 +1,8 @@
 """A run that ends early, in any way, is finished by the same command."""
 
 import shutil
+import sys
 from itertools import count
-from pathlib import Path
 
 import dask
 import pytest
@@ -65,7 +65,7 @@ def test_a_costly_search_resumes_from_its_losses(ending, workflow, expected, tmp
     assert with_journals < len(fits) - with_journals
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_a_full_disk_gives_one_line_and_the_run_resumes(workflow, expected, tmp_path):
     folder = shutil.copytree(workflow.parent / "run", tmp_path / "run")
     lost = sorted(records(folder))[:2]

@@ -27,6 +27,7 @@ from tests.runtime.support import (
     command,
     recorded,
     run,
+    sockets_can_be_listed,
     wait_for,
 )
 
@@ -97,6 +98,8 @@ def test_processes_give_the_same_cube_and_listen_on_loopback(workflow, expected,
     done = command("run", workflow, "-o", tmp_path, *options, when=("Advanced", 1), do="sockets")
     assert done.returncode == 0, done.stderr
     assert_same(open_results(tmp_path), expected)
+    if not sockets_can_be_listed():
+        pytest.skip("the cube is the same, but this system does not list sockets")
     hosts = done.stdout.partition("listening:")[2].splitlines()[0].split()
     assert len(hosts) == 6  # the scheduler, its dashboard, and each worker and nanny
     assert all_loopback(hosts)
