@@ -161,7 +161,7 @@ def test_other_folders_and_inputs_are_refused(die1va, built):
 
 def test_names_neither_collide_nor_leave_the_folder():
     names = ["a/oak.las", "b/oak.las", "Ash.las", "ash.ply", "ash.ply.gz", "plot.laz"]
-    names += ["plot_tree1.laz", "...laz", "x:y.laz", "é" * 120 + ".laz"]
+    names += ["plot_tree1.laz", "...laz", "x?y.laz", "é" * 120 + ".laz"]
     stems = choose_stems([f"/scans/{name}" for name in names], {"/old/plot_tree9.laz": "elm"})
     assert list(stems.values()) == [
         *("a/oak", "b/oak", "Ash", "ash_ply", "ash_plyx", "plot"),
