@@ -1,6 +1,7 @@
 """Point cloud files, written here from simulated trees, are read to the right points."""
 
 import gzip
+import os
 import struct
 
 import laspy
@@ -355,7 +356,7 @@ def test_a_file_cut_between_points_is_refused(tmp_path):
         (write_las(tmp_path / "a.las", TREE), 30),
         (write_ply(tmp_path / "a.ply", TREE), 24),
         (write_ply(tmp_path / "b.ply", TREE, "ascii"), 31),
-        (write_text(tmp_path / "a.pts", TREE, "2000"), 31),
+        (write_text(tmp_path / "a.pts", TREE, "2000"), 30 + len(os.linesep)),
     ):
         path.write_bytes(path.read_bytes()[: -500 * size])
         assert_refused(path, "1,500 of its 2,000 points")
