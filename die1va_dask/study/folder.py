@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
@@ -21,6 +20,7 @@ from die1va_dask.inputs.options import InputOptions
 from die1va_dask.runtime.events import Notice, emit
 from die1va_dask.store.arrays import load_arrays, save_arrays
 from die1va_dask.store.features import FEATURE_STORE
+from die1va_dask.store.held_files import patiently, remove_tree
 from die1va_dask.store.outputs import (
     Replacement,
     discard_store,
@@ -143,11 +143,12 @@ class RunFolder:
                 outputs.remove(stale)
             outputs.draft(self.path / SETTINGS_NAME).write_text(json.dumps(outline, indent=1))
             if self._new_features:
-                self._new_features.rename(outputs.draft(self.path / FEATURES_NAME, FEATURE_STORE))
+                draft = outputs.draft(self.path / FEATURES_NAME, FEATURE_STORE)
+                patiently(self._new_features.rename, draft)
         self.published = True
         if self.replaces and self._features_unused:  # They would pass for those of these results.
             discard_store(self.path / FEATURES_NAME, FEATURE_STORE)
-        shutil.rmtree(self.path / _NEXT_FEATURES, ignore_errors=True)
+        remove_tree(self.path / _NEXT_FEATURES)
         self._remove_fits(lambda name: name not in outline["fits"])
 
     def finished(self, method: Method) -> Iterator[tuple[int, int, FitRecord]]:
@@ -165,7 +166,7 @@ class RunFolder:
 
     def save(self, method: Method, repeat: int, fold: int, record: FitRecord) -> None:
         save_arrays(self._file(method, repeat, fold, ".npz"), vars(record))
-        self._file(method, repeat, fold, ".journal").unlink(missing_ok=True)
+        patiently(self._file(method, repeat, fold, ".journal").unlink, missing_ok=True)
 
     def _fits_of(self, method: Method) -> Path:
         return self.path / FITS_NAME / self._study.fits_digest(method)
@@ -192,7 +193,7 @@ class RunFolder:
             if is_unwanted(folder.name):
                 for file in folder.iterdir():
                     if _FIT_FILE.fullmatch(file.name):
-                        file.unlink()
+                        patiently(file.unlink)
                 with suppress(OSError):  # it holds something that is not ours
                     folder.rmdir()
 
@@ -260,7 +261,7 @@ def locked_folder(path: Path) -> Iterator[RunFolder]:
                 if refused := not folder.accepted:
                     _restore(log, logged)
                     for each in folder.provisional:
-                        shutil.rmtree(each, ignore_errors=True)
+                        remove_tree(each)
                 raise
     except OSError as error:
         cause = error.__cause__ or error
@@ -272,12 +273,12 @@ def locked_folder(path: Path) -> Iterator[RunFolder]:
         raise
     finally:
         if new and refused:
-            shutil.rmtree(path, ignore_errors=True)
+            remove_tree(path)
 
 
 def _restore(log: Path, status: os.stat_result | None) -> None:
     if status is None:
-        log.unlink(missing_ok=True)
+        patiently(log.unlink, missing_ok=True)
     else:
         os.truncate(log, status.st_size)
         os.utime(log, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -71,6 +71,14 @@ def test_a_store_is_written_and_replaced_under_a_virus_scanner(die1va, plot, sca
     assert sorted(path.name for path in Path().iterdir()) == ["f.zarr", "plot"]
 
 
+def test_a_run_is_replaced_under_a_virus_scanner(die1va, scanner):
+    study = "evaluate", "plot/qsms", "--labels", "plot/labels.csv", "--method", "size-only"
+    for trees in (20, 22):
+        write_forest(simulate_forest(trees, n_species=2, cylinders=60), "plot")
+        die1va(*study, "--folds", 2, "-o", "run", "--overwrite")
+        assert open_features("run/features.zarr").sizes["sample"] == trees
+
+
 def test_qsms_are_set_aside_and_removed_under_a_virus_scanner(die1va, scanner):
     write_scans(simulate_forest(3, cylinders=100), "plot")
     die1va("reconstruct", "plot/clouds", "-o", "out")

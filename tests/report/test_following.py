@@ -1,4 +1,5 @@
 import pickle
+import time
 
 import numpy as np
 import pytest
@@ -56,6 +57,7 @@ def test_a_log_that_is_replaced_by_a_longer_one_is_read_from_its_start(tmp_path)
     follower = Follower(log)
     assert follower.catch_up().ended
     log.unlink()
+    time.sleep(0.05)  # a log is known by its first moment, and Windows' clock is coarse
     write_log(log, Planned("fit", 9, 4), *[Advanced("fit")] * 3)
     progress = follower.catch_up()
     assert (progress.stages["fit"].done, progress.ended) == (7, None)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from die1va_dask.inputs.finding import path_order
 from die1va_dask.inventory.plot.result import Accuracy, Inventory
 from die1va_dask.runtime.events import Notice, emit
 from die1va_dask.store.model import MODEL
@@ -87,7 +88,7 @@ class InventoryFiles:
 def _checksum(path: Path) -> int:
     """Of a file, or of all the files in a folder."""
     checksum = 0
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+    for file in sorted(path.rglob("*"), key=path_order) if path.is_dir() else [path]:
         if file.is_file() and not file.name.startswith("."):
             checksum = zlib.crc32(file.read_bytes(), checksum)
     return checksum
