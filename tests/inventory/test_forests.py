@@ -1,13 +1,16 @@
 """Intervals from drawn forests, on simulated trees whose true probabilities are known."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime, minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_expit, log_softmax, softmax
 
 from die1va_dask.analysis.composition import forests as module
 from die1va_dask.analysis.composition.forests import Evidence, draw_forests
 from die1va_dask.analysis.composition.giants import reach
+from die1va_dask.analysis.composition.laplace import Likelihood, fit_posterior
 from die1va_dask.analysis.composition.recalibration import Recalibration
 
 SHARES = np.array([0.7, 0.2, 0.1])
@@ -117,3 +120,17 @@ def test_recalibration_matches_a_plain_fit():
     curvature = approx_fprime(posterior.mode, lambda p: approx_fprime(p, loss, 1e-4), 1e-4)
     root = posterior.precision_root
     assert root.T @ root == pytest.approx(curvature, rel=0.01, abs=0.02)
+
+
+def test_exact_draws_follow_a_lopsided_posterior():
+    """Ten successes and no failure, on the log odds."""
+
+    def likelihood(x):
+        return Likelihood(10 * log_expit(x[0]), 10 * expit(-x), 10 * expit(x) * expit(-x[None]))
+
+    posterior = fit_posterior(likelihood, np.zeros(1), np.array([2.0]))
+    chain = posterior.exact_draws(lambda x: likelihood(x).value, np.random.default_rng(0))
+    grid = np.linspace(-5, 15, 2001)
+    mean = grid @ softmax(10 * log_expit(grid) - grid**2 / 8)
+    assert mean - posterior.mode[0] > 0.25
+    assert np.mean(list(islice(chain, 5000))) == pytest.approx(mean, abs=0.1)

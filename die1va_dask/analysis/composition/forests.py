@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ from die1va_dask.analysis.composition.recalibration import Recalibration
 
 DRAWS = 1000
 _DRAWS_PER_SHIFT_FIT = 40
+_STEPS_TO_SETTLE = 50
+_SOFTENING = 0.4  # of the log odds, where no tree of the kind was labelled
 
 
 class Evidence(NamedTuple):
@@ -75,19 +79,23 @@ class _Errors:
             rare = np.full(len(probabilities), rare_share)
             probabilities = np.column_stack([probabilities * (1 - rare_share), rare])
         covariates = covariates_of(evidence.measures, evidence.features, labelled)
-        sizes = covariates.sizes
-        self._posterior = Recalibration(probabilities[labelled], sizes[labelled]).fit(classes)
+        sizes, self._preference = covariates.sizes, Preference(covariates, ~labelled)
+        # A model is too sure of trees whose like it seldom saw, and few held-out ones can show it.
+        probabilities = probabilities ** (1 - _SOFTENING * self._preference.scarcity()[:, None])
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        of_labelled = Recalibration(probabilities[labelled], sizes[labelled])
+        self._posterior = of_labelled.fit(classes)
+        self._log_likelihood = partial(of_labelled.log_likelihood, classes)
         self._of_unlabelled = Recalibration(probabilities[~labelled], sizes[~labelled])
         self._of_all = Recalibration(probabilities, sizes)
-        self._preference = Preference(covariates, ~labelled)
         corrected = self._of_all.corrected(self._posterior.mode)
         self.uneven_labels = self._preference.is_clear(corrected, self.shares[:known])
 
     def draws(self, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Without end: corrected probabilities, and a factor on the odds of each class."""
         classes = len(self.shares)
-        while True:
-            correction = self._posterior.draw(rng)
+        chain = self._posterior.exact_draws(self._log_likelihood, rng)
+        for correction in islice(chain, _STEPS_TO_SETTLE, None):
             if not self.uneven_labels:
                 yield self._of_unlabelled.corrected(correction), np.ones(classes)
                 continue

@@ -46,6 +46,14 @@ class Preference:
         needed = _DECISIVE_FOR_A_QUOTA if like_a_quota else _DECISIVE
         return bool(shifted.log_evidence - even.log_evidence > needed)
 
+    def scarcity(self) -> np.ndarray:
+        """For each tree, from 0 to 1: how much more seldom than usual its like were labelled."""
+        if not self._unlabelled.any():
+            return np.zeros(len(self._unlabelled))
+        of_size_and_form = self.fit(np.ones((len(self._terms), 1)), _NO_SHIFT_SD).mode[1:]
+        chances = expit(-self._terms @ of_size_and_form)
+        return (1 - chances / chances.mean()).clip(0)
+
     def fit(self, probabilities: np.ndarray, shift_sd: float = _SHIFT_SD) -> Posterior:
         """The species' shifts are its first parameters."""
         species, terms, unlabelled = probabilities.shape[1], self._terms, self._unlabelled

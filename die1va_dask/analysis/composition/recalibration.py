@@ -35,6 +35,9 @@ class Recalibration:
     def corrected(self, parameters: np.ndarray) -> np.ndarray:
         return softmax(self._log_odds(parameters), axis=1)
 
+    def log_likelihood(self, labels: np.ndarray, parameters: np.ndarray) -> float:
+        return log_softmax(self._log_odds(parameters), axis=1)[np.arange(len(labels)), labels].sum()
+
     def fit(self, labels: np.ndarray) -> Posterior:
         """From these trees' true species. The trees must have been held out."""
         trees, species = self._shape
