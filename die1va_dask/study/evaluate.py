@@ -2,9 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -21,7 +19,7 @@ from die1va_dask.inputs.fields.python_data import is_feature_already, use_column
 from die1va_dask.store.features import FEATURE_STORE, OF_CLOUDS, field_arrays
 from die1va_dask.study.cohort import Cohort, select_cohort
 from die1va_dask.study.columns import match_name, text_column
-from die1va_dask.study.folder import locked_folder
+from die1va_dask.study.folder import locked_folder, scratch_folder
 from die1va_dask.study.running import run_study
 from die1va_dask.study.settings import CohortOptions, Design, parse
 from die1va_dask.study.study import Method, MethodChoice, Study
@@ -138,11 +136,7 @@ def evaluate(
     class_values = originals and np.array([originals[name] for name in cohort.classes])
     study = Study(cohort, _methods(methods, cohort), design, class_values)  # type: ignore[arg-type]
     study.check()
-    with ExitStack() as stack:
-        path = output
-        if path is None:
-            path = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
-        folder = stack.enter_context(locked_folder(Path(path)))
+    with scratch_folder() if output is None else locked_folder(Path(output)) as folder:
         folder.accept(study, overwrite)
         cube = run_study(study, folder, saves_cube=output is not None)
     if (cube["status"] == "failed").all():

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import xarray as xr
@@ -274,6 +275,16 @@ def locked_folder(path: Path) -> Iterator[RunFolder]:
     finally:
         if new and refused:
             remove_tree(path)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[RunFolder]:
+    """For a study that is not kept."""
+    with (
+        TemporaryDirectory(ignore_cleanup_errors=True) as path,
+        locked_folder(Path(path)) as folder,
+    ):
+        yield folder
 
 
 def _restore(log: Path, status: os.stat_result | None) -> None:

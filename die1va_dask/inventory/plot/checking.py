@@ -15,10 +15,9 @@ def trees_to_visit(trees: pd.DataFrame) -> pd.DataFrame:
     """
     unnamed = trees[trees["named_by"] == ""].sort_values("typicality", kind="stable")
     named = trees[trees["named_by"] == "model"].sort_values("probability", kind="stable")
-    unlike = named["check"][named["check"] != ""]
-    weak = named["probability"][named["probability"] < _WORTH_A_VISIT_BELOW].drop(
-        unlike.index, errors="ignore"
-    )
+    is_unlike = named["check"] != ""
+    unlike = named["check"][is_unlike]
+    weak = named["probability"][~is_unlike & (named["probability"] < _WORTH_A_VISIT_BELOW)]
     reasons = [
         *(f"unnamed: {cause}" for cause in unnamed["check"]),
         *unlike,

@@ -39,7 +39,6 @@ class InventoryFiles:
         self._record: dict[str, object] = {}
         with suppress(FileNotFoundError, ValueError, TypeError):
             self._record = dict(json.loads((folder / INVENTORY_RECORD_NAME).read_bytes()))
-        self._untouched = {name for name in _NAMES if self._is_as_recorded(name)}
 
     def draft(self, name: str) -> Path:
         schema = MODEL if name == MODEL_NAME else None
@@ -48,8 +47,10 @@ class InventoryFiles:
 
     def saved_model(self, fitted_on: str) -> Path | None:
         """The model that is here, if it came from the data and settings of that digest."""
-        current = MODEL_NAME in self._untouched and self._record.get("fitted_on") == fitted_on
-        return self._folder / MODEL_NAME if current else None
+        path = self._folder / MODEL_NAME
+        if self._record.get("fitted_on") != fitted_on or not path.exists():
+            return None
+        return path if _checksum(path) == self._record.get(MODEL_NAME) else None
 
     def add_tables(self, inventory: Inventory) -> None:
         composition = inventory.composition.round(_DECIMALS)
@@ -70,19 +71,15 @@ class InventoryFiles:
         record.setdefault(MODEL_NAME, self._record.get(MODEL_NAME))
         for name in _NAMES:
             path = self._folder / name
-            if not path.exists() or _checksum(path) == record.get(name):
+            if not path.exists() or (found := _checksum(path)) == record.get(name):
                 continue
-            if name not in self._untouched:
+            if found != self._record.get(name):
                 copy = keep_copy(path)
                 emit(Notice(f"{path} is not as we wrote it, so it is kept as {copy.name}."))
             if name not in record:
                 self._outputs.remove(path)
         draft = self._outputs.draft(self._folder / INVENTORY_RECORD_NAME)
         draft.write_text(json.dumps(record | {"fitted_on": fitted_on}))
-
-    def _is_as_recorded(self, name: str) -> bool:
-        path = self._folder / name
-        return path.exists() and _checksum(path) == self._record.get(name)
 
 
 def _checksum(path: Path) -> int:

@@ -5,8 +5,6 @@ all are judged by the models of the folds. The model of all trees leans in ways 
 """
 
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +16,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.estimators.inputs import tree_codes
 from die1va_dask.runtime.arrays import row_blocks
 from die1va_dask.study.cohort import groups_of
-from die1va_dask.study.folder import RunFolder, locked_folder
+from die1va_dask.study.folder import RunFolder, scratch_folder
 from die1va_dask.study.positions import find_positions
 from die1va_dask.study.running import run_study
 from die1va_dask.study.study import Study
@@ -57,7 +55,7 @@ def fold_opinions(study: Study, folder: RunFolder, cube: xr.Dataset, stand: xr.D
         return _opinions(study, folder, cube, stand, [_GROUPS_UNKNOWN] if unknown else [])
     # The final model has seen these trees' neighbours, so a fair test lets the folds see theirs.
     mixed = _without_groups(study)
-    with TemporaryDirectory() as scratch, locked_folder(Path(scratch)) as other_folder:
+    with scratch_folder() as other_folder:
         other_folder.accept(mixed, overwrite=False)
         other_cube = run_study(mixed, other_folder, saves_cube=False)
         if error := other_cube["error"].values[0]:
@@ -88,20 +86,23 @@ def _opinions(
     study: Study, folder: RunFolder, cube: xr.Dataset, stand: xr.Dataset, notes: list[str]
 ) -> Opinions:
     ids = pd.Index(stand["tree_id"].values).unique()
-    probabilities = pd.DataFrame(_dealt_out(study, folder, stand), columns=study.cohort.classes)
     of_models = cube["probability"].isel(method=0).mean("repeat").transpose("sample", "species")
     places = ids.get_indexer(cube["tree_id"].values)
     held_out = of_models.to_pandas().astype(float).groupby(places).mean()
-    probabilities.loc[held_out.index] = held_out.to_numpy()
-    return Opinions(probabilities, probabilities.index.isin(held_out.index), notes)
+    in_study = np.isin(np.arange(len(ids)), held_out.index)
+    probabilities = _dealt_out(study, folder, stand, ~in_study)
+    probabilities[held_out.index] = held_out
+    return Opinions(pd.DataFrame(probabilities, columns=study.cohort.classes), in_study, notes)
 
 
-def _dealt_out(study: Study, folder: RunFolder, stand: xr.Dataset) -> np.ndarray:
-    """Trees by species. In each repetition, every tree is judged by the model of one fold."""
+def _dealt_out(
+    study: Study, folder: RunFolder, stand: xr.Dataset, wanted: np.ndarray
+) -> np.ndarray:
+    """Trees by species. In each repetition, one fold's model judges each `wanted` tree."""
     trees = tree_codes(stand["tree_id"].values, stand.sizes["sample"])
     summed = np.zeros((len(trees), len(study.cohort.classes)))
     for _, fold, record in folder.finished(study.methods[0]):
-        if len(rows := np.flatnonzero(trees % study.folds == fold)):
+        if len(rows := np.flatnonzero(wanted[trees] & (trees % study.folds == fold))):
             ensemble = record.kept_model()
             blocks = row_blocks(stand["features"].data, ensemble.scaling.columns, rows)
             summed[rows] += np.concatenate([ensemble.judge(raw)[0] for raw in blocks])
