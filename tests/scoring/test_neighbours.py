@@ -6,6 +6,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from die1va_dask.preparation.matrix import Matrix
+from die1va_dask.scoring.neighbours import member
 from die1va_dask.scoring.neighbours.member import Neighbours
 from die1va_dask.scoring.problem import Problem
 from tests import naive
@@ -48,6 +49,32 @@ def test_removals_equal_subsets_to_the_bit(table, size, manhattan):
     scorer, base = scorer_for(*table, 1, manhattan), tuple(range(size))[::-1]
     expected = scorer.losses([tuple(f for f in base if f != gone) for gone in base])
     assert (scorer.removals(base, np.array(base)) == expected).all()
+
+
+@pytest.mark.parametrize("kind", naive.KINDS)
+@pytest.mark.parametrize(("classes", "manhattan"), [(2, False), (2, True), (7, False)])
+def test_thousands_of_rows_score_as_few_do(kind, classes, manhattan, monkeypatch):
+    X, y = naive.make_table(classes, 3000, 8, classes, kind)
+    scorer = scorer_for(X, y, 1, manhattan, balanced=manhattan)
+    subsets = [(), (1,), (0, 2), (3, 4, 5), tuple(range(8))]
+    assert scorer._kernel_for(8) is member.boxed_costs
+    found = scorer.losses(subsets)
+    limit = np.median(found)
+    bounded = scorer.losses(subsets, limit)
+
+    monkeypatch.setattr(member, "boxed_costs", member.exact_costs)
+    assert (found == scorer.losses(subsets)).all()
+    assert (np.minimum(bounded, limit) == np.minimum(found, limit)).all()
+
+
+@given(naive.tables(), st.integers(1, 8), st.booleans())
+def test_boxes_equal_the_plain_version_on_classes_of_a_leaf_or_two(table, size, manhattan):
+    scorer = scorer_for(*table, 1, manhattan)
+    scorer._kernel_for = lambda size: member.boxed_costs
+    values = scorer.matrix.grid[:size].T - 2**21  # normal scores can be negative
+    vars(scorer.matrix)["grid"] = np.ascontiguousarray(values.T)
+    expected = naive.knn_loss(values, table[1], scorer.problem.folds, 1, manhattan)
+    assert scorer.losses([tuple(range(size))])[0] == pytest.approx(expected, abs=2e-6)
 
 
 @given(naive.tables(kinds=["continuous"], least_rows=30), st.booleans())

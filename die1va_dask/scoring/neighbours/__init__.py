@@ -1,1 +1,1 @@
-"""k-NN: an exact kernel, and three faster ones for 1-NN that defer to it on near ties."""
+"""k-NN: an exact kernel, and four faster ones for 1-NN that defer to it on near ties."""

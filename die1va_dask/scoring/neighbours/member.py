@@ -1,6 +1,6 @@
 """The k-NN member: which kernel scores what, and the fitted voter."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from die1va_dask.preparation.matrix import GRID, Matrix
 from die1va_dask.scoring.neighbours.additions import addition_costs, hardness
+from die1va_dask.scoring.neighbours.boxes import boxed_costs
 from die1va_dask.scoring.neighbours.exact import exact_costs, judge_queries
 from die1va_dask.scoring.neighbours.layout import arrange
 from die1va_dask.scoring.neighbours.removals import removal_costs
@@ -19,6 +20,8 @@ from die1va_dask.scoring.scorer import Member, Scorer, Subset, pack
 _FEWEST_ADDITIONS = 48
 _FEWEST_REMOVALS = 7
 _ADDITIONS_AT_ONCE = 1024
+# Boxes rule out most rows only where the rows are many for the subset's size.
+_FEWEST_BOXED_ROWS, _BOXED_ROWS_PER_SQUARED_SIZE = 2500, 45
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class NeighbourScorer(Scorer):
         )
 
     def losses(self, subsets: Sequence[Subset], limit: float = np.inf) -> np.ndarray:
-        score = subset_costs if self._layout.k == 1 else exact_costs
+        score = self._kernel_for(max(map(len, subsets), default=0))
         costs = score(self.matrix.grid, *pack(subsets), self._layout, self._cost_limit(limit))
         return costs / self.problem.total_cost
 
@@ -74,6 +77,12 @@ class NeighbourScorer(Scorer):
         ordered = np.sort(base)
         costs = removal_costs(self.matrix.grid, ordered, self._layout)
         return costs[np.searchsorted(ordered, features)] / self.problem.total_cost
+
+    def _kernel_for(self, size: int) -> Callable[..., np.ndarray]:
+        if self._layout.k > 1:
+            return exact_costs
+        fewest = max(_FEWEST_BOXED_ROWS, _BOXED_ROWS_PER_SQUARED_SIZE * size**2)
+        return boxed_costs if len(self.problem.labels) >= fewest else subset_costs
 
     def _cost_limit(self, limit: float) -> int:
         """A cost that stands for a loss of at least `limit`, rounding included."""
