@@ -1,5 +1,6 @@
-"""What the default costs on one core: predicting beside a forest, many species, and many trees."""
+"""What the default costs: predicting beside a forest, many species, and many trees."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,10 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.data import wide_table
 from benchmarks.timing import Figure, at_least, at_most, best_of
-from die1va_dask import DIE1VAClassifier, save_model
+from die1va_dask import DIE1VAClassifier, evaluate, make_method, save_model
+
+Shape = tuple[int, int, int]
+"""Rows, features and species."""
 
 
 def measure() -> Iterator[Figure]:
@@ -21,6 +25,31 @@ def measure() -> Iterator[Figure]:
         few, many = (_fit(rows, 30, 5)[1] for rows in (5000, 50_000))
     work = f"A fit on 50,000 x 30 ({many:.0f} s), against 5,000 x 30"
     yield at_most(work, many / few, 12, "times the time")
+    yield _evaluating("2,000 x 300 with 100 species", (2000, 300, 100), "10", (2000, 300, 10))
+    yield _evaluating("50,000 x 30", (50_000, 30, 5), "5,000 x 30", (5000, 30, 5))
+    yield _predicting_on_one_worker()
+
+
+def _evaluating(large: str, large_shape: Shape, small: str, small_shape: Shape) -> Figure:
+    """On both cores."""
+
+    def seconds(shape: Shape) -> float:
+        return best_of(partial(evaluate, *wide_table(*shape), folds=2), 1)
+
+    few, many = seconds(small_shape), seconds(large_shape)
+    work = f"`evaluate`, two folds of {large} ({many:.0f} s), against {small}"
+    return at_most(work, many / few, 10, "times the time")
+
+
+def _predicting_on_one_worker() -> Figure:
+    """The logistic baseline is one product of matrices, which BLAS would spread over all cores."""
+    X, y = wide_table(300 + 6000, 2000)
+    model = make_method("logistic").fit(X[:300], y[:300])
+    with dask.config.set(num_workers=1):
+        cpu, clock = time.process_time(), time.perf_counter()
+        best_of(partial(model.predict, X[300:]), 20)
+        cores = (time.process_time() - cpu) / (time.perf_counter() - clock)
+    return at_most("Python's `predict` with `num_workers=1`", cores, 1.1, "cores busy")
 
 
 def _predicting(features: int) -> Figure:

@@ -81,8 +81,11 @@ def _filters(X: np.ndarray, y: np.ndarray) -> Iterator[Figure]:
         "Chi-squared, 2,000 features", _fit(FilterSelector("chi2"), part, y), "scipy", tests, 2
     )
     peer = _fit(make_pipeline(MinMaxScaler(), PCA(0.95), KNeighborsClassifier(1)), X, y)
-    yield _ratio(
-        "PCA then 1-NN, 6,400 features", _fit(make_method("pca"), X, y), "scikit-learn", peer, 2
+    pca = make_method("pca")
+    yield _ratio("PCA then 1-NN, 6,400 features", _fit(pca, X, y), "scikit-learn", peer, 2)
+    seconds = best_of(lambda: pca.fit(X, y).trust_, 3)
+    yield Figure(
+        "... with the importances and typicality, which the peer lacks", f"{seconds:.2f} s"
     )
 
 

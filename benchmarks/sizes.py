@@ -41,5 +41,5 @@ def measure() -> Iterator[Figure]:
             if shape == "wide":
                 yield at_most("... ten times the features", growth, 12, "times the time")
             if shape == "tall":
-                yield at_most("... ten times the trees", growth, 100, "times the time")
+                yield at_most("... ten times the trees", growth, 30, "times the time")
                 yield at_most("... and their memory", peak, 4, "GB")

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from die1va_dask.errors import InputError
+from die1va_dask.estimators.acquaintance import Acquaintance
+from die1va_dask.estimators.blockwise import for_each_block
 from die1va_dask.estimators.choices import Rows, Selection, fit_choices
 from die1va_dask.estimators.fitting import Reader, fit_now, with_samples
 from die1va_dask.estimators.inputs import (
@@ -24,23 +27,23 @@ from die1va_dask.estimators.inputs import (
     training_samples,
 )
 from die1va_dask.estimators.params import check_params, draw_seed
-from die1va_dask.estimators.portraying import portray
 from die1va_dask.estimators.searching import Job
 from die1va_dask.estimators.stages import Lazy, Stages
-from die1va_dask.estimators.trusting.calibrating import NO_EVIDENCE, Evidence, Opinions, calibrate
-from die1va_dask.estimators.trusting.enrolling import enrol
+from die1va_dask.estimators.trusting.calibrating import NO_EVIDENCE, Evidence, Opinions
 from die1va_dask.estimators.trusting.rehearsal import rehearse
 from die1va_dask.features.catalogue import refuse_lack_of_shapes
 from die1va_dask.models.ensemble import Ensemble
-from die1va_dask.models.trust.judge import WITHOUT_TRUST, most_probable_first
+from die1va_dask.models.reading.portrait import Portrait
+from die1va_dask.models.trust.judge import WITHOUT_TRUST, Trust, most_probable_first
+from die1va_dask.models.trust.roster import Roster
 from die1va_dask.preparation.gaps import LENIENT_GAPS, GapLimits
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import ALL_SPECIES, Samples, Training
-from die1va_dask.runtime.arrays import row_blocks
+from die1va_dask.runtime.arrays import read_in_any_order, row_blocks, row_slices
 from die1va_dask.runtime.computing import active_client, scheduling, worker_count
 from die1va_dask.runtime.granularity import Granularity, choose_granularity
 from die1va_dask.runtime.memory import refuse_beyond_memory
-from die1va_dask.runtime.process import keeping_warning_filters, one_blas_thread
+from die1va_dask.runtime.process import keeping_warning_filters
 from die1va_dask.runtime.tasks import task
 
 FeatureSets = dict[Any, list[list[int | str]]]
@@ -195,16 +198,13 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         """
         self.check()
         samples, classes = training_samples(self, X, y, tree_ids, groups, prepares=True)
-        self.fit_samples(samples, classes, provenance(X))
-        return self.remember_trees(samples, from_store(X, "tree_id", tree_ids))
+        return self.fit_samples(samples, classes, provenance(X), from_store(X, "tree_id", tree_ids))
 
-    def remember_trees(self, samples: Samples, tree_ids: Any) -> Self:
-        """Keep what a saved model needs to recognise the samples that it was just fitted on."""
-        self.roster_ = enrol(samples, self.ensemble_.scaling.columns, self.trust_, tree_ids)
-        return self
-
-    def fit_samples(self, samples: Samples, classes: np.ndarray, origin: dict[str, Any]) -> Self:
-        """Fit on checked samples. `origin` is what `provenance` says of them."""
+    def fit_samples(
+        self, samples: Samples, classes: np.ndarray, origin: dict[str, Any], tree_ids: Any
+    ) -> Self:
+        """Fit on checked samples. `origin` is what `provenance` says of them, and `tree_ids` are
+        those from which their tree codes were made, or None."""
         rows, features = samples.X.shape
         seed = draw_seed(getattr(self, "random_state", 0))
         job = Job(tuple(map(str, classes)), seed, final=True)
@@ -224,13 +224,25 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
             self.feature_names_in_ = samples.names
         self.ensemble_, self.dropped_features_ = fit.ensemble, fit.dropped
         self.n_candidates_ = fit.selection.candidates
-        self.portrait_ = portray(fit.ensemble, samples)
-        columns, importances = fit.ensemble.scaling.columns, self.portrait_.importances
-        with one_blas_thread:
-            self.trust_ = calibrate(
-                samples, columns, importances, fit.evidence, bool(origin["formats"])
-            )
+        from_files = bool(origin["formats"])
+        self._acquaintance = Acquaintance(fit.ensemble, samples, tree_ids, fit.evidence, from_files)
+        for of_an_earlier_fit in ("portrait_", "trust_", "roster_"):
+            vars(self).pop(of_an_earlier_fit, None)
         return self
+
+    # A loaded model is given those of these three that were saved, and lacks the others.
+
+    @cached_property
+    def portrait_(self) -> Portrait:
+        return self._acquaintance.knowledge().portrait
+
+    @cached_property
+    def trust_(self) -> Trust:
+        return self._acquaintance.knowledge().trust
+
+    @cached_property
+    def roster_(self) -> Roster:
+        return self._acquaintance.knowledge().roster
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -265,8 +277,8 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         X = as_frame(X)
         if hasattr(self, "feature_names_in_") and hasattr(X, "columns") and hasattr(X, "loc"):
             return check_array(X.iloc[:, self._used_among(X.columns)], **FLOATS)
-        X, columns = validate_data(self, X, reset=False, **FLOATS), self.ensemble_.scaling.columns
-        return X.take(columns, axis=1) if X.flags.c_contiguous else X[:, columns]  # the quicker
+        X = validate_data(self, X, reset=False, **FLOATS)
+        return read_in_any_order(X, self.ensemble_.scaling.columns)
 
     def _used_among(self, names: Any) -> np.ndarray:
         used = self.used_features_
@@ -279,12 +291,13 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         return places
 
     def used_blocks(self, X: Any) -> Iterable[np.ndarray]:
-        """`used_values`, but a store is read a block of rows at a time."""
+        """`used_values`, a block of rows at a time. A store is never read whole."""
         check_is_fitted(self)
         array = store_array(X)
         if array is not None and is_stored(array) and hasattr(self, "feature_names_in_"):
             return row_blocks(array.data, self._used_among(array["feature"].values))
-        return [self.used_values(X)]
+        values = self.used_values(X)
+        return [values[rows] for rows in row_slices(len(values))]
 
     @keeping_warning_filters
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -300,7 +313,8 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         ndarray of shape (n_samples, n_classes)
             The columns follow `classes_`, and each row sums to 1.
         """
-        return np.concatenate([self.ensemble_.judge(raw)[0] for raw in self.used_blocks(X)])
+        blocks = self.used_blocks(X)
+        return np.concatenate(for_each_block(lambda raw: self.ensemble_.judge(raw)[0], blocks))
 
     def predict(self, X: Any) -> np.ndarray:
         """Name each sample with its most probable species.
@@ -347,7 +361,8 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         if not hasattr(self, "trust_"):
             warnings.warn(WITHOUT_TRUST, stacklevel=3)
             return np.full(sum(map(len, blocks)), np.nan)
-        return np.concatenate([self.trust_.examine(raw).typicality for raw in blocks])
+        findings = for_each_block(self.trust_.examine, blocks)
+        return np.concatenate([each.typicality for each in findings])
 
     @keeping_warning_filters
     def plausible(self, X: Any) -> list[list[Any]]:
@@ -368,14 +383,17 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         InputError
             If an earlier release saved the model.
         """
-        blocks, found = self.used_blocks(X), []
+        blocks = self.used_blocks(X)
         if not hasattr(self, "trust_"):
             raise InputError(WITHOUT_TRUST)
-        for raw in blocks:
+
+        def codes_of(raw: np.ndarray) -> list[np.ndarray]:
             probabilities, findings = self.ensemble_.judge(raw)[0], self.trust_.examine(raw)
             mask = self.trust_.plausible(probabilities, findings.resemblance, findings.unjudged)
-            found += most_probable_first(mask, probabilities)
-        return [self.classes_[codes].tolist() for codes in found]
+            return most_probable_first(mask, probabilities)
+
+        found = for_each_block(codes_of, blocks)
+        return [self.classes_[codes].tolist() for block in found for codes in block]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -17,7 +17,7 @@ from die1va_dask.models.baseline_rules import (
     pairwise_scores,
 )
 from die1va_dask.models.ensemble import Ensemble, Majority
-from die1va_dask.preparation.components import leading_axes
+from die1va_dask.preparation.components import Spectrum
 from die1va_dask.preparation.folds import inner_folds
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.gaussian import gaussian_kernel
@@ -98,7 +98,7 @@ class LogisticBaseline(_Baseline):
 
     def _fit_rule(self, values: np.ndarray, training: Training, seed: int) -> Rule:
         # The penalty is blind to rotation, so the fit can work in the span of the rows.
-        axes = leading_axes(values, 1.0)[0]
+        axes = Spectrum.of(values).axes()
         X, labels, weights = values @ axes, training.labels, self._weights(training.labels)
         strengths = np.geomspace(0.003, 10, 8)
         losses = np.zeros(len(strengths))

@@ -14,7 +14,7 @@ from die1va_dask.estimators.choices import Rows, single_voter
 from die1va_dask.estimators.params import ClassWeights, Count, Folds, Seed
 from die1va_dask.models.ensemble import Ensemble, Majority
 from die1va_dask.models.projections import TreeRule
-from die1va_dask.preparation.components import leading_axes
+from die1va_dask.preparation.components import Spectrum
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.problem import class_weights
 
@@ -38,10 +38,10 @@ class _Node:
             weights,
             variance,
         )
-        self.axes = None
+        self.axes: np.ndarray | None = None
         if X.shape[1] > len(X):  # every discriminant lies in the span of the rows
-            self.axes = leading_axes(self.X, 1.0)[0]
-            self.X = self.X @ self.axes
+            spectrum = Spectrum.of(self.X)
+            self.axes, self.X = spectrum.axes(), spectrum.scores()
         self.classes = np.unique(labels).tolist()
 
     def entropy(self, rows: np.ndarray) -> float:
@@ -57,10 +57,12 @@ class _Node:
         within = (self.X - np.where(sides[0][:, None], *means)) * np.sqrt(self.weights)[:, None]
         direction = means[0] - means[1]
         if within[rows].any():
-            axes, squares = leading_axes(within[rows], 1.0)
+            spectrum = Spectrum.of(within[rows])
+            axes, squares = spectrum.axes(), spectrum.squares
             unspread = direction - axes @ (direction @ axes)
             if len(squares) < self.X.shape[1] or self.axes is not None:
-                axes, squares = leading_axes(within[rows], self.variance)
+                squares = spectrum.leading(self.variance).squares
+                axes = axes[:, : len(squares)]
             direction = axes @ (direction @ axes / squares) * max(sum(sizes) - 2, 1)
             # With rows to spare, a gap along which neither group varies parts them perfectly.
             if rows.sum() > 2 * self.X.shape[1] and unspread @ unspread > 1e-8:

@@ -10,7 +10,7 @@ from die1va_dask.estimators.choices import Rows, single_voter
 from die1va_dask.estimators.params import ClassWeights, Count, warn_of_nothing_to_balance
 from die1va_dask.models.ensemble import Ensemble, Majority
 from die1va_dask.models.projections import ProjectedRule
-from die1va_dask.preparation.components import leading_axes
+from die1va_dask.preparation.components import Spectrum
 from die1va_dask.preparation.training import Training
 from die1va_dask.scoring.neighbours.member import Neighbours
 
@@ -45,8 +45,10 @@ class PCAClassifier(StagedClassifier):
 
         def project() -> tuple[np.ndarray, np.ndarray]:
             values = training.matrix.take(features)
-            axes = leading_axes(values - values.mean(axis=0), self.variance)[0]
-            return axes, values @ axes
+            values -= (mean := values.mean(axis=0))
+            spectrum = Spectrum.of(values).leading(self.variance)
+            axes = spectrum.axes()
+            return axes, spectrum.scores() + mean @ axes  # the rule does not centre new rows
 
         axes, scores = training.matrix.remember(("components", self.variance), project)
         balanced = self.class_weight == "balanced"

@@ -9,7 +9,6 @@ from die1va_dask.models.reading.portrait import RANGE, Portrait
 from die1va_dask.preparation.folds import thinned
 from die1va_dask.preparation.near_copies import TREES_COMPARED, traits_of
 from die1va_dask.preparation.training import Samples
-from die1va_dask.runtime.arrays import read_in_any_order
 
 _TREES_PER_SPECIES = 1000  # for its range
 _STEPS_PER_RANGE = 256
@@ -19,14 +18,14 @@ _LEAST_IMPORTANCE = 1e-9  # a feature that is read ranks above those that are no
 
 
 def portray(ensemble: Ensemble, samples: Samples) -> Portrait:
-    """From the first model of each tree."""
+    """From the first model of each tree. The samples' matrix holds the model's columns alone."""
     rng, columns = np.random.default_rng(0), ensemble.scaling.columns
     first = np.unique(samples.trees, return_index=True)[1]
     trees = np.bincount(samples.labels[first], minlength=ensemble.classes)
     first = rng.permutation(first)
     places = pd.Series(first).groupby(samples.labels[first]).cumcount().to_numpy()
     rows = np.sort(first[places < _TREES_PER_SPECIES])
-    raw = read_in_any_order(samples.X, rows, columns)
+    raw = samples.X[rows]
     labels = samples.labels[rows]
     ranges = np.stack([_range_of(raw[labels == c]) for c in range(ensemble.classes)], axis=1)
 

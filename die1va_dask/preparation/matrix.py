@@ -35,6 +35,12 @@ class Matrix:
         """Rows by the given features, as float64."""
         return np.divide(self.values[np.asarray(features, dtype=int)].T, self.unit, dtype=float)
 
+    def medians(self, features: np.ndarray) -> np.ndarray:
+        """Sorting is several times as fast as `np.median`."""
+        ordered, rows = np.sort(self.values[features], axis=1), self.values.shape[1]
+        middle = ordered[:, [(rows - 1) // 2, rows // 2]]
+        return np.divide(middle, self.unit, dtype=float).mean(axis=1)
+
     def scores(self, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The given features by the given rows, as float32."""
         scores = np.empty((len(features), len(rows)), np.float32)

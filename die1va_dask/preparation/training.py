@@ -62,7 +62,7 @@ class Training:
 
     def scaling(self, features: np.ndarray) -> Scaling:
         low, span, *rest = (part[features] for part in self.fitted)
-        rest = rest or [np.median(self.matrix.take(features), axis=0)]
+        rest = rest or [self.matrix.medians(features)]
         return Scaling(self.columns[features], low, span, *rest)
 
     def __sizeof__(self) -> int:

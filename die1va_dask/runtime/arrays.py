@@ -77,7 +77,9 @@ def column_blocks(
         yield block, read_matrix(matrix, rows, block)
 
 
-def read_in_any_order(matrix: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """`columns` may come in any order, though a store is read in its own."""
-    ascending = np.sort(columns)
-    return read_matrix(matrix, rows, ascending)[:, np.searchsorted(ascending, columns)]
+def read_in_any_order(matrix: Any, columns: np.ndarray) -> np.ndarray:
+    """A copy of `columns`, which may come in any order, though a store is read in its own."""
+    if not isinstance(matrix, np.ndarray):
+        ascending = np.sort(columns)
+        matrix, columns = read_matrix(matrix, columns=ascending), ascending.searchsorted(columns)
+    return matrix.take(columns, axis=1) if matrix.flags.c_contiguous else matrix[:, columns]

@@ -19,8 +19,7 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
     if absent := absent_categories(cohort.dataset):
         origin[ABSENT] = absent
     samples = replace(samples, labels=labels)
-    model = estimator.fit_samples(samples, classes, origin)
-    model.remember_trees(samples, cohort.dataset["tree_id"].values)
+    model = estimator.fit_samples(samples, classes, origin, cohort.dataset["tree_id"].values)
     if hasattr(model, "measure_points"):
         model.measure_points(samples)
     # The next sheet may have another unit. Only the columns that were chosen are asked of it.

@@ -140,7 +140,8 @@ def test_every_scheduler_gives_one_typicality(model):
 
 def test_a_model_without_them_says_so(model):
     earlier, (X, _) = pickle.loads(pickle.dumps(model)), trees(3)
-    del earlier.trust_
+    del earlier._acquaintance
+    vars(earlier).pop("trust_", None)
     with pytest.warns(UserWarning, match="earlier release"):
         assert np.isnan(earlier.typicality(X)).all()
     with pytest.raises(InputError, match="Fit it again"):

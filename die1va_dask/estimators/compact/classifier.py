@@ -147,8 +147,10 @@ class CompactClassifier(StagedClassifier):
         features, _ = self._search(training, seed, calibrates=False).whole.layout()
         return training.columns[features]
 
-    def fit_samples(self, samples: Samples, classes: np.ndarray, origin: dict[str, Any]) -> Self:
-        super().fit_samples(samples, classes, origin)
+    def fit_samples(
+        self, samples: Samples, classes: np.ndarray, origin: dict[str, Any], tree_ids: Any
+    ) -> Self:
+        super().fit_samples(samples, classes, origin, tree_ids)
         rows, columns = np.arange(len(samples.labels)), self.ensemble_.scaling.columns
         self.points_ = fit_points(samples, rows, columns, self.class_weight == "balanced")
         return self

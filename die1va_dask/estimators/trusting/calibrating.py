@@ -18,7 +18,6 @@ from die1va_dask.preparation.gaps import GapLimits
 from die1va_dask.preparation.scaling import Scaling
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import Samples
-from die1va_dask.runtime.arrays import read_in_any_order
 
 _MISSED = 0.04
 """The share of a species' trees for which it may be ruled out. It is well under the promised 10%,
@@ -57,10 +56,10 @@ def calibrate(
     evidence: Evidence,
     from_files: bool,
 ) -> Trust:
-    """For a model that reads `columns` of the samples. `from_files` says that we measured them."""
+    """The samples' matrix holds only the model's `columns`. `from_files`: we measured them."""
     rng = np.random.default_rng(0)
     rows, trees, weights = _some_trees(samples, rng)
-    raw = read_in_any_order(samples.X, rows, columns)
+    raw = samples.X[rows]
     makeup = makeup_of(samples.names, columns, from_files)
     structure = Structure.of(raw, trees.labels, makeup.computed, makeup.one_per_column(raw))
     sound = ~structure.lacking(raw)

@@ -9,7 +9,6 @@ from scipy.spatial.distance import cdist
 from die1va_dask.models.trust.judge import Trust
 from die1va_dask.models.trust.roster import NO_ID, Roster, fingerprints, id_codes
 from die1va_dask.preparation.training import Samples
-from die1va_dask.runtime.arrays import read_in_any_order
 
 _FEATURES = 32
 _TREES_COMPARED = 500
@@ -20,12 +19,11 @@ _MOST_TWINS = 0.005  # a row or two may have been entered twice
 _VARIETY = 1e4  # possible prints for each tree
 
 
-def enrol(samples: Samples, columns: np.ndarray, trust: Trust, tree_ids: Any) -> Roster:
-    """`tree_ids` are those from which the samples' tree codes were made, or None."""
+def enrol(samples: Samples, trust: Trust, tree_ids: Any) -> Roster:
+    """The samples' matrix holds the model's columns alone. `tree_ids` made their tree codes."""
     places = _varied_features(trust)
     scaling = trust.scaling.only(places)
-    raw = read_in_any_order(samples.X, np.arange(len(samples.labels)), columns[scaling.columns])
-    prints = fingerprints(scaling.apply(raw))
+    prints = fingerprints(scaling.apply(samples.X[:, scaling.columns]))
 
     distinct = np.unique(samples.trees, return_index=True)[1]
     some = prints[distinct[:: -(-len(distinct) // _TREES_COMPARED)]]
