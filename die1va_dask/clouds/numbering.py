@@ -78,6 +78,8 @@ def _numbers_trees(chunks: list[np.ndarray], numbers: list[np.ndarray]) -> bool:
     if sizes.mean() < _LEAST_MEAN_POINTS:
         return False
     step = _SAMPLE_STEP * len(chunks) if len(chunks) > 1 else 1
+    # With one sampled point to a tree, as from the air, any numbers would seem to be by chance.
+    step = min(step, int(sizes.mean()) // _LEAST_MEAN_POINTS)
     owners = np.concatenate([part[::step] for part in numbers])
     places = np.concatenate([part[::step, :2] for part in chunks])[owners > 0]
     _, owners, sizes = np.unique(owners[owners > 0], return_inverse=True, return_counts=True)

@@ -192,6 +192,17 @@ def test_a_field_that_is_no_tree_number(tmp_path, values):
     assert_refused(write_las(path, PLOT, instance=values), "is a plot")
 
 
+def test_many_sparse_trees_are_parted_by_number(tmp_path):
+    """As in an airborne scan, each has fewer points than a sample of the whole file would skip."""
+    sparse = [np.add(TREE[::50], (8 * (each % 20), 8 * (each // 20), 0)) for each in range(400)]
+    points, owners = np.concatenate(sparse), np.repeat(np.arange(400) + 1, 40)
+    assert_reads(write_las(tmp_path / "a.las", points, treeID=owners), *sparse)
+    mixed = write_las(
+        tmp_path / "a.las", points, treeID=np.random.default_rng(0).permutation(owners)
+    )
+    assert_refused(mixed, "does not number trees", tree_field="treeID")
+
+
 def test_a_fragment_costs_that_tree_alone(tmp_path):
     owners = numbers(1, 2, 3, 0)
     owners[4012:6000] = -1
