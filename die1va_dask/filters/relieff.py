@@ -6,9 +6,11 @@ from die1va_dask.compiled import kernel
 from die1va_dask.lanes import LANES, absolute, load, multiply_add, padded, splat, store, total
 from die1va_dask.preparation.matrix import Matrix
 
-_ROWS_AT_ONCE = 1024
+_MOST_ROWS_AT_ONCE = 1024
+_DISTANCES_AT_ONCE = 2**22  # 32 MB
 _FEATURES_AT_ONCE = 1024
 _TILE = 32
+_FEW_NEIGHBOURS = 200  # For more, sorting all rows is quicker than keeping the nearest in order.
 
 
 def relieff_scores(matrix: Matrix, labels: np.ndarray, neighbours: int) -> np.ndarray:
@@ -17,21 +19,29 @@ def relieff_scores(matrix: Matrix, labels: np.ndarray, neighbours: int) -> np.nd
     members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     shares = np.bincount(labels) / rows
     scores = np.zeros(X.shape[1])
-    for start in range(0, rows, _ROWS_AT_ONCE):
-        block = np.arange(start, min(start + _ROWS_AT_ONCE, rows))
+    step = min(max(_DISTANCES_AT_ONCE // rows, _TILE), _MOST_ROWS_AT_ONCE)
+    for start in range(0, rows, step):
+        block = np.arange(start, min(start + step, rows))
         distance = _manhattan(X, start, block[-1] + 1)
         distance[block - start, block] = np.inf
         nearest, weights = [], []
         for others in members:
             label = labels[others[0]]
             hit = (labels[block] == label)[:, None]
-            near = others[np.argsort(distance[:, others], axis=1, kind="stable")[:, :neighbours]]
+            near = _nearest(distance, others, neighbours)
             real = near != block[:, None]
             weight = np.where(hit, -1.0, shares[label] / (1 - shares[labels[block]])[:, None])
             nearest.append(near)
             weights.append(weight * real / np.maximum(real.sum(axis=1, keepdims=True), 1))
         _add_gaps(X, start, np.hstack(nearest).copy(), np.hstack(weights).astype("f4", "C"), scores)
     return scores[: len(matrix)] / rows
+
+
+def _nearest(distance: np.ndarray, others: np.ndarray, most: int) -> np.ndarray:
+    """For each row of distances, up to `most` of `others`, from the nearest on."""
+    if most <= _FEW_NEIGHBOURS:
+        return _nearest_few(distance, others, min(most, len(others)))
+    return others[np.argsort(distance[:, others], axis=1, kind="stable")[:, :most]]
 
 
 def _scaled_rows(matrix: Matrix) -> np.ndarray:
@@ -70,6 +80,21 @@ def _manhattan(X: np.ndarray, start: int, stop: int) -> np.ndarray:
         for j in range(start, i):
             distance[i - start, j] = distance[j - start, i]
     return distance
+
+
+@kernel
+def _nearest_few(distance: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
+    nearest, gaps = np.empty((len(distance), count), np.int64), np.empty(count)
+    for row in range(len(distance)):
+        for seen, other in enumerate(others):
+            gap = distance[row, other]
+            if seen < count or gap < gaps[count - 1]:
+                rank = min(seen, count - 1)
+                while rank and gaps[rank - 1] > gap:
+                    gaps[rank], nearest[row, rank] = gaps[rank - 1], nearest[row, rank - 1]
+                    rank -= 1
+                gaps[rank], nearest[row, rank] = gap, other
+    return nearest
 
 
 @kernel

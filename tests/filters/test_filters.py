@@ -89,6 +89,14 @@ def test_relieff(table):
     )
 
 
+@pytest.mark.parametrize("neighbours", [1, 200, 201])
+def test_relieff_breaks_ties_alike_for_few_and_many_neighbours(neighbours):
+    X, y = naive.make_table(0, 500, 5, 2, "binary")
+    y[:7] = 2  # A class with fewer rows than are asked for
+    found = scores("relieff", X, y, n_neighbors=neighbours)
+    assert found == pytest.approx(naive.relieff(X, y, neighbours), abs=1e-5)
+
+
 def test_relieff_over_several_blocks_of_rows():
     X, y = naive.make_table(0, 1101, 3, 2, "continuous")
     assert scores("relieff", X, y) == pytest.approx(naive.relieff(X, y, 10), abs=1e-5)
