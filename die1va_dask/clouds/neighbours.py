@@ -176,5 +176,7 @@ def _compare(
                         rank -= 1
                     squares[row, rank], found[row, rank] = square, rows[offered]
                     worst = squares[row, last]
+                    if worst == 0:  # Copies of one point share a box, however many they are.
+                        break
         reach = max(reach, worst)
     return reach

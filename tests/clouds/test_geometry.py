@@ -63,6 +63,15 @@ def test_neighbours_are_the_nearest_other_points(seed, size, count, with_ties):
     assert all(len(set(row)) == len(row) for row in rows)
 
 
+def test_copies_of_a_point_are_each_others_neighbours():
+    """So many that comparing all their pairs would take minutes."""
+    points = np.vstack([np.zeros((400_000, 3)), (3, 4, 0)])
+    rows, distances = nearest_neighbours(points, 3)
+    assert not distances[:-1].any()
+    assert distances[-1].tolist() == [5, 5, 5]
+    assert (rows != np.arange(len(points))[:, None]).all()
+
+
 @pytest.mark.parametrize("size", [0, 1])
 def test_a_lone_point_has_no_neighbours(size):
     assert nearest_neighbours(np.zeros((size, 3)), 8).rows.shape == (size, 0)
