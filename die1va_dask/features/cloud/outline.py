@@ -74,8 +74,7 @@ def values(survey: Survey) -> np.ndarray:
     base, *levels = quantiles(crown.heights, crown.masses, np.array([_BASE, *_PERCENTS]) / 100)
     radius, *spans = quantiles(crown.distances, crown.masses, np.array([_RIM, *_PERCENTS]) / 100)
     length = height - base
-    top = survey.points[:, 2].max()
-    sizes = [top, length, radius, length / height, radius / height, radius / length]
+    sizes = [height, length, radius, length / height, radius / height, radius / length]
     profile = [
         (level / height, (height - level) / length, span / radius)
         for level, span in zip(levels, spans, strict=True)
