@@ -18,6 +18,8 @@ from die1va_dask.errors import InputError
 from die1va_dask.store.held_files import patiently, remove_tree
 from die1va_dask.store.schema import Schema, stored_kind
 
+OR_OVERWRITE = "or replace it with --overwrite (in Python, overwrite=True)"
+
 _LOCK, _OLD, _SPENT = ".die1va-lock", ".die1va-old", ".die1va-spent"
 _FILE_SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods", ".parquet", ".json"}
 _FILE_SUFFIXES |= {".html", ".mat", ".nc", ".h5", ".zip", ".pkl", ".pickle", ".joblib"}
@@ -56,7 +58,7 @@ def claim_output(
     if not is_ours(target):
         raise InputError(f"{path} exists and is not a {kind} from die1va: choose another output")
     if not overwrite:
-        raise InputError(f"{path} exists: choose another output, or replace it with --overwrite")
+        raise InputError(f"{path} exists: choose another output, {OR_OVERWRITE}")
 
 
 def _refuse_unwritable(path: Path | str, target: Path) -> None:

@@ -28,6 +28,7 @@ from die1va_dask.study.settings import CohortOptions
 
 _FEW_FEATURES = 10  # among so few, such as counts or presences, all zeros is an ordinary row
 _GLANCE_FEATURES = 256  # within one chunk of a store, and enough to clear nearly every row
+_POSITION = '--position X,Y (in Python, position="X,Y")'
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
     if (enough := len(set(species[kept]))) < 2:
         raise InputError(
             f"two species with {options.min_trees} or more labelled trees are needed, but the data "
-            f"has {enough} (see --min-trees)"
+            f"has {enough} (see --min-trees, or in Python min_trees)"
         )
     dataset = dataset if kept.all() else dataset.isel(sample=kept)
     places, sizes = find_positions(dataset, options.position).metres, _sizes(dataset, options)
@@ -267,13 +268,13 @@ def _blocks(places: np.ndarray, trees: np.ndarray, side: float) -> np.ndarray:
     if (unknown := np.isnan(places).any(axis=1)).any():
         raise InputError(
             f"block needs every tree's position, and {trees[unknown][0]!r} has none: name the "
-            "columns with --position X,Y"
+            f"columns with {_POSITION}"
         )
     centres = pd.DataFrame(places).groupby(trees).transform("mean").to_numpy()
     if spread_of(centres) < min(side, CENTRED_METRES):
         raise InputError(
             f"block: most trees stand within {CENTRED_METRES:g} m of one point, as if each was "
-            "moved to the origin: name their true positions, in metres, with --position X,Y"
+            f"moved to the origin: name their true positions, in metres, with {_POSITION}"
         )
     # A grid line may happen to cross a stand that is smaller than one block.
     if (np.ptp(centres, axis=0) < side).all():

@@ -23,6 +23,7 @@ from die1va_dask.store.arrays import load_arrays, save_arrays
 from die1va_dask.store.features import FEATURE_STORE
 from die1va_dask.store.held_files import patiently, remove_tree
 from die1va_dask.store.outputs import (
+    OR_OVERWRITE,
     Replacement,
     discard_store,
     holds_anything,
@@ -109,8 +110,7 @@ class RunFolder:
             self._remove_fits(lambda name: name in outline["fits"])
         elif self._has_results() and (clash := self._clash(outline, earlier)):
             raise InputError(
-                f"{self.path} holds a run {clash}: choose another folder, or replace it with "
-                "--overwrite"
+                f"{self.path} holds a run {clash}: choose another folder, {OR_OVERWRITE}"
             )
         self.accepted = True
         self._earlier = earlier or {}

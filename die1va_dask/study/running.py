@@ -24,6 +24,8 @@ from die1va_dask.study.names import ALL_ROWS
 from die1va_dask.study.progress import Progress
 from die1va_dask.study.study import Study
 
+_LESS_MEMORY = "use a cluster, or fewer --workers (in Python, Dask's num_workers)"
+
 
 def run_study(
     study: Study, folder: RunFolder, *, saves_cube: bool = True, report: Reporter | None = None
@@ -36,7 +38,7 @@ def run_study(
             with scheduling():
                 if not active_client():
                     needed = memory_needed(study, worker_count())
-                    refuse_beyond_memory(needed, "this study", "use fewer --workers, or a cluster")
+                    refuse_beyond_memory(needed, "this study", _LESS_MEMORY)
                 run = _Run(study, folder, progress)
                 if saves_cube:
                     run.warn_of_long_tasks()

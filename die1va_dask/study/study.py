@@ -76,9 +76,13 @@ class MethodChoice:
         return Method(self.label, make_method(self.name, **params), self.swept, share)
 
     def for_cohort(self, cohort: Cohort) -> Method:
+        """The same, but the size baseline reads this cohort's size measures."""
         if self.name == SIZE_ONLY and "columns" not in self.params | self.swept:
             if cohort.sizes.columns.empty:
-                raise InputError("size-only needs the table's size columns: add --size COL,COL")
+                raise InputError(
+                    "size-only needs the table's size columns: add --size COL,COL (in Python, "
+                    'size="COL,COL")'
+                )
             return self.make(columns=cohort.sizes.columns.tolist())
         return self.make()
 
@@ -93,7 +97,7 @@ class Study:
 
     def check(self) -> None:
         """Refuse a design that cannot work, before anything is computed."""
-        design, units = self.design, self._units
+        design, units = self.design, self.cohort.units
         for column in design.by:
             text_column(self.cohort.dataset, column, "by")
         if design.split != "stratified" and not self._grouped:
@@ -119,7 +123,7 @@ class Study:
     @property
     def folds(self) -> int:
         leaves_one_out = self.design.split == "leave-one-group-out"
-        return int(self._units.max()) + 1 if leaves_one_out else self.design.folds
+        return int(self.cohort.units.max()) + 1 if leaves_one_out else self.design.folds
 
     @property
     def fits(self) -> int:
@@ -132,11 +136,12 @@ class Study:
 
     def fold_of(self, repeat: int) -> np.ndarray:
         if self.design.split == "leave-one-group-out":
-            return self._units
+            return self.cohort.units
         rng = np.random.default_rng(child_seed(self.design.seed, repeat))
         # Dealt tree by tree, so that a tree with many models counts once.
         first, samples = self.cohort.first_models, self.cohort.samples
-        return deal_folds(samples.labels[first], self._units[first], self.folds, rng)[samples.trees]
+        folds = deal_folds(samples.labels[first], self.cohort.units[first], self.folds, rng)
+        return folds[samples.trees]
 
     def training_rows(self, held: np.ndarray, share: float, repeat: int, fold: int) -> np.ndarray:
         """All models of that share of each species' trees that are not `held`.
@@ -186,10 +191,6 @@ class Study:
     @property
     def _grouped(self) -> bool:
         return bool(self.cohort.groups.max() >= 0)
-
-    @cached_property
-    def _units(self) -> np.ndarray:
-        return self.cohort.units
 
 
 def _digest(*parts: Any) -> str:
