@@ -13,12 +13,7 @@ from die1va_dask.inputs.loading import load_data
 from die1va_dask.inputs.options import InputOptions, as_paths
 from die1va_dask.inputs.sources.interface import Given, MeasuredSource, WantedFeatures
 from die1va_dask.inputs.sources.registry import source_of
-from die1va_dask.inventory.export.layout import (
-    DICTIONARY_COLUMNS,
-    FIRST_COLUMNS,
-    dictionary_of,
-    export_layout,
-)
+from die1va_dask.inventory.export.layout import DICTIONARY_COLUMNS, FIRST_COLUMNS, export_layout
 from die1va_dask.store.features import FEATURE_STORE
 from die1va_dask.store.held_files import remove_tree
 from die1va_dask.store.outputs import Replacement, hidden_folder
@@ -31,7 +26,10 @@ from die1va_dask.tables.writing import (
     writer_for,
 )
 
-_FEWER_FEATURES = ", or choose fewer features with --families (or for a table, --ignore)"
+_FEWER_FEATURES = (
+    ", or choose fewer features with --families, for a table with --ignore, or in Python with "
+    "store.sel(feature=...)"
+)
 
 
 def export_features(
@@ -88,8 +86,7 @@ def claim_export(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> No
 
 def write_export(dataset: xr.Dataset, path: Path, each_model: bool) -> Path | None:
     """Gives the dictionary's file, if it has one of its own."""
-    frame, numbers = export_layout(dataset, each_model)
-    dictionary = dictionary_of(dataset, frame, numbers)
+    frame, numbers, dictionary = export_layout(dataset, each_model)
     with Replacement() as outputs:
         if names_a_workbook(path):
             refuse_beyond_sheet(len(frame), len(dictionary), _FEWER_FEATURES)

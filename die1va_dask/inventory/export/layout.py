@@ -9,7 +9,7 @@ import xarray as xr
 
 from die1va_dask.inputs.contents import meaning_of
 from die1va_dask.runtime.arrays import BLOCK, read_matrix, row_blocks
-from die1va_dask.study.positions import find_positions
+from die1va_dask.study.positions import Positions, find_positions
 from die1va_dask.tables.writing import Numbers
 
 FIRST_COLUMNS = ("tree_id", "species", "group", "source")
@@ -33,11 +33,17 @@ def plain_layout(dataset: xr.Dataset) -> tuple[pd.DataFrame, Numbers]:
     return frame, Numbers(dataset["feature"].values.tolist(), row_blocks(dataset["features"].data))
 
 
-def export_layout(dataset: xr.Dataset, each_model: bool) -> tuple[pd.DataFrame, Numbers]:
-    """With positions where they are known, and a row for each tree unless `each_model`."""
+def export_layout(
+    dataset: xr.Dataset, each_model: bool
+) -> tuple[pd.DataFrame, Numbers, pd.DataFrame]:
+    """The leading columns, the features, and the dictionary of both.
+
+    It has positions where they are known, and a row for each tree unless `each_model`.
+    """
     frame, (names, blocks) = plain_layout(dataset)
+    found = find_positions(dataset, ())
     # A table's coordinates may be features, and then they are there already.
-    places = _positions(dataset) if {"x", "y"}.isdisjoint(names) else {}
+    places = _position_columns(found) if {"x", "y"}.isdisjoint(names) else {}
     frame = frame.assign(**places)
     trees = pd.factorize(frame["tree_id"])[0]
     if trees.max() + 1 < len(trees):
@@ -49,23 +55,23 @@ def export_layout(dataset: xr.Dataset, each_model: bool) -> tuple[pd.DataFrame, 
             frame = models.agg(pooling).assign(models=models.size())
             blocks = _tree_means(dataset["features"].data, trees)
     headers = [f"feature_{name}" if name in frame else name for name in names]
-    return frame, Numbers(headers, blocks)
+    units = dict.fromkeys("xy", "m") if found.measured else {}
+    leading = {name: units.get(name, "") for name in frame}
+    return frame, Numbers(headers, blocks), _dictionary(dataset, leading, headers)
 
 
-def dictionary_of(dataset: xr.Dataset, frame: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
-    """A row for each column of the table that `export_layout` gave, in the same order."""
-    units = dict.fromkeys("xy", "m") if find_positions(dataset, ()).measured else {}
-    rows = [(name, "", _MEANINGS[name], units.get(name, "")) for name in frame]
+def _dictionary(dataset: xr.Dataset, leading: dict[str, str], headers: list[str]) -> pd.DataFrame:
+    """A row for each `leading` column, which comes with its unit, and then for each feature."""
+    rows = [(name, "", _MEANINGS[name], unit) for name, unit in leading.items()]
     names, families = dataset["feature"].values, dataset["family"].values
     every_name = frozenset(names)
-    for header, name, family in zip(numbers.names, names, families, strict=True):
+    for header, name, family in zip(headers, names, families, strict=True):
         rows.append((header, family, *meaning_of(name, family, every_name)))
     return pd.DataFrame(rows, columns=DICTIONARY_COLUMNS)
 
 
-def _positions(dataset: xr.Dataset) -> dict[str, np.ndarray]:
+def _position_columns(found: Positions) -> dict[str, np.ndarray]:
     """As they were measured, or as the user's columns give them, be that in degrees."""
-    found = find_positions(dataset, ())
     is_known = (found.measured or found.columns) and np.isfinite(found.values).any()
     return dict(zip("xy", found.values.T, strict=True)) if is_known else {}
 
