@@ -161,9 +161,11 @@ def test_a_column_filled_in_only_with_the_species_is_not_used(die1va):
 
 def test_excluded_trees_are_not_counted(die1va):
     table = stand().assign(dead=["no", "no", "no", "yes"] * 60)
+    table.loc[[0, 1, 2, 4, 5, 6], "dead"] = "", "NA", "n/a", "#N/A", "?", "none"
     out = die1va("inventory", *save(table), "--exclude", "dead=yes", "--folds", 2, "-o", "inv").out
     assert composition_of("inv")["stems"].sum() == pytest.approx(180, abs=0.01)
     assert "Not counted: 60 trees with dead=yes" in out
+    assert "Counted, though dead is blank: 5 trees" in out
 
 
 def test_several_models_of_a_tree_count_once(die1va):

@@ -9,6 +9,7 @@ import xarray as xr
 
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.inputs import tree_codes
+from die1va_dask.inputs.labels.reading import NO_NAME
 from die1va_dask.inventory.plot.places import to_utm
 from die1va_dask.inventory.plot.result import NOT_NAMED
 from die1va_dask.inventory.plot.sizes import tree_sizes
@@ -18,7 +19,7 @@ from die1va_dask.study.columns import text_column
 from die1va_dask.study.exclusion import columns_named
 from die1va_dask.study.positions import Positions, find_positions
 from die1va_dask.study.settings import CohortOptions
-from die1va_dask.tables.text import counted, listing
+from die1va_dask.tables.text import counted, fold, listing
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def _counted_part(dataset: xr.Dataset, options: CohortOptions) -> tuple[xr.Datas
 
 def _blanks_of_rules(dataset: xr.Dataset, options: CohortOptions) -> Iterator[str]:
     for column in dict.fromkeys(columns_named(options.exclude)):
-        is_blank = np.isin(text_column(dataset, column, "exclude"), ["", "NA"])
+        cells = map(fold, text_column(dataset, column, "exclude"))
+        is_blank = [not cell or cell in NO_NAME for cell in cells]
         if blank := set(dataset["tree_id"].values[is_blank]):
             yield f"Counted, though {column} is blank: {counted(len(blank), 'tree')}."
 
