@@ -19,9 +19,13 @@ def recognise_trees(
     return Recognised(*(pd.Series(each).groupby(trees).max().to_numpy() for each in of_models))
 
 
+def as_spelled(labels: np.ndarray, classes: np.ndarray) -> list[str]:
+    """A label that differs from one of the model's `classes` only in case becomes that class."""
+    exact, spelling = set(classes), {name.casefold(): name for name in classes}
+    return [name if name in exact else spelling.get(name.casefold(), name) for name in labels]
+
+
 def field_names(labels: np.ndarray, trained: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """A label that is given now, in the model's spelling, or else the one it was trained with."""
-    spelling = {name.casefold(): name for name in classes}
-    given = [name if name in classes else spelling.get(name.casefold(), name) for name in labels]
     remembered = np.where(trained >= 0, classes[trained], "")
-    return np.where(labels != "", np.array(given, object), remembered)
+    return np.where(labels != "", np.array(as_spelled(labels, classes), object), remembered)

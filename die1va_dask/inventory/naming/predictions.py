@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from die1va_dask.analysis.metrics import Estimate, Scores, estimate, score
+from die1va_dask.inventory.naming.field_names import as_spelled
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,7 @@ class Predictions:
         The log loss covers only the trees of species that the model knows.
         """
         known = self.testable
-        spelling = {name.casefold(): name for name in self.classes}
-        given = [spelling.get(name.casefold(), name) for name in self.labels[known]]
+        given = as_spelled(self.labels[known], self.classes)
         species = pd.Index([*self.classes, *sorted(set(given) - set(self.classes))])
         labels = species.get_indexer(given)
         padding = (0, 0), (0, len(species) - len(self.classes))
