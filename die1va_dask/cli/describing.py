@@ -35,12 +35,14 @@ def describe(path: Path, top: int, out: Path | None, traits_only: bool, overwrit
         say(line)
     if points is not None:
         say("\n" + textwrap.fill(_points_sentence(points), _WIDTH))
-    as_points = points is not None and not traits_only
-    what = "the table of points" if as_points else f"all {counted(len(traits), 'trait')}"
+    if points is None or traits_only:
+        what, rows = f"all {counted(len(traits), 'trait')}", traits
+    else:
+        what, rows = "the table of points", points_table(model, points)
     if out is None:
         say(f"\nAdd -o FILE.csv to write {what}.")
     else:
-        write_table(points_table(model) if as_points else traits, out)
+        write_table(rows, out)
         say(f"\nWrote {what} to {out}")
 
 

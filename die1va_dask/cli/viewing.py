@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 from die1va_dask.cli.terminal import say
 from die1va_dask.errors import InputError
@@ -10,17 +9,13 @@ from die1va_dask.store.results import CUBE_NAME, open_results
 from die1va_dask.study.names import EVENTS_NAME, is_run
 
 
-def write_and_name_report(cube: Any, folder: Path) -> None:
+def report(run: Path) -> None:
     from die1va_dask.report.writing import write_report
 
-    say(f"\nReport: {write_report(cube, folder)}")
-
-
-def report(run: Path) -> None:
     folder = run.parent if run.name == CUBE_NAME else run
     if is_run(folder) and not (folder / CUBE_NAME).exists():
         raise InputError(f"{folder} has no results yet")
-    write_and_name_report(open_results(folder), folder)
+    say(f"\nReport: {write_report(open_results(folder), folder)}")
 
 
 def watch(run: Path, port: int) -> None:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from die1va_dask.errors import InputError
 from die1va_dask.models.reading.effects import by_trait
+from die1va_dask.models.reading.points import Points
 from die1va_dask.models.reading.portrait import in_words
 
 if TYPE_CHECKING:
@@ -46,10 +46,8 @@ def traits_table(model: "StagedClassifier") -> pd.DataFrame:
     return pd.DataFrame({"trait": names[order], "meaning": meanings, "unit": units, **columns})
 
 
-def points_table(model: "StagedClassifier") -> pd.DataFrame:
+def points_table(model: "StagedClassifier", table: Points) -> pd.DataFrame:
     """A tree gets the first row, and for each trait the last whose `from` its value reaches."""
-    if (table := getattr(model, "points_", None)) is None:
-        raise InputError("only a compact model has a table of points: fit with --method compact")
     rows = [["", "", "", "every tree", np.nan, *table.start]]
     names = model.used_features_
     for name, words, cuts, points in zip(

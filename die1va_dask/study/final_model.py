@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from die1va_dask.estimators.base import StagedClassifier
+from die1va_dask.estimators.compact.classifier import CompactClassifier
 from die1va_dask.estimators.inputs import provenance
 from die1va_dask.features.fields import field_features
 from die1va_dask.inputs.fields.seen import ABSENT, absent_categories
@@ -21,7 +22,7 @@ def fit_model(cohort: Cohort, estimator: StagedClassifier) -> StagedClassifier:
     samples = replace(samples, labels=labels)
     model = estimator.fit_samples(samples, classes, origin)
     model.remember_trees(samples, cohort.dataset["tree_id"].values)
-    if hasattr(model, "measure_points"):
+    if isinstance(model, CompactClassifier):
         model.measure_points(samples)
     # The next sheet may have another unit. Only the columns that were chosen are asked of it.
     read = field_features(map(str, model.used_features_))
