@@ -1,5 +1,7 @@
 """The names that trees were given in the field, which no model's name replaces."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -19,7 +21,7 @@ def recognise_trees(
     return Recognised(*(pd.Series(each).groupby(trees).max().to_numpy() for each in of_models))
 
 
-def as_spelled(labels: np.ndarray, classes: np.ndarray) -> list[str]:
+def as_spelled(labels: Iterable[str], classes: np.ndarray) -> list[str]:
     """A label that differs from one of the model's `classes` only in case becomes that class."""
     exact, spelling = set(classes), {name.casefold(): name for name in classes}
     return [name if name in exact else spelling.get(name.casefold(), name) for name in labels]
