@@ -97,16 +97,7 @@ class QSM:
     def __post_init__(self) -> None:
         count = np.size(self.radius)
         check_count(count)
-        for field in ("radius", "length", "start", "axis"):
-            shape = (count, 3) if field in ("start", "axis") else (count,)
-            self._set(field, _numbers(field, getattr(self, field), shape))
-        for field in ("parent", "branch", "extension", "order", "added"):
-            if field == "parent" or getattr(self, field) is not None:
-                values = _numbers(field, getattr(self, field), (count,))
-                whole = values.astype(np.int64)
-                refuse_rows(whole != values, f"has a fraction as its {field}")
-                self._set(field, whole)
-
+        self._convert_fields(count)
         refuse_rows(self.radius < 0, "has a negative radius")
         refuse_rows(self.length < 0, "has a negative length")
         norm = np.sqrt(np.einsum("ij,ij->i", self.axis, self.axis))
@@ -125,6 +116,18 @@ class QSM:
         if self.order is not None and (stem_order := self.order[self.root]):
             # TreeQSM gives detached wood the order 0, whatever the stem's is.
             self._set("order", np.maximum(self.order - stem_order, 0))
+
+    @np.errstate(invalid="ignore")  # A damaged file's NaN can signal as it is widened.
+    def _convert_fields(self, count: int) -> None:
+        for field in ("radius", "length", "start", "axis"):
+            shape = (count, 3) if field in ("start", "axis") else (count,)
+            self._set(field, _numbers(field, getattr(self, field), shape))
+        for field in ("parent", "branch", "extension", "order", "added"):
+            if field == "parent" or getattr(self, field) is not None:
+                values = _numbers(field, getattr(self, field), (count,))
+                whole = values.astype(np.int64)
+                refuse_rows(whole != values, f"has a fraction as its {field}")
+                self._set(field, whole)
 
     def _set(self, field: str, values: np.ndarray) -> None:
         object.__setattr__(self, field, values)
@@ -161,17 +164,15 @@ def check_count(cylinders: int) -> None:
 
 def refuse_rows(faulty: np.ndarray, problem: str) -> None:
     """Name the first faulty cylinder, counting from 1."""
-    if faulty.any():
+    if np.count_nonzero(faulty):
         raise InputError(f"cylinder {np.argwhere(faulty)[0, 0] + 1} {problem}")
 
 
 def _numbers(field: str, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        numbers = np.ascontiguousarray(values, dtype=np.float64)
+    numbers = np.ascontiguousarray(values, dtype=np.float64)
     if numbers.shape != shape:
         raise InputError(f"{field} has shape {numbers.shape}, but {shape} is needed")
-    if not -LARGEST_NUMBER < numbers.min() <= numbers.max() < LARGEST_NUMBER:
-        refuse_rows(~(np.abs(numbers) < LARGEST_NUMBER), f"has a missing or non-finite {field}")
+    refuse_rows(~(np.abs(numbers) < LARGEST_NUMBER), f"has a missing or non-finite {field}")
     return numbers
 
 

@@ -78,7 +78,7 @@ def read_columns(
 
 
 def _decimal_mark(layout: TextLayout, places: set[int]) -> str:
-    sample = "".join(cell for row in layout.rows for at, cell in enumerate(row) if at in places)
+    sample = "".join([row[at] for row in layout.rows for at in places if at < len(row)])
     return max(".,", key=sample.count)
 
 

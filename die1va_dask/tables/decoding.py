@@ -72,7 +72,8 @@ def read_head(file: BinaryIO) -> Head:
 
 
 def split_lines(text: str) -> list[str]:
-    return LINE_END.split(text) if "\r" in text else text.split("\n")  # The latter is quicker.
+    plain = text.replace("\r\n", "\n")
+    return LINE_END.split(text) if "\r" in plain else plain.split("\n")  # The latter is quicker.
 
 
 def read_utf_8(file: BinaryIO, head: Head) -> bytes:

@@ -28,6 +28,11 @@ def find_layout(
     lines: list[str], min_columns: int, accept: Callable[[TextLayout], bool] = lambda _: True
 ) -> TextLayout | None:
     """The first table, mostly of numbers, that the caller accepts. Lines above it are titles."""
+    return next(filter(accept, possible_layouts(lines, min_columns)), None)
+
+
+def possible_layouts(lines: list[str], min_columns: int) -> Iterator[TextLayout]:
+    """Each way to read `lines` as a table that is mostly of numbers, the likeliest first."""
     for delimiter in rank_delimiters(lines):
         for number, line in enumerate(lines[:TITLE_LINES]):
             cells = _cells(line, delimiter)
@@ -37,12 +42,10 @@ def find_layout(
             headed = 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) < len(filled)
             below = (each for each in lines[number + headed :] if not is_filler(each))
             rows = [_cells(each, delimiter) for each in islice(below, _SAMPLE_ROWS)]
-            layout = TextLayout(delimiter, cells if headed else [], number + headed, rows)
-            if (rows or headed) and accept(layout):
-                return layout
+            if rows or headed:
+                yield TextLayout(delimiter, cells if headed else [], number + headed, rows)
             if not headed:
                 break  # Rows of other numbers have begun.
-    return None
 
 
 def rank_delimiters(lines: list[str]) -> list[str]:
@@ -64,12 +67,12 @@ def rank_delimiters(lines: list[str]) -> list[str]:
 
 def _agreeing_lines(lines: list[str], delimiter: str) -> int:
     cuts = [line.count(delimiter) for line in lines]
-    if any('"' in line for line in lines):
+    if '"' in "".join(lines):
         try:
             cuts = [len(row) - 1 for row in split_cells(lines, delimiter)]
         except csv.Error:
             return 0
-    return max(Counter(count for count in cuts if count > 0).values(), default=0)
+    return max((agreeing for count, agreeing in Counter(cuts).items() if count > 0), default=0)
 
 
 def _is_spaced(line: str) -> bool:
@@ -90,7 +93,7 @@ def split_cells(lines: Iterable[str], delimiter: str, strict: bool = False) -> I
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return [cell.strip() for cell in next(split_cells([line.strip(" ")], delimiter), [])]
+    return list(map(str.strip, next(split_cells([line.strip(" ")], delimiter), [])))
 
 
 def without_empty_end(cells: list[str]) -> list[str]:

@@ -12,7 +12,8 @@ LEAST_LENGTH = 0.005  # Metres of missing wood; less may be rounding.
 def parents_by_id(ids: np.ndarray, parent: np.ndarray) -> np.ndarray:
     """The row of each parent among the sorted `ids`, or -1 for none."""
     rows = _rows_of(ids, parent)
-    _refuse_orphans(ids, parent, rows < 0)
+    parentless = np.flatnonzero(rows < 0)
+    _refuse_orphans(ids[parentless], parent[parentless])
     return rows
 
 
@@ -20,10 +21,10 @@ def parents_by_place(columns: Mapping[str, np.ndarray]) -> np.ndarray:
     """The same where a cylinder starts exactly at its parent's end, and ids cannot be trusted."""
     ids, parent, start, end = (columns[field] for field in ("id", "parent", "start", "end"))
     rows = _rows_of(ids, parent)
-    doubtful = np.flatnonzero((rows < 0) | (end[rows] != start).any(axis=1))
+    doubtful = np.flatnonzero((rows < 0) | _differ(end.take(rows, axis=0), start))
     ending_at: dict[tuple[float, ...], list[int]] = {}
     level = np.flatnonzero(np.isin(end[:, 2], start[doubtful, 2]))
-    for row in level[(start[level] != end[level]).any(axis=1)]:
+    for row in level[_differ(start[level], end[level])]:
         ending_at.setdefault(tuple(end[row]), []).append(int(row))
     found = [ending_at.get(tuple(start[row]), []) for row in doubtful]
     if any(found):  # Otherwise the places say nothing against the ids.
@@ -38,23 +39,30 @@ def parents_by_place(columns: Mapping[str, np.ndarray]) -> np.ndarray:
                 )
             rows[row] = candidates[0] if candidates else -1
     # The lowest node has a number, but no cylinder that ends in it.
-    loose = rows < 0
-    if loose.any():
-        foot = start[loose][start[loose, 2].argmin()]
-        _refuse_orphans(ids, parent, loose & (start != foot).any(axis=1))
+    if len(loose := np.flatnonzero(rows < 0)):
+        foot = start[loose[start[loose, 2].argmin()]]
+        orphans = loose[_differ(start[loose], foot)]
+        _refuse_orphans(ids[orphans], parent[orphans])
     return rows
+
+
+def _differ(places: np.ndarray, others: np.ndarray) -> np.ndarray:
+    x, y, z = (places != others).T
+    return x | y | z  # Many times quicker than `any` over so short an axis
 
 
 def refuse_lost_children(columns: Mapping[str, np.ndarray], parent_rows: np.ndarray) -> None:
     """Refuse a table in which a tip is said to carry more wood, as after a cut between rows."""
-    continued = np.zeros(len(parent_rows), bool)
-    if "child" in columns:
-        continued |= (columns["child"] > 0) & (_rows_of(columns["id"], columns["child"]) < 0)
+    is_tip = np.ones(len(parent_rows), bool)
+    is_tip[parent_rows[parent_rows >= 0]] = False
+    continued = np.zeros_like(is_tip)
+    if "child" in columns and len(rows := np.flatnonzero(is_tip & (columns["child"] > 0))):
+        continued[rows] = _rows_of(columns["id"], columns["child"][rows]) < 0
     if "length_beyond" in columns:
         continued |= columns["length_beyond"] > LEAST_LENGTH
     if "growth_length" in columns and "length" in columns:
         continued |= columns["growth_length"] > columns["length"] + LEAST_LENGTH
-    continued[parent_rows[parent_rows >= 0]] = False
+    continued &= is_tip
     if continued.any():
         raise InputError(
             f"the wood that grows from the cylinder with id {columns['id'][continued][0]:.15g} is "
@@ -64,17 +72,31 @@ def refuse_lost_children(columns: Mapping[str, np.ndarray], parent_rows: np.ndar
 
 def _rows_of(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Where each wanted id is among the sorted `ids`, or -1."""
-    rows = np.maximum(np.arange(-1, len(ids) - 1), 0)
-    elsewhere = np.flatnonzero(ids[rows] != wanted)  # Most parents are in the row above.
-    rows[elsewhere] = np.minimum(np.searchsorted(ids, wanted[elsewhere]), len(ids) - 1)
-    return np.where(ids[rows] == wanted, rows, -1)
+    rows = _likely_rows(ids, wanted)
+    elsewhere = np.flatnonzero(ids[rows] != wanted)
+    sought = wanted[elsewhere]
+    found = np.minimum(ids.searchsorted(sought), len(ids) - 1)
+    rows[elsewhere] = np.where(ids[found] == sought, found, -1)
+    return rows
 
 
-def _refuse_orphans(ids: np.ndarray, parent: np.ndarray, parentless: np.ndarray) -> None:
-    """A root's parent is 0, -1 or empty, unless that is some cylinder's id; one mark to a file."""
-    marks = np.where(np.isnan(unknown := parent[parentless]), -1, unknown)
+def _likely_rows(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """A guess that spares most searching. It is right for whole ids with few gaps between them."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        slots, wanted_slots = ((values - ids[0]).astype(np.intp) for values in (ids, wanted))
+    row_in_slot = np.zeros(2 * len(ids), np.intp)
+    row_in_slot.put(slots, np.arange(len(ids)), mode="clip")
+    return row_in_slot.take(wanted_slots, mode="clip")
+
+
+def _refuse_orphans(ids: np.ndarray, parent: np.ndarray) -> None:
+    """These cylinders' parents were not found, so they must be roots.
+
+    A root's parent is 0, -1 or empty, unless that is some cylinder's id; one mark to a file.
+    """
+    marks = np.where(np.isnan(parent), -1, parent)
     if (lost := (marks != marks[:1]) | ((marks != 0) & (marks != -1))).any():
-        row = np.flatnonzero(parentless)[lost.argmax()]
+        row = lost.argmax()
         raise InputError(
             f"the parent of the cylinder with id {ids[row]:.15g} ({parent[row]:.15g}) "
             "is not in the file; are rows missing?"

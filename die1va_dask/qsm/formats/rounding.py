@@ -39,7 +39,7 @@ _REMEDY = "subtract the plot's corner from the cloud and model it again, or save
 
 def restore_starts(qsm: QSM) -> QSM:
     """The model itself, or one with rebuilt starts if its own are too coarse for its axes."""
-    coarse = [axis for axis in range(3) if _is_coarse(qsm.start[:, axis])]
+    coarse = _coarse_axes(qsm.start)
     if not coarse:
         return qsm
     successor = trace_skeleton(qsm).successor
@@ -96,13 +96,13 @@ def _count_stuck(qsm: QSM, follows: np.ndarray, axis: int) -> int:
 
 def refuse_rounded_ends(qsm: QSM, end: np.ndarray) -> None:
     """Where axes come from the starts and ends, rounding leaves nothing to rebuild from."""
-    for axis, name in enumerate("xyz"):
+    for axis in _coarse_axes(qsm.start):
         values = np.append(qsm.start[:, axis], end[:, axis])
         harmful = _is_coarse(values) and not _is_harmless(values, qsm)
         if harmful and _shows_a_grid(qsm.parent, end - qsm.start, values, axis):
             raise InputError(
-                f"its {name} coordinates are rounded too coarsely to show where its cylinders "
-                f"point; {_REMEDY}"
+                f"its {'xyz'[axis]} coordinates are rounded too coarsely to show where its "
+                f"cylinders point; {_REMEDY}"
             )
 
 
@@ -145,10 +145,13 @@ def _is_uneven(values: np.ndarray) -> bool:
     return len(np.unique(values.round(3))) > MOST_DRAWN
 
 
-def _is_coarse(values: np.ndarray) -> bool:
-    """Whether no two values are close without being equal."""
-    for some in (values[:SAMPLE_ROWS], values):
-        gaps = np.diff(np.sort(some))
-        if ((gaps > 0) & (gaps < FINE_GRID)).any():
-            return False
-    return True
+def _coarse_axes(points: np.ndarray) -> list[int]:
+    suspects = _is_coarse(points[:SAMPLE_ROWS])
+    return [axis for axis in range(3) if suspects[axis] and _is_coarse(points[:, axis])]
+
+
+def _is_coarse(values: np.ndarray) -> np.ndarray:
+    """Whether no two values are close without being equal. A matrix is judged by column."""
+    in_order = np.sort(values, axis=0)
+    gaps = in_order[1:] - in_order[:-1]
+    return np.asarray(~((gaps > 0) & (gaps < FINE_GRID)).any(axis=0))

@@ -22,7 +22,7 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 def read_cylinders(text: bytes, table: CylinderTable) -> list[QSM]:
     """The models in UTF-8 text."""
     numbers, words = read_columns(text, table.layout, table.places, _WORD_FIELDS, "cylinder")
-    filled = ~np.all([np.isnan(column) for column in numbers.values()], axis=0)
+    filled = _filled_rows(numbers)
     columns = gather_vectors(numbers)
     if added := words.get("added"):
         truths = [_TRUTH.get(word.lower(), to_number(word)) for word in added.words]
@@ -35,11 +35,20 @@ def read_cylinders(text: bytes, table: CylinderTable) -> list[QSM]:
     models = []
     for name, rows in _trees(words.get("tree"), filled):
         # Rows that follow each other need no copy.
-        run = slice(rows[0], rows[-1] + 1) if len(rows) and np.ptp(rows) < len(rows) else rows
+        unbroken = len(rows) and rows[-1] - rows[0] < len(rows)
+        run = slice(rows[0], rows[-1] + 1) if unbroken else rows
         own = {field: values[run] for field, values in columns.items()}
         with naming_tree(name):
             models.append(assemble(own, table.dialect.format, name))
     return models
+
+
+def _filled_rows(numbers: dict[str, np.ndarray]) -> np.ndarray:
+    """Which rows hold any number. The radii alone settle that for most files."""
+    blank = np.isnan(numbers["radius"])
+    if blank.any():
+        blank = np.isnan(list(numbers.values())).all(axis=0)
+    return ~blank
 
 
 def _trees(labels: Words | None, filled: np.ndarray) -> Iterator[tuple[str | None, np.ndarray]]:

@@ -19,8 +19,8 @@ from die1va_dask.qsm.model import NotAModel
 from die1va_dask.tables.sniffing import (
     NUMBER,
     TextLayout,
-    find_layout,
     lacks_corner,
+    possible_layouts,
     to_number,
     without_empty_end,
 )
@@ -37,12 +37,7 @@ class CylinderTable(NamedTuple):
 
 
 def find_cylinder_table(lines: list[str]) -> CylinderTable:
-    # A header comes first, even if spaces part its names and tabs part the numbers.
-    layout = find_layout(lines, _MIN_COLUMNS, _has_cylinder_header)
-    layout = layout or find_layout(lines, _MIN_COLUMNS, _is_bare_matrix)
-    if layout is None:
-        raise NotAModel(_what_else(lines))
-    names = column_names(layout.header) or _unnamed_columns(layout.rows)
+    layout, names = _layout_and_names(lines)
     # Saving again pads the header to the rows' width, or ends every line with a delimiter.
     trimmed = list(map(without_empty_end, layout.rows))
     if lacks_corner(names, layout.rows) or lacks_corner(without_empty_end(names), trimmed):
@@ -50,12 +45,18 @@ def find_cylinder_table(lines: list[str]) -> CylinderTable:
     return CylinderTable(layout, *_find_columns(tuple(names)))
 
 
-def _has_cylinder_header(layout: TextLayout) -> bool:
-    return _names_cylinders(tuple(layout.header))
-
-
-def _is_bare_matrix(layout: TextLayout) -> bool:
-    return not layout.header and bool(_unnamed_columns(layout.rows))
+def _layout_and_names(lines: list[str]) -> tuple[TextLayout, list[str]]:
+    """A header comes first, even if spaces part its names and tabs part the numbers."""
+    headerless = []
+    for layout in possible_layouts(lines, _MIN_COLUMNS):
+        if not layout.header:
+            headerless.append(layout)
+        elif _names_cylinders(tuple(layout.header)):
+            return layout, column_names(layout.header)
+    for layout in headerless:
+        if names := _unnamed_columns(layout.rows):
+            return layout, names
+    raise NotAModel(_what_else(lines))
 
 
 @lru_cache(maxsize=64)  # The files of a folder share their header.
