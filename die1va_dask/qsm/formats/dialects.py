@@ -39,7 +39,11 @@ _PLAIN_EXTRAS = _same("branch", "added") | {
     "unmodified_radius": "unmodified_radius|UnmodRadius|raw_radius",
 }
 _ARCHI = _ENDS | {"id": "cyl_ID", "parent": "parent_ID"}
-_ARCHI_EXTRAS = _same("length") | {"branch": "axis_ID", "order": "branching_order|branch_order"}
+_ARCHI_EXTRAS = _same("length") | {
+    "branch": "axis_ID",
+    "order": "branching_order|branch_order",
+    "tree": "treeID",
+}
 
 # The first that fits is taken. SimpleTree's and SimpleForest's branch ids span several orders,
 # so they are not read.
