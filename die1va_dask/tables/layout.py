@@ -1,7 +1,7 @@
 """Rows that people keep around their data: units, totals, remarks and further tables."""
 
 import re
-from itertools import compress
+from itertools import pairwise
 
 import numpy as np
 
@@ -57,26 +57,31 @@ def _without_repeated_headers(table: Table) -> Table:
 def _without_second_table(table: Table) -> Table:
     """An empty row ends the table only if another header follows it, perhaps under a title."""
     filled = np.count_nonzero(table.kinds, axis=1)
-    for start in (np.flatnonzero(np.diff(table.rows) > 1) + 1).tolist():
-        header = start + int(np.argmax(filled[start:] > 1))
-        if _is_header(table, header, start):
+    wide_rows = np.flatnonzero(filled > 1)
+    starts = (np.flatnonzero(np.diff(table.rows) > 1) + 1).tolist()
+    surplus = np.zeros(len(table.names), int)
+    for previous, start in pairwise([0, *starts]):
+        surplus += _surplus_of_numbers(table.kinds[previous:start])
+        header = next(iter(wide_rows[wide_rows.searchsorted(start) :]), start)
+        if _is_header(table, header, start, surplus > 0):
             note = f"row {table.rows[start]} starts a second table, which was not read"
             return table.without(np.arange(len(filled)) >= start, note)
     return table
 
 
-def _is_header(table: Table, row: int, rows_above: int) -> bool:
-    """Whether a row names one of our columns, or has words where the rows above have numbers."""
-    words = {column: text for column, text in _texts(table, row).items() if text[:1].isalpha()}
+def _is_header(table: Table, row: int, rows_above: int, numeric: np.ndarray) -> bool:
+    """Whether a row names one of our columns, or has words in those that are `numeric` above it."""
+    texts = _texts(table, row)
+    words = {column: text for column, text in texts.items() if text[:1].isalpha()}
     if not any(header_key(word) in table.columns_by_key for word in words.values()):
-        over_numbers = compress(words.values(), _numeric(table.kinds[:rows_above, list(words)]))
-        if len(set(over_numbers)) < 2 or 2 * len(words) <= np.count_nonzero(table.kinds[row]):
+        over_numbers = {word for column, word in words.items() if numeric[column]}
+        if len(over_numbers) < 2 or 2 * len(words) <= np.count_nonzero(table.kinds[row]):
             return False
     # A species seen above, or an id of the same style, makes it a row of data after all.
     return not any(
         _style(text) == _style(table.cell(earlier, column))
-        for column, text in _texts(table, row).items()
         for earlier in range(rows_above)
+        for column, text in texts.items()
     )
 
 
@@ -84,8 +89,9 @@ def _style(text: str) -> str:
     return re.sub(r"\d.*", "0", fold(text))
 
 
-def _numeric(kinds: np.ndarray) -> np.ndarray:
-    return (kinds >= NUMBER).sum(axis=0) > (kinds == TEXT).sum(axis=0)
+def _surplus_of_numbers(kinds: np.ndarray) -> np.ndarray:
+    """How many more numbers than texts each column has."""
+    return (kinds >= NUMBER).sum(axis=0) - (kinds == TEXT).sum(axis=0)
 
 
 def _without_units(table: Table) -> Table:
@@ -93,7 +99,7 @@ def _without_units(table: Table) -> Table:
     if len(table.rows) < 2 or (table.kinds[0] >= NUMBER).any():
         return table
     texts = _texts(table, 0)
-    numeric = _numeric(table.kinds[1:, list(texts)])
+    numeric = _surplus_of_numbers(table.kinds[1:, list(texts)]) > 0
     units = all(
         text.startswith(("(", "[")) or (over_numbers and not text[:1].isdigit())
         for text, over_numbers in zip(texts.values(), numeric, strict=True)

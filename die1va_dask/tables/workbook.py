@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from python_calamine import SheetVisibleEnum
 
@@ -17,17 +18,25 @@ def read_workbook(path: Path, wanted: Wanted) -> Table:
     with path.open("rb") as file, pd.ExcelFile(file, engine="calamine") as book:
         sheets = [str(name) for name in book.sheet_names]
         if wanted.sheet is not None:
-            return table_from_rows(path, _rows(book, _named(path, sheets, wanted.sheet)), wanted)
+            cells = _cells(book, _named(path, sheets, wanted.sheet))
+            return table_from_rows(path, _rows(cells), wanted)
         visible = [
-            s.name for s in book.book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+            sheet.name
+            for sheet in book.book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.name in sheets
         ]
-        heads = {name: take_head(_rows(book, name)) for name in sheets if name in visible}
-        matches = {name: find_header(head, wanted)[1] for name, head in heads.items() if head}
-        if not matches:
-            raise NotATable(f"{path} is empty")
-        chosen = max(matches, key=matches.__getitem__)
-        table = table_from_rows(path, _rows(book, chosen), wanted)
-    if others := [name for name in matches if name != chosen]:
+        filled: list[str] = []
+        most_matches = -1
+        for name in visible:
+            cells = _cells(book, name)
+            if head := take_head(_rows(cells)):
+                filled.append(name)
+                if (matches := find_header(head, wanted)[1]) > most_matches:
+                    most_matches, chosen, chosen_cells = matches, name, cells
+    if not filled:
+        raise NotATable(f"{path} is empty")
+    table = table_from_rows(path, _rows(chosen_cells), wanted)
+    if others := [name for name in filled if name != chosen]:
         table.notes.append(
             f"{path.name}: read sheet {chosen!r}, not {listing(others)} (see --sheet)"
         )
@@ -41,6 +50,9 @@ def _named(path: Path, sheets: list[str], name: str) -> str:
     raise InputError(f"{path} has no sheet {name!r}; its sheets are {listing(sheets, 12)}")
 
 
-def _rows(book: pd.ExcelFile, sheet: str) -> Iterator[Row]:
-    cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False).to_numpy()
+def _cells(book: pd.ExcelFile, sheet: str) -> np.ndarray:
+    return pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False).to_numpy()
+
+
+def _rows(cells: np.ndarray) -> Iterator[Row]:
     return enumerate((list(map(cell_text, row)) for row in cells), 1)

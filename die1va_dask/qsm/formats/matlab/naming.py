@@ -1,6 +1,7 @@
 """Tell which of the models in a MATLAB file are of one tree, and name the trees."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count, product
 from string import ascii_lowercase
@@ -23,34 +24,40 @@ class Origin(NamedTuple):
 
 def name_trees(models: list[QSM], origins: list[Origin], blur: float) -> list[QSM]:
     """Name the trees if there are several. `blur` is the precision of their places."""
+    if len(models) == 1:
+        return models
     first_models: list[int] = []  # Of each tree
     tree_of_model: list[int] = []
-    for index, (model, origin) in enumerate(zip(models, origins, strict=True)):
-        same = (
-            tree
-            for earlier, tree in enumerate(tree_of_model)
-            if _same_tree(model, origin, models[earlier], origins[earlier], blur)
-        )
-        tree_of_model.append(next(same, len(first_models)))
-        if tree_of_model[-1] == len(first_models):
+    for index, earlier in enumerate(_earlier_models(models, origins, blur)):
+        if earlier is None:
+            tree_of_model.append(len(first_models))
             first_models.append(index)
+        else:
+            tree_of_model.append(tree_of_model[earlier])
     if len(first_models) == 1:
         return models
     names = _distinct_names([origins[index] for index in first_models])
     return [replace(qsm, name=names[tree]) for qsm, tree in zip(models, tree_of_model, strict=True)]
 
 
-def _same_tree(one: QSM, origin: Origin, other: QSM, other_origin: Origin, blur: float) -> bool:
-    """A run's name may count models or be left at its default, so place and height decide."""
-    if origin.tree_number != other_origin.tree_number:
-        return False
-    reach, tolerance = SAME_PLACE, SAME_HEIGHT
-    if origin.run_name == other_origin.run_name:
+def _earlier_models(models: list[QSM], origins: list[Origin], blur: float) -> Iterator[int | None]:
+    """For each model, the first one before it that is of the same tree.
+
+    A run's name may count models or be left at its default, so place and height decide.
+    """
+    run, number = (np.unique(each, return_inverse=True)[1] for each in zip(*origins, strict=True))
+    x, y, _ = np.transpose([qsm.position for qsm in models])
+    radius = np.array([qsm.radius[qsm.root] for qsm in models])
+    height = np.array([qsm.height for qsm in models])
+    for one in range(len(models)):
+        others = np.flatnonzero(number[:one] == number[one])
+        same_run = run[others] == run[one]
         # The feet of two trees cannot overlap.
-        reach = max(reach, one.radius[one.root] + other.radius[other.root])
-        tolerance *= 2
-    apart = np.hypot(*(one.position - other.position)[:2])
-    return bool(apart < reach + blur and abs(one.height - other.height) <= tolerance * other.height)
+        reach = np.maximum(SAME_PLACE, same_run * (radius[one] + radius[others]))
+        near = np.hypot(x[one] - x[others], y[one] - y[others]) < reach + blur
+        tolerance = np.where(same_run, 2 * SAME_HEIGHT, SAME_HEIGHT)
+        same = others[near & (np.abs(height[one] - height[others]) <= tolerance * height[others])]
+        yield int(same[0]) if len(same) else None
 
 
 def _distinct_names(origins: list[Origin]) -> list[str]:

@@ -1,5 +1,6 @@
 """Find TreeQSM's models, of any generation, among the variables of a MATLAB file."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
@@ -38,16 +39,20 @@ def read_matlab(file: BinaryIO) -> list[QSM]:
     models: list[QSM] = []
     origins: list[Origin] = []
     blur = 0.0
+    # TreeQSM saves its best model again, in a variable beside that of the others.
+    earlier: dict[tuple[float, ...], list[QSM]] = defaultdict(list)
     for records in _records_by_variable(variables):
-        earlier = models.copy()  # TreeQSM saves its best model again beside the others.
+        first_new = len(models)
         for record in filter(_is_model, records):
             cylinder = _field(record, "cylinder") or record
             model = _from_fields(cylinder)
             blur = max(blur, _precision(cylinder.get("start")))
-            if not any(_is_copy(model, other) for other in earlier):
+            if not any(_is_copy(model, other) for other in earlier[_outline(model)]):
                 inputs = _field(_field(record, "rundata"), "inputs")
                 models.append(model)
                 origins.append(Origin(_label(inputs.get("name")), _label(inputs.get("tree"))))
+        for model in models[first_new:]:
+            earlier[_outline(model)].append(model)
     if not models:
         for name, value in variables.items():
             if is_treeqsm_matrix(matrix := np.atleast_2d(_numbers(value))):
@@ -77,6 +82,11 @@ def _is_model(record: Record) -> bool:
 def _precision(start: Any) -> float:
     """The last digit of the coordinates: half a metre for a northing in single precision."""
     return float(np.spacing(np.abs(_numbers(start)).max(initial=0)))
+
+
+def _outline(qsm: QSM) -> tuple[float, ...]:
+    """The same for copies, and for few other models."""
+    return (*qsm.position, qsm.radius.sum(), qsm.length.sum())
 
 
 def _is_copy(one: QSM, other: QSM) -> bool:
