@@ -39,7 +39,7 @@ from die1va_dask.store.features import (
     write_features,
 )
 from die1va_dask.store.outputs import claim_store, hidden_folder, replacing
-from die1va_dask.tables.text import counted, listing
+from die1va_dask.tables.text import counted, listing, option
 
 
 def extract_features(
@@ -236,7 +236,9 @@ def _labels_and_field_features(
     require_features(None, field_features(wanted.required or ()))
     if uses:
         columns = listing(use.column for use in uses)
-        raise InputError(f"the field columns in use ({columns}) need a table: add --labels TABLE")
+        raise InputError(
+            f"the field columns in use ({columns}) need a table: add {option('labels')}"
+        )
     return None, []
 
 

@@ -10,9 +10,9 @@ from die1va_dask.errors import InputError
 from die1va_dask.features.fields import FIELD
 from die1va_dask.runtime.arrays import read_matrix
 from die1va_dask.store.features import FEATURE_STORE, open_features
-from die1va_dask.tables.text import counted, listing
+from die1va_dask.tables.text import counted, listing, option
 
-_OR_OVERWRITE = "or make the store anew with --overwrite"
+_OR_OVERWRITE = "or make the store anew with --overwrite (in Python, overwrite=True)"
 
 
 def earlier_store(path: Path, origin: str, names: np.ndarray, overwrite: bool) -> xr.Dataset | None:
@@ -55,8 +55,8 @@ def refuse_losses(earlier: xr.Dataset, grown: xr.Dataset, store: Path) -> None:
     """A file may have gone bad. And labels are joined afresh, so the table must cover them all."""
     remedies = {
         "source": ("trees", "mend the file"),
-        "species": ("species", "give --labels for all its trees"),
-        "group": ("group", "give --group again"),
+        "species": ("species", f"give {option('labels')} for all its trees"),
+        "group": ("group", f"give {option('group')} again"),
     }
     for name, (what, remedy) in remedies.items():
         before, after = (_trees_with(each, name) for each in (earlier, grown))

@@ -9,8 +9,10 @@ from pydantic import BaseModel, ConfigDict, field_validator
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.fields.naming import Use, parse_uses
 from die1va_dask.inputs.labels.reading import Labels, Roles, read_labels
+from die1va_dask.tables.text import option
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+_NOT_IN_PYTHON = ("ignore", "ratios")  # `extract_features` reads no table of features.
 
 
 class InputOptions(BaseModel):
@@ -81,7 +83,8 @@ class InputOptions(BaseModel):
         """An option that could have no effect is a mistake, and must not pass in silence."""
         for name in names:
             if getattr(self, name):
-                raise InputError(f"--{name.replace('_', '-')} {reason}")
+                spelt = f"--{name}" if name in _NOT_IN_PYTHON else option(name)
+                raise InputError(f"{spelt} {reason}")
 
     def refuse_file_options(self) -> None:
         self.refuse(["id_pattern"], "applies to the names of files, not to a table")
@@ -95,7 +98,8 @@ class InputOptions(BaseModel):
         )
         if self.labels is None:
             self.refuse(
-                ("label", "id", "group", "sheet", "encoding"), "needs a table: add --labels TABLE"
+                ("label", "id", "group", "sheet", "encoding"),
+                f"needs a table: add {option('labels')}",
             )
 
 

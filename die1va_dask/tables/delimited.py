@@ -16,6 +16,7 @@ from die1va_dask.tables.decoding import find_encoding, open_unzipped
 from die1va_dask.tables.grid import Row, table_from_rows
 from die1va_dask.tables.sniffing import lacks_corner, rank_delimiters, split_cells
 from die1va_dask.tables.table import NotATable, Table, Wanted, check_size
+from die1va_dask.tables.text import option
 
 _SAMPLE_CHARACTERS = 2**16
 _LONG_LINE = 4096
@@ -26,8 +27,8 @@ def read_delimited(path: Path, wanted: Wanted) -> Table:
         encoding = find_encoding(raw, wanted.encoding)
         if encoding is None:
             raise NotATable(
-                f"{path} is not text in UTF-8, UTF-16 or Windows-1252: name its --encoding, "
-                "such as cp1250 or shift_jis"
+                f"{path} is not text in UTF-8, UTF-16 or Windows-1252: name its encoding, "
+                f"such as cp1250 or shift_jis, with {option('encoding')}"
             )
         text = io.TextIOWrapper(raw, encoding, newline="")
         text.seek(0)
@@ -43,7 +44,7 @@ def read_delimited(path: Path, wanted: Wanted) -> Table:
         lines = (delimiter + line if at == header else line for at, line in enumerate(text))
         table = table_from_rows(path, _rows(path, lines, delimiter), wanted)
     if not encoding.lower().startswith("utf"):
-        advice = "" if wanted.encoding else "; if letters look wrong, give --encoding"
+        advice = "" if wanted.encoding else f"; if letters look wrong, give {option('encoding')}"
         table.notes.append(f"{path.name}: not Unicode, so read as {encoding}{advice}")
     return table
 

@@ -8,6 +8,7 @@ from die1va_dask.tables.delimited import read_delimited
 from die1va_dask.tables.layout import data_rows
 from die1va_dask.tables.side_tables import without_side_tables
 from die1va_dask.tables.table import NotATable, Table, Wanted
+from die1va_dask.tables.text import option
 from die1va_dask.tables.typed import read_matlab, read_parquet
 from die1va_dask.tables.workbook import read_workbook
 
@@ -30,7 +31,9 @@ def read_table(path: Path, wanted: Wanted) -> Table:
     except (InputError, MemoryError):
         raise
     except UnicodeError as error:
-        raise NotATable(f"{path} is in another encoding: name it with --encoding") from error
+        raise NotATable(
+            f"{path} is in another encoding: name it with {option('encoding')}"
+        ) from error
     except Exception as error:  # each library has its own errors for a damaged file
         cause = " ".join(str(error).split())
         raise NotATable(f"{path} cannot be read as a table: {cause}") from error

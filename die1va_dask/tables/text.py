@@ -74,3 +74,11 @@ def listing(items: Iterable[object], limit: int = 6) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def option(name: str, value: str | None = None) -> str:
+    """An argument as both a command and a Python call spell it, for a message that both can get."""
+    flag = f"--{name.replace('_', '-')}"
+    if value is None:
+        return f"{flag} (in Python, {name}=)"
+    return f"{flag} {value} (in Python, {name}={value!r})"

@@ -10,7 +10,7 @@ from python_calamine import SheetVisibleEnum
 from die1va_dask.errors import InputError
 from die1va_dask.tables.grid import Row, find_header, table_from_rows, take_head
 from die1va_dask.tables.table import NotATable, Table, Wanted, cell_text
-from die1va_dask.tables.text import fold, listing
+from die1va_dask.tables.text import fold, listing, option
 
 
 def read_workbook(path: Path, wanted: Wanted) -> Table:
@@ -38,7 +38,7 @@ def read_workbook(path: Path, wanted: Wanted) -> Table:
     table = table_from_rows(path, _rows(chosen_cells), wanted)
     if others := [name for name in filled if name != chosen]:
         table.notes.append(
-            f"{path.name}: read sheet {chosen!r}, not {listing(others)} (see --sheet)"
+            f"{path.name}: read sheet {chosen!r}, not {listing(others)}; see {option('sheet')}"
         )
     return table
 

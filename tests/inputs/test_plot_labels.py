@@ -5,6 +5,7 @@ import pytest
 
 from die1va_dask import InputError
 from die1va_dask.inputs.labels.joining import identify_models
+from die1va_dask.inputs.labels.plots import Plots
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.store.features import FEATURE_STORE
 
@@ -100,3 +101,13 @@ def test_a_lone_file_of_the_south_takes_no_label_from_the_north(join, files):
 def test_a_name_that_may_be_another_sites_is_noted(join, file, number, noted):
     assert join({file: [number]}, "site,tree_id,species Wytham,T1,ash") == ["ash"]
     assert any("do not hold the plot" in note for note in join.notes) == noted
+
+
+@pytest.mark.parametrize("file", ["plot{}.laz", "{}.laz"])
+def test_a_tree_is_not_tried_against_every_plot(join, monkeypatch, file):
+    plots, tries, agree = range(1, 61), [], Plots._agree
+    monkeypatch.setattr(Plots, "_agree", lambda *given: tries.append(given) or agree(*given))
+    table = " ".join(f"{plot},{tree},s{plot}" for plot in plots[::2] for tree in (1, 2))
+    species = join({file.format(plot): [1, 2] for plot in plots}, f"plot,tree_id,species {table}")
+    assert species == [f"s{plot}" if plot % 2 else "" for plot in plots for _ in (1, 2)]
+    assert len(tries) < 5 * len(species)

@@ -60,6 +60,25 @@ def test_trees_of_one_table_are_parted_and_keep_their_ids_as_text(tree, tmp_path
     assert radii == {"007": pytest.approx(tree.radius), "9a": pytest.approx(thick.radius)}
 
 
+@pytest.mark.parametrize("radius", ["radius", "radius_cyl"], ids=["arbor", "archi"])
+def test_a_tiny_second_tree_is_parted_though_the_ids_run_on(radius, tmp_path):
+    (tmp_path / "plot.csv").write_text(
+        f"treeID,startX,startY,startZ,endX,endY,endZ,cyl_ID,parent_ID,{radius}\n"
+        "1,0,0,0,0,0,2,1,0,0.1\n1,0,0,2,0,0,4,2,1,0.1\n2,5,0,0,5,0,1,3,0,0.02\n"
+    )
+    assert {qsm.name: qsm.height for qsm in read_qsms(tmp_path / "plot.csv")} == {"1": 4, "2": 1}
+
+
+@pytest.mark.parametrize("ids", [(1, 2, 3), (-6, -4, -3), (5, 5.5, 6), (7, 1e3, 1e15)])
+def test_parents_are_found_however_ids_are_spaced(ids, tmp_path):
+    root, branch, stem = ids
+    (tmp_path / "tree.csv").write_text(
+        "id,parent,start_x,start_y,start_z,end_x,end_y,end_z,radius\n"
+        f"{root},,0,0,0,0,0,2,0.1\n{branch},{stem},0,0,4,1,0,5,0.02\n{stem},{root},0,0,2,0,0,4,0.1\n"
+    )
+    assert read_qsms(tmp_path / "tree.csv")[0].parent.tolist() == [-1, 2, 0]
+
+
 def test_raycloud_trees_are_named_by_line_and_rooted_at_their_heaviest_stem(tmp_path):
     (tmp_path / "trees.txt").write_text(
         "# trees\nx,y,z,radius,parent_id\n"

@@ -8,12 +8,12 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from die1va_dask.features.fields import FIELD, FieldFeature, columns_of, field_features
+from die1va_dask.features.fields import FIELD, FieldFeature, field_features
 from die1va_dask.inputs.fields.choosing import choose_features, require_features
 from die1va_dask.inputs.fields.naming import Use
 from die1va_dask.inputs.fields.sheet import Sheet
 from die1va_dask.store.features import FEATURE_STORE
-from die1va_dask.tables.text import counted, listing
+from die1va_dask.tables.text import counted, grouped, listing
 
 _NOTE = "Features from field columns"
 
@@ -70,12 +70,11 @@ def describe_fields(
 
 def _note(sheet: Sheet, features: Sequence[FieldFeature], values: np.ndarray) -> str:
     parts, trees = [], np.array(sheet.trees, object)
-    for column in columns_of(features):
-        first = [feature.column for feature in features].index(column)
+    for column, places in grouped(range(len(features)), lambda p: features[p].column).items():
         # Listed, so that a slip or a second spelling shows.
-        categories = [each.category for each in features if each.column == column]
+        categories = [features[place].category for place in places]
         kind = "numbers" if None in categories else f"categories: {listing(categories, 12)}"
-        blank = set(trees[np.isnan(values[:, first])])
+        blank = set(trees[np.isnan(values[:, places[0]])])
         gaps = f"; blank for {counted(len(blank), 'tree')}" if blank else ""
         if blank and len(set(sheet.categories(sheet.header(column) or column)) - {""}) == 1:
             gaps += ", and alike for the others: if a blank means no, write that"

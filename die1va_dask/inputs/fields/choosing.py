@@ -9,10 +9,11 @@ from die1va_dask.features.fields import FieldFeature, columns_of
 from die1va_dask.inputs.fields.leaks import why_it_leaks
 from die1va_dask.inputs.fields.naming import Use
 from die1va_dask.inputs.fields.sheet import Sheet
-from die1va_dask.tables.text import listing, spelling_key
+from die1va_dask.tables.text import listing, option, spelling_key
 
 MOST_CATEGORIES = 100
 _OWN_COLUMNS = "the ids, species and groups cannot be features"
+_LABELS = "--labels (in Python, as labels= to extract_features, or add to the DataFrame's columns)"
 
 
 def choose_features(sheet: Sheet, uses: Iterable[Use]) -> list[FieldFeature]:
@@ -22,7 +23,7 @@ def choose_features(sheet: Sheet, uses: Iterable[Use]) -> list[FieldFeature]:
         if (header := sheet.header(use.column)) is None:
             as_typed = [name.replace(",", "") for name in sheet.columns]
             others = f"its other columns are {listing(as_typed, 12)}"
-            remedy = others if sheet.columns else "give a table that has it with --labels"
+            remedy = others if sheet.columns else f"give a table that has it with {_LABELS}"
             raise InputError(
                 f"{sheet.holder} has no column {use.column!r} to use ({_OWN_COLUMNS}): {remedy}"
             )
@@ -45,7 +46,7 @@ def _features(sheet: Sheet, header: str, as_categories: bool) -> list[FieldFeatu
         problem = f"has {len(features):,} categories, and the limit is {MOST_CATEGORIES}"
     else:
         return features
-    raise InputError(f"{sheet.holder}: column {header!r} {problem}: take it out of --use")
+    raise InputError(f"{sheet.holder}: column {header!r} {problem}: take it out of {option('use')}")
 
 
 def require_features(sheet: Sheet | None, features: Sequence[FieldFeature]) -> None:
@@ -56,7 +57,7 @@ def require_features(sheet: Sheet | None, features: Sequence[FieldFeature]) -> N
         where = f", which {sheet.holder} lacks" if sheet else ""
         raise InputError(
             f"the model needs the field {which}{where}: give a table of the trees' ids and "
-            f"{listing(columns_of(features))} with --labels. It need not have species"
+            f"{listing(columns_of(features))} with {_LABELS}. It need not have species"
         )
     for column, category in features:
         if sheet and category is None:

@@ -1,7 +1,7 @@
 """Field data as text, wherever they came from, and their cells as numbers or categories."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,12 +11,13 @@ import pyarrow as pa
 import xarray as xr
 
 from die1va_dask.errors import InputError
-from die1va_dask.features.fields import FieldFeature, field_feature
+from die1va_dask.features.fields import FieldFeature, field_feature, without_equals
 from die1va_dask.inputs.fields.naming import AS_CATEGORIES, find_header
 from die1va_dask.inputs.labels.reading import NO_NAME, Labels
 from die1va_dask.tables.cells import NUMBER, TEXT, parse_cells
 from die1va_dask.tables.numbers import ambiguous_number, is_of_numbers
-from die1va_dask.tables.text import fold, grouped, spelling_key, unify
+from die1va_dask.tables.table import header_key
+from die1va_dask.tables.text import fold, grouped, option, spelling_key, unify
 
 _NOT_MEASURED = (-999, -9999, -99999)  # what census tables and GIS write for a gap
 _NO_CATEGORY = {*NO_NAME, "unknown", *map(str, _NOT_MEASURED)}
@@ -46,7 +47,7 @@ class Sheet:
         return cls(holder, trees, species, _with_exported_columns(columns))
 
     def header(self, column: str) -> str | None:
-        return find_header(column, self.columns)
+        return find_header(column, self._headers_by_key.get(_key(column), ()))
 
     def categories(self, header: str) -> np.ndarray:
         """In small letters, and empty for a gap."""
@@ -68,18 +69,12 @@ class Sheet:
 
     def refuse_other_than_numbers(self, header: str, may_be_codes: bool) -> None:
         for row in np.flatnonzero(self._parsed[header][1] == TEXT)[:1]:
-            other_way = f", or if these are codes, --use {header}{AS_CATEGORIES}"
+            other_way = f", or if these are codes, {option('use', header + AS_CATEGORIES)}"
             raise InputError(
                 f"{self._quote(row, header)} is not a plain number, though the column is one of "
                 f"numbers: correct or empty the cell{other_way if may_be_codes else ''}"
             )
-        # The other columns of numbers show which mark is the decimal mark.
-        numeric = [name for name, (_, kinds) in self._parsed.items() if TEXT not in kinds]
-        values, kinds = (
-            np.column_stack([self._parsed[name][part] for name in numeric]) for part in (0, 1)
-        )
-        used = np.array(numeric) == header
-        if cell := ambiguous_number(values, kinds, used, np.ones_like(used)):
+        if self._has_ambiguous_numbers and (cell := self._ambiguous_cell([header])):
             raise InputError(
                 f"{self._quote(cell[0], header)} could be a decimal or a thousand times as much: "
                 "save the table with one decimal mark and no thousands separators"
@@ -101,6 +96,24 @@ class Sheet:
                     matrix[:, place] = np.where(keys == "", np.nan, keys == spelling_key(category))
         return matrix
 
+    def _ambiguous_cell(self, headers: Collection[str]) -> tuple[int, int] | None:
+        """The other columns of numbers show which mark is the decimal mark."""
+        numeric = [name for name, (_, kinds) in self._parsed.items() if TEXT not in kinds]
+        values, kinds = (
+            np.column_stack([self._parsed[name][part] for name in numeric]) for part in (0, 1)
+        )
+        used = np.array([name in headers for name in numeric])
+        return ambiguous_number(values, kinds, used, np.ones_like(used))
+
+    @cached_property
+    def _has_ambiguous_numbers(self) -> bool:
+        """Few sheets have, so this spares a look at the whole sheet for each column."""
+        return self._ambiguous_cell(self.columns) is not None
+
+    @cached_property
+    def _headers_by_key(self) -> dict[str, list[str]]:
+        return grouped(self.columns, _key)
+
     @cached_property
     def _parsed(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         return {
@@ -111,6 +124,10 @@ class Sheet:
     def _quote(self, row: int, header: str) -> str:
         cell = self.columns[header][row][:40]
         return f"{self.holder}: {cell!r} for tree {self.trees[row]!r}, in column {header!r},"
+
+
+def _key(header: str) -> str:
+    return header_key(without_equals(header))
 
 
 def _with_exported_columns(columns: dict[str, Sequence[str]]) -> dict[str, Sequence[str]]:

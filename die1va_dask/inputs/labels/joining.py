@@ -10,6 +10,7 @@ from die1va_dask.errors import InputError
 from die1va_dask.inputs.columns.identifiers import names_a_plot
 from die1va_dask.inputs.labels.matching import FEW_MODELS, Ids, Matches, match_names
 from die1va_dask.inputs.labels.naming import (
+    GIVE_ID_PATTERN,
     Name,
     compile_pattern,
     id_by_pattern,
@@ -20,7 +21,7 @@ from die1va_dask.inputs.labels.plots import Plots
 from die1va_dask.inputs.labels.reading import Label, Labels
 from die1va_dask.inputs.labels.surveys import refuse_another_survey
 from die1va_dask.store.features import FEATURE_STORE, field_arrays
-from die1va_dask.tables.text import counted, grouped, listing
+from die1va_dask.tables.text import counted, grouped, listing, option
 
 # Models of one tree agree far more closely than this.
 _SAME_PLACE_METRES = 1.0
@@ -59,7 +60,7 @@ def identify_models(models: xr.Dataset, labels: Labels | None, pattern: str | No
         cut = [id_by_pattern(compile_pattern(pattern), *entry) for entry in entries]
         missed = [name.file for name, text in zip(names, cut, strict=True) if not text]
         if missed:
-            notes.append(f"--id-pattern {pattern} finds no id in {listing(missed)}")
+            notes.append(f"The id pattern {pattern} finds no id in {listing(missed)}")
         if len(missed) == len(names):
             raise InputError(notes[0])
         matched, given = _match_cut_ids(names, cut, labels)
@@ -164,7 +165,7 @@ def _refuse_model_numbers(names: Sequence[Name], sites: pd.DataFrame, matches: M
         if one_tree or last_numbers <= set(map(str, range(FEW_MODELS + 1))):
             raise InputError(
                 f"the {matches.trees[rows[0]]} in {names[rows[0]].file} may number a model or a "
-                "stem, not a tree: say which part of a name is the id with --id-pattern"
+                f"stem, not a tree: {GIVE_ID_PATTERN}"
             )
 
 
@@ -184,7 +185,7 @@ def _check_same_trees(models: xr.Dataset, trees: list[str], files: list[str]) ->
                 f"{found.index[one][1]} and {found.index[other][1]} both have the id {tree!r} but "
                 f"are different trees ({distance[one, other]:,.1f} m apart, {height[one]:.1f} and "
                 f"{height[other]:.1f} m tall): give them their own ids, by renaming or "
-                "--id-pattern, or give the labels a column plot"
+                f"{option('id_pattern')}, or give the labels a column plot"
             )
     pooled = shared.index.get_level_values("tree").unique()
     return [f"Trees with models in several files: {listing(pooled)}"] if len(pooled) else []

@@ -9,6 +9,7 @@ from itertools import pairwise
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.labels.naming import (
     ATOM,
+    GIVE_ID_PATTERN,
     MODEL_WORDS,
     PLOT_WORDS,
     TREE_WORDS,
@@ -357,4 +358,4 @@ def _check_surroundings(names: Sequence[Name], found: dict[int, Match]) -> None:
 
 
 def _ambiguous(problem: str) -> InputError:
-    return InputError(f"{problem}: say which part of a name is the id with --id-pattern")
+    return InputError(f"{problem}: {GIVE_ID_PATTERN}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from die1va_dask.errors import InputError
-from die1va_dask.tables.text import fold, grouped
+from die1va_dask.tables.text import fold, grouped, option
 
 Key = tuple[str, ...]
 
@@ -16,6 +16,7 @@ PLOT_WORDS = ("subplot", "plot", "site", "stand", "block", "transect", "quadrat"
 MODEL_WORDS = frozenset({"scan", "run", "model", "iter", "iteration", "version", "v", "m"})
 _OTHER_WORDS = {*PLOT_WORDS, *MODEL_WORDS}
 ATOM = re.compile(r"\d+(?:\.\d+)*|[^\W\d_]+")  # a number, or a run of letters
+GIVE_ID_PATTERN = f"say which part of a name is the id with {option('id_pattern')}"
 
 _TREE_WORD = rf"(?<![a-z])({'|'.join(sorted(TREE_WORDS))})"
 _CLOUD_EXTENSIONS = ("las", "laz", "ply", "xyz", "asc", "pts", "pcd")
@@ -126,7 +127,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         return re.compile(pattern)
     except re.error as error:
         raise InputError(
-            f"--id-pattern {pattern!r} is not a regular expression: {error}"
+            f"the id pattern {pattern!r} is not a regular expression: {error}"
         ) from error
 
 

@@ -12,7 +12,7 @@ from die1va_dask.tables.cells import MISSING_WORDS, NUMBER
 from die1va_dask.tables.reading import read_table
 from die1va_dask.tables.side_tables import looked_up_by
 from die1va_dask.tables.table import Table, Wanted
-from die1va_dask.tables.text import counted, fold, grouped, listing, unify
+from die1va_dask.tables.text import counted, fold, grouped, listing, option, unify
 
 _ID_NAMES = ("tree_id", "tree", "tree_no", "tree_number", "tree_name", "id", "file", "filename")
 _LABEL_NAMES = (
@@ -49,12 +49,12 @@ class Roles:
         return Roles(*(n if n and table.find([n]) is not None else None for n in astuple(self)))
 
     def id_column(self, table: Table, required: bool) -> int | None:
-        return _column(table, self.id, _ID_NAMES, required, "of tree ids (name it with --id)")
+        what = f"of tree ids: name it with {option('id')}"
+        return _column(table, self.id, _ID_NAMES, required, what)
 
     def label_column(self, table: Table, required: bool) -> int | None:
-        column = _column(
-            table, self.label, _LABEL_NAMES, required, "of species (name it with --label)"
-        )
+        what = f"of species: name it with {option('label')}"
+        column = _column(table, self.label, _LABEL_NAMES, required, what)
         if column is not None and self.label is None:
             _refuse_look_up(table, column)
         return column
@@ -139,7 +139,7 @@ def _feature_columns(
         if column is not None and column in columns:
             raise InputError(
                 f"{table.path}: column {table.names[column]!r} holds the {what}, so it cannot be "
-                "a feature: take it out of --use"
+                f"a feature: take it out of {option('use')}"
             )
     return columns
 
@@ -218,7 +218,7 @@ def refuse_measurements(
         raise InputError(
             f"{table.path}: column {table.names[column]!r} holds {len(set(numbers.values())):,} "
             "different numbers that look like a measurement, not species: name another column "
-            "with --label or, if they are codes, call this one species_code"
+            f"with {option('label')} or, if they are codes, call this one species_code"
         )
 
 
@@ -228,7 +228,8 @@ def _refuse_look_up(table: Table, column: int) -> None:
     if other is not None and (table.kinds[:, column] < NUMBER).all():
         raise InputError(
             f"{table.path}: column {table.names[column]!r} looks like a list of the names in "
-            f"{table.names[other]!r}: say with --label which one holds each tree's species"
+            f"{table.names[other]!r}: say with {option('label')} which one holds each "
+            "tree's species"
         )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.labels.matching import Matches
-from die1va_dask.inputs.labels.naming import Name, key_of
+from die1va_dask.inputs.labels.naming import GIVE_ID_PATTERN, Name, key_of
 from die1va_dask.inputs.labels.reading import Labels
 
 _HEIGHT = re.compile(r"(tree|total)?(height|hgt|ht)(m|dm|cm|ft)?")
@@ -44,7 +44,7 @@ def refuse_another_survey(
     raise InputError(
         f"{labels.path} seems to list other trees: {names[rows[0]].own} matches its "
         f"{matches.trees[rows[0]]} by number alone, and {reason}. If they are the same trees, "
-        "say which part of a name is the id with --id-pattern"
+        f"{GIVE_ID_PATTERN}"
     )
 
 

@@ -67,7 +67,8 @@ class WantedFeatures:
         families = [family for family in self.families if family.lower() != FIELD]
         if self.families and not families:
             raise InputError(
-                f"--families {FIELD} leaves nothing to measure: give the table itself as the data"
+                f"the family {FIELD} alone leaves nothing to measure: give the table itself as the "
+                "data"
             )
         if not self.required:
             return replace(self, families=families)
