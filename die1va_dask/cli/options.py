@@ -77,7 +77,7 @@ LABELS = _group(
     label=(_Text, None, "COL", "The species column."),
     id=(_Text, None, "COL", "The tree id column. Rows with one id are models of one tree."),
     group=(_Text, None, "COL", "A column, such as the plot, whose trees share a fold."),
-    id_pattern=(_Text, None, "REGEX", "Finds the tree's id in a file name, as its first group."),
+    id_pattern=(_Text, None, "REGEX", "Finds the tree's id in a file name: its groups, joined."),
     sheet=(_Text, None, "NAME", "The sheet of a workbook."),
     encoding=(_Text, None, "NAME", "The encoding of a table that is not Unicode, such as cp1250."),
 )

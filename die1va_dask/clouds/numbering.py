@@ -15,6 +15,8 @@ _SAMPLE_STEP = 7  # Every so many points tell enough about where a number's poin
 _LEAST_MEAN_POINTS = 3  # With fewer to a number, the field numbers points.
 # The share of the horizontal variance that lies between trees. Mixed-up classes have almost none.
 _LEAST_SEPARATION = 0.01
+_SAPLINGS_SHARE = 0.1  # Of the largest tree's points. Trees with more would have shown.
+_LUCK_OF_FEW = 7  # Two groups of scattered points lie this much farther apart one time in 1,000.
 
 
 class Plot(NamedTuple):
@@ -72,7 +74,7 @@ def _whole_numbers(values: np.ndarray) -> np.ndarray | None:
 def _numbers_trees(chunks: list[np.ndarray], numbers: list[np.ndarray]) -> bool:
     """Whether the numbers part the points into groups that stand in different places."""
     names, sizes = _count_points(numbers)
-    sizes = sizes[names > 0]
+    names, sizes = names[names > 0], sizes[names > 0]
     if len(sizes) < 2:
         return len(sizes) == 1
     if sizes.mean() < _LEAST_MEAN_POINTS:
@@ -82,15 +84,29 @@ def _numbers_trees(chunks: list[np.ndarray], numbers: list[np.ndarray]) -> bool:
     step = min(step, int(sizes.mean()) // _LEAST_MEAN_POINTS)
     owners = np.concatenate([part[::step] for part in numbers])
     places = np.concatenate([part[::step, :2] for part in chunks])[owners > 0]
-    _, owners, sizes = np.unique(owners[owners > 0], return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
+    owners = owners[owners > 0]
+    if len(np.unique(owners)) > 1 and _stand_apart(places, owners, luck=1):
         return True
+    largest, others = names[sizes.argmax()], sizes.sum() - sizes.max()
+    if others > _SAPLINGS_SHARE * sizes.max():
+        return False
+    # Saplings have too few points to show beside a large tree, so it is thinned to match them.
+    masks = [(part > 0) & (part != largest) for part in numbers]
+    few = places[owners == largest][:: max(np.count_nonzero(owners == largest) // others, 1)]
+    places = np.concatenate([few, *(part[m, :2] for part, m in zip(chunks, masks, strict=True))])
+    owners = np.concatenate([np.full(len(few), largest), *map(np.compress, masks, numbers)])
+    return _stand_apart(places, owners, luck=_LUCK_OF_FEW)
+
+
+def _stand_apart(places: np.ndarray, owners: np.ndarray, luck: float) -> bool:
+    """By more than `luck` times what chance would give."""
+    _, owners, sizes = np.unique(owners, return_inverse=True, return_counts=True)
     # Ranks, so that a far stray point weighs no more than any other
     ranks = np.column_stack([np.searchsorted(np.sort(axis), axis) for axis in places.T])
     ranks = ranks - ranks.mean(axis=0)
     between = sum((np.bincount(owners, axis) ** 2 / sizes).sum() for axis in ranks.T)
     by_chance = (len(sizes) - 1) / len(owners)
-    return bool(between >= (_LEAST_SEPARATION + by_chance) * (ranks**2).sum())
+    return bool(between >= (_LEAST_SEPARATION + luck * by_chance) * (ranks**2).sum())
 
 
 def _name_same_trees(first: list[np.ndarray], second: list[np.ndarray]) -> bool:

@@ -21,6 +21,7 @@ from die1va_dask.clouds.numbering import NO_TREE, gather, part_by_number
 from die1va_dask.clouds.plots import MOST_POINTS, count_stems, fits_one_crown, sign_of_plot
 from die1va_dask.clouds.strays import without_strays
 from die1va_dask.errors import InputError, StudyWarning
+from die1va_dask.paths import user_path
 from die1va_dask.tables.decoding import open_unzipped
 
 
@@ -80,7 +81,7 @@ def read_clouds(path: str | os.PathLike[str], tree_field: str | None = None) -> 
     >>> cloud.name, cloud.points.shape[1]
     ('sim0001', 3)
     """
-    clouds, fragments = read_trees(path, tree_field)
+    clouds, fragments = read_trees(user_path(path), tree_field)
     if fragments:
         first = fragments[0]
         more = f" (and {len(fragments) - 1} more)" if len(fragments) > 1 else ""

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from die1va_dask.errors import InputError
 from die1va_dask.estimators.acquaintance import Acquaintance
-from die1va_dask.estimators.blockwise import for_each_block
+from die1va_dask.estimators.blockwise import for_each_block, in_blocks
 from die1va_dask.estimators.choices import Rows, Selection, fit_choices
 from die1va_dask.estimators.fitting import Reader, fit_now, with_samples
 from die1va_dask.estimators.inputs import (
@@ -39,7 +39,7 @@ from die1va_dask.models.trust.roster import Roster
 from die1va_dask.preparation.gaps import LENIENT_GAPS, GapLimits
 from die1va_dask.preparation.steps import prepare
 from die1va_dask.preparation.training import ALL_SPECIES, Samples, Training
-from die1va_dask.runtime.arrays import read_in_any_order, row_blocks, row_slices
+from die1va_dask.runtime.arrays import read_in_any_order, row_blocks
 from die1va_dask.runtime.computing import active_client, scheduling, worker_count
 from die1va_dask.runtime.granularity import Granularity, choose_granularity
 from die1va_dask.runtime.memory import refuse_beyond_memory
@@ -297,7 +297,7 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         if array is not None and is_stored(array) and hasattr(self, "feature_names_in_"):
             return row_blocks(array.data, self._used_among(array["feature"].values))
         values = self.used_values(X)
-        return [values[rows] for rows in row_slices(len(values))]
+        return in_blocks(values)
 
     @keeping_warning_filters
     def predict_proba(self, X: Any) -> np.ndarray:

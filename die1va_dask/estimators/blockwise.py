@@ -14,6 +14,13 @@ from die1va_dask.runtime.process import one_blas_thread
 T = TypeVar("T")
 
 _BLOCKS_PER_THREAD = 2  # that are in memory at once
+_VALUES_PER_BLOCK, _FEWEST_ROWS, _MOST_ROWS = 2**20, 480, 8192
+
+
+def in_blocks(values: np.ndarray) -> list[np.ndarray]:
+    """Their size does not depend on the threads, so neither does any sum."""
+    rows = np.clip(_VALUES_PER_BLOCK // values.shape[1], _FEWEST_ROWS, _MOST_ROWS)
+    return np.array_split(values, -(-len(values) // rows))
 
 
 @one_blas_thread

@@ -29,6 +29,7 @@ from die1va_dask.inputs.measuring import Measuring
 from die1va_dask.inputs.options import InputOptions, Paths, as_paths
 from die1va_dask.inputs.sources.interface import Given, MeasuredSource, Sample, WantedFeatures
 from die1va_dask.inputs.sources.registry import measured_source_of
+from die1va_dask.paths import user_path
 from die1va_dask.store.features import (
     BAND_ROWS,
     CRS,
@@ -184,7 +185,7 @@ def extract_from(
     names, families = names[columns], families[columns]
     earlier, id_pattern, uses = None, options.id_pattern, options.uses()
     if store is not None:
-        store = Path(store)
+        store = user_path(store)
         claim_store(store, FEATURE_STORE, True, options.input_paths(given.paths))
         reuse = reuse or store
         earlier = earlier_store(reuse, source.origin, names, overwrite)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from die1va_dask.errors import InputError
+from die1va_dask.paths import user_path
 
 RUN_MARK = ".die1va-run"
 _OUTPUT_MARKS = {"zarr.json", ".zgroup", ".zarray", RUN_MARK}
@@ -31,7 +32,7 @@ def find_files(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]])
     search = _Search()
     files: dict[Path, Path] = {}
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path, skipped_before = Path(given).expanduser(), len(search.skipped)
+        path, skipped_before = user_path(given), len(search.skipped)
         own = [file for match in search.matches(path) for file in search.files_in(match)]
         if not own:
             problem = "holds no files to read" if path.is_dir() else "matches no file or folder"

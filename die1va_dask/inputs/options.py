@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.fields.naming import Use, parse_uses
 from die1va_dask.inputs.labels.reading import Labels, Roles, read_labels
+from die1va_dask.paths import user_path
 from die1va_dask.tables.text import option
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -75,7 +76,7 @@ class InputOptions(BaseModel):
         """A table that is given for the columns in `uses` has species only if they are needed."""
         if self.labels is None:
             return None
-        path, columns = self.labels.expanduser(), [use.column for use in uses]
+        path, columns = user_path(self.labels), [use.column for use in uses]
         need_species = need_species or not uses
         return read_labels(path, self.roles(), self.sheet, self.encoding, columns, need_species)
 
@@ -107,4 +108,4 @@ def as_paths(paths: Paths) -> list[Path]:
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not given:
         raise InputError("no data was given")
-    return [Path(path).expanduser() for path in given]
+    return [user_path(path) for path in given]

@@ -11,7 +11,7 @@ from die1va_dask.models.ensemble import Ensemble, Tally, Voter
 from die1va_dask.preparation.training import ALL_SPECIES
 from die1va_dask.scoring.bumps import BumpRule, whole_lanes
 
-_ROWS_AT_ONCE = 480  # whole vectors, and few enough to stay in the cache
+_ROWS_AT_ONCE = 480  # roughly: few enough to stay in the cache
 _MOST_GAPS = 0.5  # of the features in which a tree must look familiar
 
 
@@ -65,7 +65,7 @@ class Committee(Ensemble):
         everyone = (*self.voters, *self.joint)
         parts = [
             mean_margins(everyone, self.scaling.normal_scores(block), self.classes)
-            for block in np.split(raw, range(_ROWS_AT_ONCE, len(raw), _ROWS_AT_ONCE))
+            for block in np.array_split(raw, max(round(len(raw) / _ROWS_AT_ONCE), 1))
         ]
         votes = np.concatenate([votes for votes, _ in parts])
         margins = np.concatenate([margins for _, margins in parts], axis=1)

@@ -3,10 +3,10 @@
 import gzip
 import os
 import zlib
-from pathlib import Path
 from typing import BinaryIO
 
 from die1va_dask.errors import InputError
+from die1va_dask.paths import user_path
 from die1va_dask.qsm.formats.matlab.treeqsm import is_matlab, read_matlab
 from die1va_dask.qsm.formats.text.raycloud import is_raycloud, read_raycloud
 from die1va_dask.qsm.formats.text.recognising import find_cylinder_table
@@ -54,7 +54,7 @@ def read_qsms(path: str | os.PathLike[str]) -> list[QSM]:
     ('cylinder-csv', 5.0, [-1, 0])
     """
     try:
-        with open_unzipped(Path(path)) as file:
+        with open_unzipped(user_path(path)) as file:
             return _read(file)
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None

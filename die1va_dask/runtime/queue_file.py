@@ -14,6 +14,7 @@ from dask.utils import parse_bytes
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from die1va_dask.errors import InputError
+from die1va_dask.paths import user_path
 from die1va_dask.runtime import nanny, worker
 from die1va_dask.runtime.queue_requests import with_every_request
 from die1va_dask.runtime.schedulers import LOOPBACK
@@ -69,7 +70,7 @@ class QueueFile(BaseModel):
     @field_validator("credentials_directory", "log_directory")
     @classmethod
     def _fits_a_job_script(cls, directory: str) -> str:
-        path = str(Path(directory).expanduser().absolute())
+        path = str(user_path(directory).absolute())
         if re.search(r"""[\s'"`$&;|<>()]""", path):
             raise ValueError(f"a job script cannot hold the spaces or signs in {path}")
         return path

@@ -13,6 +13,7 @@ import zarr
 
 from die1va_dask.errors import InputError
 from die1va_dask.features import catalogue
+from die1va_dask.paths import user_path
 from die1va_dask.runtime.arrays import BLOCK, read_matrix
 from die1va_dask.store.held_files import DraftStore
 from die1va_dask.store.integrity import seal
@@ -99,7 +100,7 @@ def open_features(path: Path | str) -> xr.Dataset:
     >>> store["tree_id"].values.tolist()
     ['sim0001', 'sim0002', 'sim0003']
     """
-    dataset = FEATURE_STORE.open(path, lazy=["features"])
+    dataset = FEATURE_STORE.open(user_path(path), lazy=["features"])
     refuse_newer_catalogue(dataset, path)
     return dataset
 
@@ -138,7 +139,7 @@ def save_features(dataset: xr.Dataset, path: Path | str, *, overwrite: bool = Fa
     ['sim0001', 'sim0003']
     """
     FEATURE_STORE.check(dataset)
-    claim_store(path, FEATURE_STORE, overwrite)
+    claim_store(path := user_path(path), FEATURE_STORE, overwrite)
     # Without stamps, a later extraction takes none of these rows for what their files give.
     description = dataset.drop_vars(["features", "stamp"], errors="ignore")
     with replacing(path, FEATURE_STORE) as draft:

@@ -14,6 +14,7 @@ from die1va_dask.models.ensemble import Ensemble
 from die1va_dask.models.reading.portrait import Portrait
 from die1va_dask.models.trust.judge import Trust
 from die1va_dask.models.trust.roster import Roster
+from die1va_dask.paths import user_path
 from die1va_dask.store.encoding import Encoder, decode
 from die1va_dask.store.features import refuse_newer_catalogue
 from die1va_dask.store.integrity import Damaged
@@ -99,7 +100,7 @@ def save_model(model: "StagedClassifier", path: Path | str, *, overwrite: bool =
     """
     if not hasattr(model, "ensemble_"):
         raise InputError(f"only die1va's own fitted classifiers can be saved, not {model!r:.60}")
-    claim_store(path, MODEL, overwrite)
+    claim_store(path := user_path(path), MODEL, overwrite)
     writer = Encoder()
     fitted = {name: writer.encode(getattr(model, name)) for name in _FITTED if hasattr(model, name)}
     estimator = writer.encode(model)
@@ -142,7 +143,7 @@ def load_model(path: Path | str) -> "StagedClassifier":
     >>> model.predict(iris.data.iloc[[0, 99, 120]]).tolist()
     ['setosa', 'versicolor', 'virginica']
     """
-    saved = _read(path, ("estimator", *_FITTED))
+    saved = _read(user_path(path), ("estimator", *_FITTED))
     model = saved.pop("estimator")
     vars(model).update(saved)
     return model

@@ -15,6 +15,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from die1va_dask.errors import InputError
+from die1va_dask.paths import user_path
 from die1va_dask.store.held_files import patiently, remove_tree
 from die1va_dask.store.schema import Schema, stored_kind
 
@@ -104,7 +105,7 @@ def lies_within(path: Path | str, outer: Path) -> bool:
     """Whether it is `outer` or inside it, however either is spelled."""
     if not outer.exists():
         return False
-    resolved = Path(path).expanduser().resolve()
+    resolved = user_path(path).resolve()
     return any(place.exists() and place.samefile(outer) for place in (resolved, *resolved.parents))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import xarray as xr
 
+from die1va_dask.paths import user_path
 from die1va_dask.store.features import FIT, POINT_SPACING
 from die1va_dask.store.schema import Schema, Variable
 
@@ -206,7 +207,7 @@ def open_results(run: Path | str) -> xr.Dataset:
     >>> dict(cube["prediction"].sizes)
     {'method': 1, 'repeat': 2, 'sample': 178}
     """
-    path = Path(run)
+    path = user_path(run)
     while True:  # a run that is going on replaces the cube, so a read may mix two or find none
         before = _stamp(path)
         try:

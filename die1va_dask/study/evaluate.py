@@ -16,6 +16,7 @@ from die1va_dask.features.fields import FIELD, field_feature
 from die1va_dask.inputs.columns.identifiers import identifier_columns
 from die1va_dask.inputs.fields.naming import parse_uses
 from die1va_dask.inputs.fields.python_data import is_feature_already, use_columns
+from die1va_dask.paths import user_path
 from die1va_dask.store.features import FEATURE_STORE, OF_CLOUDS, field_arrays
 from die1va_dask.study.cohort import Cohort, select_cohort
 from die1va_dask.study.columns import match_name, text_column
@@ -136,7 +137,7 @@ def evaluate(
     class_values = originals and np.array([originals[name] for name in cohort.classes])
     study = Study(cohort, _methods(methods, cohort), design, class_values)  # type: ignore[arg-type]
     study.check()
-    with scratch_folder() if output is None else locked_folder(Path(output)) as folder:
+    with scratch_folder() if output is None else locked_folder(user_path(output)) as folder:
         folder.accept(study, overwrite)
         cube = run_study(study, folder, saves_cube=output is not None)
     if (cube["status"] == "failed").all():

@@ -12,6 +12,7 @@ from typing import Any
 from die1va_dask.errors import InputError
 from die1va_dask.inputs.generated import Generated
 from die1va_dask.inputs.options import InputOptions
+from die1va_dask.paths import user_path
 from die1va_dask.study.cohort import Cohort
 from die1va_dask.study.names import SIZE_ONLY, shown
 from die1va_dask.study.settings import CohortOptions, Design, parse
@@ -91,7 +92,7 @@ def _data(value: Any, folder: Path) -> list[Path] | Generated:
 def _path(text: str, folder: Path) -> Path:
     if _ESCAPED.search(text):
         raise InputError(f"{text!r} is no path: {_BACKSLASHES}")
-    return folder / Path(text).expanduser()
+    return folder / user_path(text)
 
 
 def _methods(tables: Any) -> list[MethodChoice]:

@@ -203,6 +203,16 @@ def test_many_sparse_trees_are_parted_by_number(tmp_path):
     assert_refused(mixed, "does not number trees", tree_field="treeID")
 
 
+@pytest.mark.parametrize("away", [(1.2, 0), (0, -2), (14, 14)])
+def test_a_sapling_beside_a_large_tree_keeps_its_number(tmp_path, away):
+    large = np.concatenate([tree(MAP, seed) for seed in range(30)])
+    sapling = (tree()[::20] * (0.1, 0.1, 0.3) + MAP + (*away, 0)).round(3)
+    points, owners = np.vstack([large, sapling]), np.repeat([1, 2], [len(large), len(sapling)])
+    assert_reads(write_las(tmp_path / "a.las", points, treeID=owners), large, sapling)
+    scattered = np.random.default_rng(0).permutation(owners[len(sapling) :])
+    assert_reads(write_las(tmp_path / "a.las", large, treeID=scattered), large)
+
+
 def test_a_fragment_costs_that_tree_alone(tmp_path):
     owners = numbers(1, 2, 3, 0)
     owners[4012:6000] = -1

@@ -15,6 +15,7 @@ from die1va_dask.features import catalogue
 from die1va_dask.inputs.cloud_trees import CloudWork, memory_share
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.inputs.sources.interface import Given, Measured, MeasuredSource
+from die1va_dask.paths import user_path
 from die1va_dask.tables.text import counted, listing
 
 _SIZES = "shape_size"
@@ -54,7 +55,7 @@ class CloudFiles(MeasuredSource):
         clouds = given.kinds.clouds
         if self.labels is None:
             return clouds
-        table = self.labels.expanduser().resolve()
+        table = user_path(self.labels).resolve()
         return [file for file in clouds if file.name != table.name or file.resolve() != table]
 
     def notes(self, given: Given) -> list[str]:

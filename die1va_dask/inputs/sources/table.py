@@ -19,6 +19,7 @@ from die1va_dask.inputs.labels.joining import label_rows
 from die1va_dask.inputs.labels.reading import Labels
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.inputs.sources.interface import Given, ReadSource, WantedFeatures
+from die1va_dask.paths import user_path
 from die1va_dask.qsm.model import NotAModel
 from die1va_dask.qsm.reading import read_qsms
 from die1va_dask.tables.reading import is_workbook
@@ -58,7 +59,7 @@ def _read(
 ) -> xr.Dataset:
     wanted = WantedFeatures(features)
     uses = wanted.field_uses(options.uses())
-    in_workbook = options.labels is not None and is_workbook(options.labels.expanduser())
+    in_workbook = options.labels is not None and is_workbook(user_path(options.labels))
     dataset = read_feature_table(
         path,
         options.roles(),

@@ -14,6 +14,7 @@ from die1va_dask.inputs.options import InputOptions, as_paths
 from die1va_dask.inputs.sources.interface import Given, MeasuredSource, WantedFeatures
 from die1va_dask.inputs.sources.registry import source_of
 from die1va_dask.inventory.export.layout import DICTIONARY_COLUMNS, FIRST_COLUMNS, export_layout
+from die1va_dask.paths import user_path
 from die1va_dask.store.features import FEATURE_STORE
 from die1va_dask.store.held_files import remove_tree
 from die1va_dask.store.outputs import Replacement, hidden_folder
@@ -73,7 +74,7 @@ def export_features(
     'm'
     """
     FEATURE_STORE.check(store)
-    claim_export(path := Path(path).expanduser(), overwrite)
+    claim_export(path := user_path(path), overwrite)
     write_export(store, path, each_model)
 
 

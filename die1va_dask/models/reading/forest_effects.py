@@ -27,35 +27,30 @@ def _effects(
     found = np.zeros(own.shape, np.float32)
     changes = np.zeros((len(own), 2))  # in the pair's votes, when each feature is replaced
     tried_in = np.full(len(own), -1)  # the last tree in which it was
+    forks = np.empty(len(own) + 1, np.int64)  # where each feature's other value first turns off
     for row in range(len(pairs)):
         values, others, pair, votes = own[:, row], other[:, row], pairs[row], np.ones(2)
         for root in roots:
-            leaf, node = _leaf(nodes, root, values, -1, 0), root
+            leaf, count = root, 0
+            while children[leaf, 0] != leaf:
+                feature, threshold = features[leaf], thresholds[leaf]
+                right = values[feature] > threshold
+                turns_off = (right != (others[feature] > threshold)) & (tried_in[feature] != root)
+                tried_in[feature] = root if turns_off else tried_in[feature]
+                forks[count], count = leaf, count + turns_off
+                leaf = children[leaf, int(right)]
             for side in range(2):
                 votes[side] += shares[leaf, pair[side]]
-            while node != leaf:
-                feature = features[node]
-                right = values[feature] > thresholds[node]
-                if right != (others[feature] > thresholds[node]) and tried_in[feature] != root:
-                    tried_in[feature] = root
-                    end = _leaf(nodes, node, values, feature, others[feature])
-                    for side in range(2):
-                        changes[feature, side] += shares[end, pair[side]] - shares[leaf, pair[side]]
-                node = children[node, int(right)]
+            for fork in range(count):
+                end, replaced = forks[fork], features[forks[fork]]
+                while children[end, 0] != end:
+                    feature = features[end]
+                    value = others[feature] if feature == replaced else values[feature]
+                    end = children[end, int(value > thresholds[end])]
+                for side in range(2):
+                    changes[replaced, side] += shares[end, pair[side]] - shares[leaf, pair[side]]
         for feature in np.flatnonzero(tried_in >= 0):
             odds = (votes[0] + changes[feature, 0]) / (votes[1] + changes[feature, 1])
             found[feature, row] = strengths[row] * np.log(votes[0] / votes[1] / odds)
             changes[feature], tried_in[feature] = 0, -1
     return found
-
-
-@kernel
-def _leaf(
-    nodes: tuple[np.ndarray, ...], node: int, values: np.ndarray, replaced: int, by: float
-) -> int:
-    """Where a row ends from `node` on, with one feature's value replaced."""
-    children, features, thresholds = nodes
-    while children[node, 0] != node:
-        value = by if features[node] == replaced else values[features[node]]
-        node = children[node, int(value > thresholds[node])]
-    return node
