@@ -227,7 +227,7 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         from_files = bool(origin["formats"])
         self._acquaintance = Acquaintance(fit.ensemble, samples, tree_ids, fit.evidence, from_files)
         for of_an_earlier_fit in ("portrait_", "trust_", "roster_"):
-            vars(self).pop(of_an_earlier_fit, None)
+            self.__dict__.pop(of_an_earlier_fit, None)
         return self
 
     # A loaded model is given those of these three that were saved, and lacks the others.

@@ -89,7 +89,7 @@ def _cost(columns: np.ndarray, boxes: np.ndarray, layout: Layout, limit: int) ->
 
 
 @inlined
-def _just_above(distance: float) -> float:
+def _just_above(distance: float) -> np.float32:
     return np.float32(distance * np.float32(1.001) + np.float32(1e-30))
 
 
@@ -192,7 +192,5 @@ def _partition(keys: np.ndarray, count: int) -> None:
             key = keys[place]
             keys[place], keys[below] = keys[below], key
             below += np.uint64(key < pivot)
-        if below <= count:
-            start = np.int64(below)
-        else:
-            end = np.int64(below)
+        split = np.int64(below).item()
+        start, end = (split, end) if split <= count else (start, split)
