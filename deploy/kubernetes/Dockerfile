@@ -1,5 +1,5 @@
 # From the top of the repository:
-#     docker build -f deploy/kubernetes/Dockerfile -t die1va-dask:0.4.0 .
+#     docker build -f deploy/kubernetes/Dockerfile -t die1va-dask:0.5.0 .
 FROM python:3.11-slim
 
 COPY pyproject.toml README.md /src/

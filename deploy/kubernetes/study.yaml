@@ -54,7 +54,7 @@ spec:
       restartPolicy: Never
       containers:
         - <<: &container
-            image: die1va-dask:0.4.0
+            image: die1va-dask:0.5.0
             securityContext:
               allowPrivilegeEscalation: false
               readOnlyRootFilesystem: true

@@ -55,6 +55,16 @@ def test_the_released_default_is_checked_in_both_of_its_votes(tmp_path):
     assert 0 < familiar.mean() < 1
 
 
+@pytest.mark.parametrize("name", ["die1va", "compact", "pca"])
+def test_released_models_keep_their_trust_and_importances(name, tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "released/trust-0.4.0.zip", tmp_path)
+    model, store = load_model(tmp_path / "models" / name), open_features(tmp_path / "features.zarr")
+    with np.load(tmp_path / "expected.npz") as expected:
+        assert model.typicality(store) == pytest.approx(expected[f"{name} typicality"], abs=1e-4)
+        assert list(map("|".join, model.plausible(store))) == list(expected[f"{name} plausible"])
+        assert (model.feature_importances_ == expected[f"{name} importances"]).all()
+
+
 def test_models_from_before_normal_scores_had_open_tails(tmp_path):
     """Many of these rows lie beyond the training range."""
     shutil.unpack_archive(Path(__file__).parent / "released/models/closed-tails.zip", tmp_path)
