@@ -6,10 +6,10 @@ LEVEL = 0.05
 _DRAWS = 2000
 _DRAWS_AT_ONCE = 250
 _ROUNDING = 1e-9
-_DEPENDENCE = 1.5
-"""Each held-out tree trains the other folds, so errors are not independent. With one nearest
-neighbour, about half of the trees are each other's neighbours and err in pairs, which raises the
-variance by half."""
+_DEPENDENCE = 2
+"""Each held-out tree trains the other folds, so a tree that misleads the model about another tends
+to be misled by it in turn. At worst the two effects are one and the same, which doubles the
+variance. One nearest neighbour comes close to that, and so do whole groups that are alike."""
 
 
 def chances_of_luck(
@@ -26,22 +26,23 @@ def chances_of_luck(
     `right` is methods by trees. With `groups`, codes from 0, a gap must also hold over whole
     groups. `least_errors` are floors for the standard errors of the gaps to the `best`.
     """
-    gaps = right[best].sum() - right.sum(axis=1)
-    errors = _errors_of_gaps(right)
-    cautious = np.maximum(errors[best], least_errors * right.shape[1]) * np.sqrt(_DEPENDENCE)
-    chances = _step_down(right, errors, gaps / cautious, best)
+    chances = _step_down(right, best, least_errors * right.shape[1])
     if groups is None:
         return chances
-    totals = np.stack([np.bincount(groups, own) for own in right])
-    errors = _errors_of_gaps(totals)
-    return np.maximum(chances, _step_down(totals, errors, gaps / errors[best], best))
+    by_group = np.stack([np.bincount(groups, own) for own in right])
+    return np.maximum(chances, _step_down(by_group, best, 0.0))
 
 
-def _step_down(totals: np.ndarray, errors: np.ndarray, behind: np.ndarray, best: int) -> np.ndarray:
+def _step_down(totals: np.ndarray, best: int, least_errors: np.ndarray | float) -> np.ndarray:
     """The furthest behind is tested among all methods, the next among the rest, and so on.
 
-    `totals` counts right answers by method and unit, and `behind` is in standard errors.
+    `totals` counts right answers by method and unit.
     """
+    gaps, errors = totals[best].sum() - totals.sum(axis=1), _errors_of_gaps(totals)
+    # Only the units' scatter about their mean gap is raised, so a steady lead in few groups counts.
+    steady = gaps**2 / totals.shape[1]
+    scatter = np.maximum(errors[best], least_errors) ** 2 - steady
+    behind = gaps / np.sqrt(steady + _DEPENDENCE * scatter)
     by_luck = _with_random_signs(totals)
     order = np.lexsort((np.arange(len(totals)) != best, behind))
     widest, chances = np.zeros(_DRAWS), np.ones(len(totals))
@@ -68,6 +69,8 @@ def _with_random_signs(totals: np.ndarray) -> np.ndarray:
 
     All methods share a draw's signs, which keeps the likeness of those that err on the same trees.
     """
-    rng, shape = np.random.default_rng(0), (totals.shape[1], _DRAWS_AT_ONCE)
+    disputed = (totals - totals[0])[:, np.ptp(totals, axis=0) > 0]  # the rest add to no gap
+    rng, shape = np.random.default_rng(0), (disputed.shape[1], _DRAWS_AT_ONCE)
     batches = range(_DRAWS // _DRAWS_AT_ONCE)
-    return np.hstack([totals @ rng.choice([-1.0, 1.0], shape) for _ in batches])
+    kept = np.hstack([disputed @ rng.integers(2, size=shape, dtype=bool) for _ in batches])
+    return 2 * kept - disputed.sum(axis=1, keepdims=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
 
@@ -20,10 +21,16 @@ def answers(rng, skills, trees, groups=None):
     return (trouble < np.array(skills)[:, None]).astype(float)
 
 
-def nearest_neighbour_answers(rng, methods, trees):
-    """In 5 folds, each method on features of its own. Neighbours' errors go together."""
-    labels, folds = np.arange(trees) % 3, rng.permutation(trees) % 5
+def nearest_neighbour_answers(rng, methods, trees, groups=None):
+    """In 5 folds, each method on features of its own. Neighbours' errors go together.
+
+    A group is of one species, and its trees are alike.
+    """
+    units = np.arange(trees) if groups is None else groups
+    labels, folds = units % 3, rng.permutation(units.max() + 1)[units] % 5
     X = rng.normal(size=(methods, trees, 3)) + 1.5 * np.eye(3)[labels]
+    if groups is not None:
+        X += 2 * rng.normal(size=X.shape)[:, groups]
     distances = (X**2).sum(axis=2)[:, None] - 2 * X @ X.transpose(0, 2, 1)
     distances[:, folds[:, None] == folds] = np.inf
     return (labels[distances.argmin(axis=2)] == labels).astype(float)
@@ -42,10 +49,25 @@ def test_of_equal_methods_any_is_seldom_called_worse(methods, trees, groups):
     assert np.mean([called_worse(right, groups).any() for right in studies]) <= LEVEL
 
 
-def test_a_given_method_is_seldom_wronged_even_if_errors_go_together():
+@pytest.mark.parametrize("groups", [None, np.arange(120) % 24], ids=["trees", "groups"])
+def test_that_holds_even_if_errors_go_together(groups):
     rng = np.random.default_rng(0)
-    studies = (nearest_neighbour_answers(rng, 8, 90) for _ in range(150))
-    assert np.mean(list(map(called_worse, studies))) <= LEVEL
+    studies = (nearest_neighbour_answers(rng, 8, 120, groups) for _ in range(400))
+    wronged = sum(called_worse(right, groups).any() for right in studies)
+    # This is the worst case, whose true rate is about the level itself.
+    assert wronged <= binom.ppf(0.95, 400, LEVEL)
+
+
+def test_a_lead_of_three_points_with_an_interval_from_one_to_five_is_clear_for_a_pair():
+    right = np.ones((2, 756))
+    right[0, :41], right[1, 41:59] = 0, 0
+    assert called_worse(right).tolist() == [True, False]
+
+
+def test_a_steady_lead_is_clear_in_six_groups():
+    groups = np.arange(300) % 6
+    right = np.array([np.arange(300) < 150, np.arange(300) < 270], float)
+    assert called_worse(right, groups).tolist() == [True, False]
 
 
 def test_methods_that_are_far_behind_are_found():

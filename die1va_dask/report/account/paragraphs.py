@@ -68,7 +68,7 @@ def _scores(cube: xr.Dataset, compared: bool) -> Iterator[str]:
         yield (
             "Each method was compared with the most accurate by a step-down sign-flip test on the "
             f"same trees{' and groups' * grouped}, at the 5% level over all pairs of methods, with "
-            "the trees' variance raised by half because folds share training trees."
+            "the variance doubled because folds share training trees."
         )
     size = [f"quarter of tree size ({', '.join(settings['size'])})"] if settings["size"] else []
     if kinds := [*size, *settings["by"]]:
