@@ -1,15 +1,18 @@
 """The cost of the Wytham report, and of watching a run in a real browser."""
 
 import tempfile
+import threading
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 
-from benchmarks.timing import SHARED, Figure, best_of, command
+from benchmarks.timing import SHARED, Figure, at_most, best_of, command
 from die1va_dask import evaluate
 from die1va_dask.report.live import serving
+from die1va_dask.report.live.server import THREAD_NAME
 from die1va_dask.runtime.events import logging_to
 from die1va_dask.study.names import EVENTS_NAME, REPORT_NAME
 from tests.report import browsing
@@ -26,7 +29,7 @@ def measure() -> Iterator[Figure]:
         if (table := SHARED / "data" / "tables" / "wytham.csv").exists():
             yield from _wytham(table, Path(scratch, "run"))
         if browsing.CHROMIUM:
-            yield _watching(Path(scratch, EVENTS_NAME))
+            yield from _watching(Path(scratch, EVENTS_NAME))
 
 
 def _wytham(table: Path, run: Path) -> Iterator[Figure]:
@@ -38,7 +41,7 @@ def _wytham(table: Path, run: Path) -> Iterator[Figure]:
     yield Figure("Size of that report", f"{megabytes:.1f} MB", "10 MB", megabytes < 10)
 
 
-def _watching(log: Path) -> Figure:
+def _watching(log: Path) -> Iterator[Figure]:
     """A watched run between two that are not, which cancels a drift in the machine's speed."""
     from playwright.sync_api import sync_playwright
 
@@ -56,13 +59,25 @@ def _watching(log: Path) -> Figure:
         page = browsing.launch(playwright).new_page()
         page.goto(address)
         browsing.wait_until_drawn(page)
+        spent = _processor_seconds_of_page()
         watched = best_of(partial(run, repeats), repeats=1)
+        spent = _processor_seconds_of_page() - spent
         page.get_by_role("cell", name=f"{6 * repeats} of {6 * repeats}").wait_for()
     alone = (before + best_of(partial(run, repeats), repeats=1)) / 2
     slowdown = watched / alone - 1
-    return Figure(
+    yield Figure(
         "Slowdown of a run while Chromium on the same machine shows its live page",
         f"{slowdown:+.1%} ({watched:.1f} s against {alone:.1f} s)",
         "3%",
         slowdown < 0.03,
     )
+    work = "Processor time of Chromium and the page's server meanwhile"
+    yield at_most(work, 100 * spent / watched, 4, "% of a core")
+
+
+def _processor_seconds_of_page() -> float:
+    """So far, of the server's thread and of all child processes: Chromium's, and its driver."""
+    [server] = (each.native_id for each in threading.enumerate() if each.name == THREAD_NAME)
+    ours = psutil.Process()
+    served = sum(each.user_time + each.system_time for each in ours.threads() if each.id == server)
+    return served + sum(sum(child.cpu_times()[:4]) for child in ours.children(recursive=True))

@@ -115,7 +115,7 @@ def test_a_connection_that_falls_silent_without_closing(page, tmp_path, monkeypa
         page.goto(address)
         shows(page, "The run is going")
         with monkeypatch.context() as silenced:
-            silenced.setattr("die1va_dask.report.live.page.LivePage._show_status", lambda *_: None)
+            silenced.setattr("die1va_dask.report.live.page.LivePage._send_text", lambda *_: None)
             shows(page, "This page has lost touch with the run")
         shows(page, "The run is going")
 

@@ -24,18 +24,23 @@ _DRAW_SECONDS = 8
 _LISTED_METHODS = 12
 _WIDTH, _MARGINS = 1040, 28
 _STRETCH: dict[str, Any] = {"sizing_mode": "stretch_width"}
-_STYLE = TEMPLATES.get_template("page.css").render() + ".bk-clearfix { width: 100%; }"
 _PARTS: Any = TEMPLATES.get_template("live.html").module
-_HEAD: Any = """{% block preamble %}
-<meta name="viewport" content="width=device-width, initial-scale=1">
-{% endblock %}"""
+_STYLE = TEMPLATES.get_template("page.css").render()
+_FRAME: Any = """{% block postamble %}{{ head }}{% endblock %}
+{% block contents %}{{ above }}{{ super() }}{{ below }}{% endblock %}"""
 
-# The status's tags hold its text, what to show in its place once out of touch, and a pulse.
-_SHOW_STALE = "status.text = status.tags[1]"
+# The text is kept out of bokeh's layout, which would measure and paint every figure anew for it.
+# The messenger's tags are its parts by element id, a status for when out of touch, and a pulse.
+_WRITE = """
+    function write(id, html) {
+        const part = document.getElementById(id)
+        if (part.written != html) part.innerHTML = part.written = html
+    }"""
+_SHOW_STALE = 'write("status", messenger.tags[1])'
 _SHOW_CURRENT = f"""
-    status.text = status.tags[0]
+    for (const [id, html] of messenger.tags[0]) write(id, html)
     clearTimeout(window.patience)
-    window.patience = setTimeout(() => {{ {_SHOW_STALE} }}, patience)"""
+    window.patience = setTimeout(() => {_SHOW_STALE}, patience)"""
 _TELL_WIDTH = """
     const tell = () => { screen.tags = [document.documentElement.clientWidth] }
     addEventListener("resize", tell)
@@ -45,18 +50,19 @@ _TELL_WIDTH = """
 class LivePage:
     def __init__(self, document: Document, follower: Follower) -> None:
         self._follower, self._offered, self._next_draw = follower, "", 0.0
-        self._status, self._scores, self._notices = self._text(), self._text(), self._text()
+        self._messenger = Div(visible=False)
         self._screen = Div(visible=False, tags=[_WIDTH])
         self._screen.on_change("tags", lambda attr, old, new: self._draw())
         self._accuracy, self._rate, self._loss = AccuracyPlot(), RatePlot(), LossPlot()
         self._method = Select(title="Method in the figures", max_width=440, **_STRETCH)
         self._method.on_change("value", lambda attr, old, new: self._draw())
-        self._searches = column(self._text(_PARTS.searches()), self._loss.figure, **_STRETCH)
+        heading = Div(text=_PARTS.searches(), stylesheets=[_STYLE], margin=(5, 0), **_STRETCH)
+        self._searches = column(heading, self._loss.figure, **_STRETCH)
         plots = _wrapping_row(self._accuracy.figure, self._rate.figure)
         self._figures = column(self._method, plots, **_STRETCH)
         self._refresh()
         self._fill(document)
-        self._notice_lost_connection(document)
+        self._deliver_text(document)
         document.add_periodic_callback(self._refresh, _REFRESH_MILLISECONDS)
 
     def close(self) -> None:
@@ -66,39 +72,46 @@ class LivePage:
         self._method.disabled = True
 
     def _fill(self, document: Document) -> None:
-        document.title, document.template = "die1va: the run as it goes", _HEAD
-        parts = self._status, self._scores, self._figures, self._searches, self._notices
-        styles = {"margin": "20px auto", "padding": "0 14px"}
-        root = column(*parts, self._screen, styles=styles, max_width=_WIDTH, **_STRETCH)
+        document.title, document.template = "die1va: the run as it goes", _FRAME
+        document.template_variables.update(
+            head=_PARTS.head(), above=_PARTS.above(), below=_PARTS.below()
+        )
+        root = column(self._figures, self._searches, self._screen, self._messenger, **_STRETCH)
         for model in root.references() - {self._method, self._screen}:
             model.syncable = False  # or the browser reports every change of layout
         document.add_root(root)
         tell_width = CustomJS(args={"screen": self._screen}, code=_TELL_WIDTH)
         document.js_on_event(DocumentReady, tell_width)
 
-    def _notice_lost_connection(self, document: Document) -> None:
-        """The browser does this itself, since the server may die with the run."""
+    def _deliver_text(self, document: Document) -> None:
+        """The browser notices a lost connection itself, since the server may die with the run."""
         document.config.update(reconnect_session=False, notify_connection_status=False)
-        args = {"status": self._status}
-        show_current = CustomJS(
-            args=args | {"patience": _PATIENCE_MILLISECONDS}, code=_SHOW_CURRENT
-        )
-        self._status.js_on_change("tags", show_current)
+        args = {"messenger": self._messenger, "patience": _PATIENCE_MILLISECONDS}
+        show_current = CustomJS(args=args, code=f"{_WRITE}\n{_SHOW_CURRENT}")
+        self._messenger.js_on_change("tags", show_current)
         document.js_on_event(DocumentReady, show_current)
-        document.js_on_event(ConnectionLost, CustomJS(args=args, code=_SHOW_STALE))
+        document.js_on_event(ConnectionLost, CustomJS(args=args, code=f"{_WRITE}\n{_SHOW_STALE}"))
 
     def _refresh(self) -> None:
         progress = self._follower.catch_up()
         self._offer_methods(progress)
         if progress.ended or time.monotonic() > self._next_draw:
             self._draw()
+        self._send_text(progress)
+
+    def _send_text(self, progress: Progress) -> None:
         scored = [(name, each) for name, each in progress.methods.items() if each.folds]
         best = sorted(scored, key=lambda pair: -pair[1].right / pair[1].trees)[:_LISTED_METHODS]
-        self._scores.text = _PARTS.scores(best, len(scored))
-        self._notices.text = _PARTS.notices(progress.notices)
-        self._show_status(progress)
+        current, stale = self._statuses(progress)
+        parts = [
+            ("status", current),
+            ("scores", _PARTS.scores(best, len(scored))),
+            ("notices", _PARTS.notices(progress.notices)),
+        ]
+        self._messenger.tags = [parts, stale, time.monotonic()]
 
-    def _show_status(self, progress: Progress) -> None:
+    def _statuses(self, progress: Progress) -> tuple[str, str]:
+        """As it is now, and as it should read if no other comes."""
         state, folder = state_of(self._follower), self._follower.log.absolute().parent
         _, rates = progress.rates()
         facts = {
@@ -109,8 +122,7 @@ class LivePage:
             # Commands other than studies keep their log in a temporary folder.
             "run": folder if is_run(folder) or not progress.events else None,
         }
-        current, stale = (_PARTS.status(**facts, stale=each) for each in (False, True))
-        self._status.update(text=current, tags=[current, stale, time.monotonic()])
+        return _PARTS.status(**facts, stale=False), _PARTS.status(**facts, stale=True)
 
     def _offer_methods(self, progress: Progress) -> None:
         """Until the reader chooses, show the first method that searches."""
@@ -129,9 +141,6 @@ class LivePage:
         self._rate.show(progress)
         self._loss.show(method, min(self._screen.tags[0] - _MARGINS, _WIDTH))
         self._next_draw = time.monotonic() + _DRAW_SECONDS
-
-    def _text(self, text: str = "") -> Div:
-        return Div(text=text, disable_math=True, stylesheets=[_STYLE], margin=(5, 0), **_STRETCH)
 
 
 def _wrapping_row(*plots: Any) -> Any:

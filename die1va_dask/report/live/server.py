@@ -12,6 +12,7 @@ from typing import Any
 from bokeh.application import Application
 from bokeh.application.handlers import FunctionHandler
 from bokeh.document import Document
+from bokeh.resources import Resources
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
 from tornado.httpserver import HTTPServer
@@ -23,6 +24,7 @@ from die1va_dask.report.live.page import LivePage
 from die1va_dask.runtime.private_pages import TokenGate, new_token
 from die1va_dask.runtime.schedulers import LOOPBACK
 
+THREAD_NAME = "die1va live page"
 # Any port, since an SSH tunnel may have another at its near end.
 _ORIGINS = [f"{LOOPBACK}:*", "localhost:*"]
 _FAREWELL_SECONDS = 10
@@ -35,6 +37,10 @@ class _Tornado(BokehTornado):
         application = Application(FunctionHandler(open_page))
         super().__init__({"/": application}, prefix=token, extra_websocket_origins=_ORIGINS)
         self.websockets: dict[Any, Any] = {}
+
+    def resources(self, absolute_url: str | bool | None = None) -> Resources:
+        """Without the parts of bokeh that the page does not use, such as MathJax."""
+        return super().resources(absolute_url).clone(components=["bokeh", "bokeh-widgets"])
 
     def new_connection(self, protocol: Any, socket: Any, *args: Any, **kwargs: Any) -> Any:
         connection = super().new_connection(protocol, socket, *args, **kwargs)
@@ -67,7 +73,7 @@ def serving(log: Path, port: int = 0) -> Iterator[str]:
                 raise
             started.set_exception(error)
 
-    thread = threading.Thread(target=serve, name="die1va live page", daemon=True)
+    thread = threading.Thread(target=serve, name=THREAD_NAME, daemon=True)
     with listener:
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/"
         thread.start()
