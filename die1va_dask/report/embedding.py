@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bokeh.embed import json_item
+from bokeh.embed import components, json_item
 from bokeh.resources import Resources
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
@@ -11,6 +11,12 @@ from markupsafe import Markup
 
 def bokeh_library() -> Markup:
     return Markup(Resources("inline", components=["bokeh"], log_level="warn").render_js())
+
+
+def embed(plot: Any) -> tuple[Markup, Markup]:
+    """The scripts that draw the plot, bokeh's own included, and its place on the page."""
+    script, place = components(plot)
+    return bokeh_library() + Markup(script), Markup(place)
 
 
 class Drawings:

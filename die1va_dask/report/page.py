@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from bokeh.embed import components
-from markupsafe import Markup
 
 from die1va_dask.inputs.notes import volume_doubts
 from die1va_dask.report import figures, prose
@@ -23,8 +21,8 @@ from die1va_dask.report.choosing import (
 )
 from die1va_dask.report.curves import curve_sentences, curves_of
 from die1va_dask.report.embedding import Drawings, bokeh_library
-from die1va_dask.report.figures.features import PANELS
-from die1va_dask.report.figures.methods import MOST_ROWS, shown_methods
+from die1va_dask.report.figures.features import MOST_SPECIES, PANELS, RIVALS
+from die1va_dask.report.figures.methods import MOST_ROWS, judged_methods_figure, shown_methods
 from die1va_dask.report.figures.trees import tree_figures
 from die1va_dask.report.tables.comparison import BEST, TIED
 from die1va_dask.report.templating import TEMPLATES
@@ -33,8 +31,6 @@ from die1va_dask.report.wording import dropped_sentences, spelled, trees_noun
 _LISTED_METHODS = 100
 _LISTED_TREES = 12
 _DRAWN_TREES = 6
-_MOST_SPECIES_FOR_PHONES = 24
-"""Beyond it, phones get the wide box plots scaled down, since each figure takes time to build."""
 
 
 def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
@@ -45,7 +41,8 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
     for place, own in enumerate(chosen):
         names = own["features"]["feature"].tolist()
         draw = partial(figures.features_figure, cube, own["species"], features=names)
-        narrow = draw(narrow=True) if len(chosen) <= _MOST_SPECIES_FOR_PHONES else None
+        # Each figure takes time to build, so of very many phones get the wide one scaled down.
+        narrow = draw(narrow=True) if len(chosen) <= MOST_SPECIES else None
         drawings.add(f"features {place}", draw(), narrow)
     compared = bool(scored) and tables["comparison"]["verdict"].any()
     paragraphs = methods_paragraphs(cube, compared)
@@ -70,6 +67,7 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
         settings=dict(_settings(cube)),
         dropped=list(dropped_sentences(cube.attrs.get("dropped_features", {}))),
         most_rows=MOST_ROWS,
+        rivals=RIVALS if cube.sizes["species"] > MOST_SPECIES else None,
         tables=list(tables),
         figures=drawings,
         next_figure=count(1).__next__,
@@ -77,17 +75,11 @@ def render_report(cube: xr.Dataset, tables: dict[str, pd.DataFrame]) -> str:
     )
 
 
-def embed(plots: dict[str, Any]) -> tuple[Markup, dict[str, Markup]]:
-    """The scripts that draw the plots, bokeh's own included, and a place on the page for each."""
-    script, divs = components(plots)
-    return bokeh_library() + Markup(script), {name: Markup(div) for name, div in divs.items()}
-
-
 def _results(
     cube: xr.Dataset, tables: dict[str, pd.DataFrame], drawings: Drawings
 ) -> dict[str, Any]:
     """What the page says of held-out predictions. Their figures are added to `drawings`."""
-    _draw_accuracy(cube, drawings)
+    _draw_accuracy(cube, tables["comparison"], drawings)
     misnamed = tables["trees"].query("times_misnamed > 0")
     drawn = dict(tree_figures(cube, misnamed["tree_id"].head(_DRAWN_TREES)))
     for tree, plot in drawn.items():
@@ -110,9 +102,9 @@ def _results(
     }
 
 
-def _draw_accuracy(cube: xr.Dataset, drawings: Drawings) -> None:
+def _draw_accuracy(cube: xr.Dataset, comparison: pd.DataFrame, drawings: Drawings) -> None:
     drawings.add_both("confusion", figures.confusion_figure, cube)
-    drawings.add_both("methods", figures.methods_figure, cube)
+    drawings.add_both("methods", judged_methods_figure, cube, shown_methods(cube), comparison)
     drawings.add_both("calibration", figures.calibration_figure, cube)
     if cube.sizes["stratum"]:
         drawings.add_both("strata", figures.strata_figure, cube)

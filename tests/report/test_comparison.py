@@ -58,12 +58,6 @@ def test_that_holds_even_if_errors_go_together(groups):
     assert wronged <= binom.ppf(0.95, 400, LEVEL)
 
 
-def test_a_lead_of_three_points_with_an_interval_from_one_to_five_is_clear_for_a_pair():
-    right = np.ones((2, 756))
-    right[0, :41], right[1, 41:59] = 0, 0
-    assert called_worse(right).tolist() == [True, False]
-
-
 def test_a_steady_lead_is_clear_in_six_groups():
     groups = np.arange(300) % 6
     right = np.array([np.arange(300) < 150, np.arange(300) < 270], float)
@@ -76,9 +70,13 @@ def test_methods_that_are_far_behind_are_found():
 
 
 def test_a_lead_that_is_clear_for_one_pair_is_not_among_many():
-    right = answers(np.random.default_rng(0), [1.0] * 32, 400)
-    pair = right[np.argsort(right.mean(axis=1))[[0, -1]]]
-    assert called_worse(pair)[0] and not called_worse(right).any()
+    """It is +3.0 points, with an interval from 1.0 to 5.0."""
+    rng, right = np.random.default_rng(0), np.ones((32, 756))
+    right[0, :41], right[1, 41:59] = 0, 0
+    for other in right[2:]:
+        other[rng.choice(756, 35, replace=False)] = 0
+    assert called_worse(right[:2]).tolist() == [True, False]
+    assert not called_worse(right).any()
 
 
 @pytest.fixture(scope="module")

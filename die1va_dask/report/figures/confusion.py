@@ -15,6 +15,7 @@ from die1va_dask.report.wording import percent
 _WIDTH, _NARROW_WIDTH = 690, 175
 _WIDEST_CELL, _NARROWEST_CELL = 170, 23
 _EDGE = 56
+_MOST_CELLS = 1000  # of more, the empty ones give way to grid lines
 
 
 def confusion_figure(cube: xr.Dataset, method: str | None = None, *, narrow: bool = False) -> Any:
@@ -44,10 +45,11 @@ def confusion_figure(cube: xr.Dataset, method: str | None = None, *, narrow: boo
     style.name_ticks(plot.yaxis[0], [*rows, "PPV"])
     for axis in plot.axis:
         axis.update(axis_line_color=None, major_tick_line_color=None, major_tick_out=0)
-    plot.grid.visible = False
+    plot.grid.visible = sparse = counts.size > _MOST_CELLS
 
-    y, x = np.indices(counts.shape).reshape(2, -1)
-    shares = np.nan_to_num(share(counts, counts.sum(axis=1, keepdims=True))).ravel()
+    y, x = np.nonzero((counts > 0) | (not sparse))
+    trees = counts[y, x]
+    shares = np.nan_to_num(share(trees, counts.sum(axis=1)[y]))
     data = {
         "x": x,
         "y": y,
@@ -58,14 +60,14 @@ def confusion_figure(cube: xr.Dataset, method: str | None = None, *, narrow: boo
     }
     squares = plot.rect("x", "y", 1, 1, fill_color="fill", line_color="white", source=data)
     style.explain_on_hover(plot, squares, true="@true", named="@named", share_of_row="@share{0.0%}")
-    shown, font = np.flatnonzero(counts), 13 if roomy else 11 if cell >= 32 else 9
+    shown, font = np.flatnonzero(trees), 13 if roomy else 11 if cell >= 32 else 9
     whole = not (counts % 1).any()
     style.write(
         plot,
         font,
         x=x[shown],
         y=y[shown],
-        text=[f"{n:.{int(not whole and (roomy or n < 10))}f}" for n in counts.flat[shown]],
+        text=[f"{n:.{int(not whole and (roomy or n < 10))}f}" for n in trees[shown]],
         text_color=["white" if each > 0.6 else style.INK for each in shares[shown]],
     )
 

@@ -14,6 +14,8 @@ from die1va_dask.report.figures import style
 from die1va_dask.report.tables.trees import tree_codes
 
 PANELS = 4
+MOST_SPECIES, RIVALS = 24, 11
+"""Of more species, one is shown only beside its rivals, or a report would grow by their square."""
 _PANEL_PIXELS = 190
 _FILLED = 0.84
 _TICK_PIXELS = 24
@@ -42,9 +44,11 @@ def features_figure(
     features = list(features or _most_chosen(cube, species, method))
     if unknown := set(features) - set(cube["trait"].values):
         raise InputError(f"the cube keeps no values of {min(unknown)!r}: see its `trait`")
+    shown = _shown_species(cube, species, method)
+    names = [names[place] for place in shown]
     grid = _Grid(names, features, narrow, f"traits of {'all' if species is None else species}")
     boxes = []
-    for panel, quantiles in enumerate(_quantiles(cube, features)):
+    for panel, quantiles in enumerate(_quantiles(cube, features, shown)):
         places, ticks = _fit_panel(quantiles)
         left, top = grid.add_panel(panel, ticks)
         own = pd.DataFrame(left + places.clip(*_ENDS), columns=list(_QUANTILES)).assign(
@@ -110,13 +114,25 @@ class _Grid:
         return plot
 
 
-def _quantiles(cube: xr.Dataset, features: list[str]) -> np.ndarray:
-    """Features by species by `_QUANTILES`, with each tree counted once."""
+def _shown_species(cube: xr.Dataset, species: Any, method: str | None) -> np.ndarray:
+    """Their places along `species`, in order."""
+    if species is None or cube.sizes["species"] <= MOST_SPECIES:
+        return np.arange(cube.sizes["species"])
+    own = cube["species"].values.tolist().index(species)
+    counts = one_method(cube, method, selecting=True)["confusion"].values
+    confused = (counts[:, own] + counts[:, :, own]).sum(axis=0, dtype=float)
+    confused[own] = np.inf
+    return np.sort(np.argsort(-confused, kind="stable")[: RIVALS + 1])
+
+
+def _quantiles(cube: xr.Dataset, features: list[str], shown: np.ndarray) -> np.ndarray:
+    """Features by the `shown` species by `_QUANTILES`, with each tree counted once."""
     trees, labels, _ = tree_codes(cube)
-    values = pd.DataFrame(cube["trait_values"].sel(trait=features).values)
-    by_tree = values.where(np.isfinite(values)).groupby(trees).mean()
-    quantiles = by_tree.groupby(labels).quantile(list(_QUANTILES.values())).to_numpy()
-    return quantiles.reshape(cube.sizes["species"], len(_QUANTILES), -1).transpose(2, 0, 1)
+    rows = np.isin(labels[trees], shown)
+    values = pd.DataFrame(cube["trait_values"].sel(trait=features).values[rows])
+    by_tree = values.where(np.isfinite(values)).groupby(trees[rows]).mean()
+    quantiles = by_tree.groupby(labels[by_tree.index]).quantile(list(_QUANTILES.values()))
+    return quantiles.to_numpy().reshape(len(shown), len(_QUANTILES), -1).transpose(2, 0, 1)
 
 
 def _draw_boxes(plot: Any, data: pd.DataFrame) -> None:

@@ -35,12 +35,20 @@ def methods_figure(
 ) -> Any:
     """Each method's held-out accuracy with its interval and repetitions, beside the apparent."""
     names = list(methods or shown_methods(cube))
+    for name in names or [None]:
+        one_method(cube, name)  # refuses one without results
+    return judged_methods_figure(cube, names, comparison_table(cube), narrow=narrow)
+
+
+def judged_methods_figure(
+    cube: xr.Dataset, names: list[str], comparison: pd.DataFrame, *, narrow: bool = False
+) -> Any:
+    """The `methods_figure`, for a caller that has the `comparison_table` already."""
     table = methods_table(cube).set_index("method").loc[names].reset_index()
     table = table.filter(regex="^method$|accuracy").assign(y=range(len(names)))
     source = style.source(table)
     plot = _row_frame(names, narrow, padding=16, saved_as="methods")
     style.as_percent(plot.xaxis[0], "Accuracy")
-    comparison = comparison_table(cube)
     worse = table["method"].isin(comparison["method"][comparison["verdict"] == WORSE])
     _held_out(plot, table[~worse], "held out, 95% interval", style.BLUE, style.BLUE)
     _held_out(plot, table[worse], "clearly worse than the best", style.GREY, "white")

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from markupsafe import Markup
 
 from die1va_dask.inventory.plot.places import text_by_tree
 from die1va_dask.inventory.plot.result import NOT_NAMED, TOTALS, Inventory
+from die1va_dask.report.embedding import embed
 from die1va_dask.report.inventory.symbols import ANY_SPECIES, UNNAMED, Symbol, species_symbols
 from die1va_dask.report.inventory.views import positions_in_words, tree_plot, views_of
-from die1va_dask.report.page import embed
 from die1va_dask.report.templating import TEMPLATES
 from die1va_dask.study.names import REPORT_NAME
 
@@ -43,7 +42,7 @@ def render_inventory(inventory: Inventory, dataset: xr.Dataset, title: str) -> s
     views = views_of(trees, dataset)
     positions = positions_in_words(trees, views)
     pictures = text_by_tree(dataset, "picture", trees["tree_id"])
-    scripts, divs = embed({"trees": tree_plot()}) if views else (Markup(), {"trees": ""})
+    scripts, plot = embed(tree_plot()) if views else ("", "")
     return TEMPLATES.get_template("inventory/page.html").render(
         title=title,
         inventory=inventory,
@@ -81,7 +80,7 @@ def render_inventory(inventory: Inventory, dataset: xr.Dataset, title: str) -> s
             "listed": _LISTED_TREES,
         },
         report=REPORT_NAME,
-        plot=divs["trees"],
+        plot=plot,
         scripts=scripts,
     )
 
