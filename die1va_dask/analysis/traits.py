@@ -135,9 +135,12 @@ class Behaviour:
         ranks = np.asfortranarray(
             pd.DataFrame(np.where(np.isfinite(values), values, np.nan)).rank()
         )
-        known = (~np.isnan(ranks)).sum(axis=0)
+        # Ranks are whole or half numbers, so the others' sum is exactly all less the species' own.
+        total, known = np.nansum(ranks, axis=0), (~np.isnan(ranks)).sum(axis=0)
         for label in range(len(self._direction)):
-            gap = known_mean(ranks[labels == label], 0) - known_mean(ranks[labels != label], 0)
+            own = ranks[labels == label]
+            summed, count = np.nansum(own, axis=0), (~np.isnan(own)).sum(axis=0)
+            gap = share(summed, count) - share(total - summed, known - count)
             self._direction[label, features] = share(2 * gap, known)
         x, y = (side - known_mean(side, 0) for side in (ranks + 0 * size, size + 0 * ranks))
         spread = np.sqrt(np.nansum(x * x, axis=0) * np.nansum(y * y, axis=0))
