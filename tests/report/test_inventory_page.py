@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -11,10 +12,17 @@ from die1va_dask import open_features
 from die1va_dask.report.inventory import render_inventory
 from die1va_dask.report.inventory.symbols import species_symbols
 from tests.inventory.samples import made_up
-from tests.report.browsing import column, wait_until_drawn
+from tests.report.browsing import (
+    BROKEN_WORDS,
+    COLOURS,
+    PHONE,
+    column,
+    printed,
+    save_by_keyboard,
+    wait_until_drawn,
+)
 from tests.report.samples import AWKWARD_NAMES
 
-PHONE = {"width": 390, "height": 800}
 MANY_SPECIES = [f"Pseudotsuga menziesii {number}" for number in range(30)]
 NO_SIZES = dict.fromkeys(["height", "dbh", "volume"], np.nan)
 
@@ -25,8 +33,6 @@ _PIXEL = f"""([x, y]) => {{
 }}"""
 _OVERFLOWING = """[...document.querySelectorAll("main *")]
     .filter(each => each.getBoundingClientRect().right > innerWidth).map(each => each.outerHTML)"""
-_COLOURS = """canvas => new Set(new Uint32Array(
-    canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size"""
 
 
 @pytest.fixture
@@ -170,7 +176,7 @@ def test_a_phone_shows_everything_and_picks_by_touch(browser, show):
     with browser.new_context(viewport=PHONE, has_touch=True, is_mobile=True) as context:
         inventory, store = made_up(90, MANY_SPECIES, crs="EPSG:2263")
         show(page := context.new_page(), inventory, store)
-        assert page.evaluate(_OVERFLOWING) == []
+        assert page.evaluate(_OVERFLOWING) == page.evaluate(BROKEN_WORDS) == []
         heights = page.locator("td, tbody th").evaluate_all("all => all.map(e => e.offsetHeight)")
         assert max(heights) < 70  # three lines
         tree = inventory.trees.iloc[33]
@@ -187,9 +193,31 @@ def test_print_has_the_map_and_every_species(page, show):
     page.pdf()
     page.emulate_media(media="print")
     assert page.locator("#still").is_visible()
-    assert page.locator("#still").evaluate(_COLOURS) > 100
+    assert page.locator("#still").evaluate(COLOURS) > 100
     assert page.locator(".composition tbody tr:visible").count() == 30
     assert page.locator("[data-species]:visible").count() > 25
+
+
+def test_print_has_the_doubted_names_that_the_screen_folds(page, show):
+    inventory, store = made_up(90)
+    doubted = inventory.doubted.iloc[[0] * 20].assign(tree_id=[f"t{n}" for n in range(70, 90)])
+    show(page, replace(inventory, doubted=doubted), store)
+    assert not page.locator("#doubted ~ details button").last.is_visible()
+    assert "t89" in printed(page).partition("Doubted field names")[2]
+
+
+def test_the_keyboard_saves_the_map_with_its_name_and_legend(page, show):
+    page.set_viewport_size(PHONE)
+    show(page, *made_up(90, AWKWARD_NAMES), title="Ås/3")
+    page.locator("#plot").press("+")
+    scale = pixels_per_metre(page)
+    saved = save_by_keyboard(page, page.get_by_role("button", name="Save as SVG"))
+    assert saved.suggested_filename.startswith("Inventory-Ås-3-Map")
+    svg = ElementTree.parse(saved.path()).getroot()
+    assert {*AWKWARD_NAMES, "named in the field", "x (m)"} <= set(svg.itertext())
+    assert float(svg.get("width")) > 700
+    assert len(svg.findall(".//{*}path")) > 40
+    assert pixels_per_metre(page) == scale
 
 
 def test_users_text_stays_text(page, show):

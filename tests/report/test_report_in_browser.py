@@ -1,6 +1,4 @@
 import re
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,24 +7,22 @@ from PIL import Image
 from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from die1va_dask import evaluate
+from die1va_dask import evaluate, make_method
 from die1va_dask.cli.summary import cube_lines
 from die1va_dask.report.writing import write_report
-from tests.report.browsing import PHONE, column, cut_off, wait_until_drawn
+from tests.report.browsing import (
+    BROKEN_WORDS,
+    COLOURS,
+    PHONE,
+    column,
+    cut_off,
+    printed,
+    save_by_keyboard,
+    wait_until_drawn,
+)
 from tests.report.samples import AWKWARD_NAMES, labelled_table
 
 SPECIES = [f"Pseudotsuga {letter * 3}" for letter in "abcdefghi"]
-
-_BROKEN_WORDS = """[...document.querySelectorAll("th, td")].flatMap(cell => [...cell.childNodes])
-    .filter(node => node.nodeType == Node.TEXT_NODE)
-    .flatMap(node => [...node.data.matchAll(/[a-z]{2,12}/gi)].filter(word => {
-        const range = new Range();
-        range.setStart(node, word.index);
-        range.setEnd(node, word.index + word[0].length);
-        return range.getClientRects().length > 1;
-    }).map(String))"""
-_COLOURS = """canvas => new Set(new Uint32Array(
-    canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size"""
 
 
 def open_offline(page, cube, folder):
@@ -45,15 +41,6 @@ def resize(page, width):
     wait_until_drawn(page)
 
 
-def save_by_keyboard(page, button):
-    button.focus()
-    page.keyboard.press("Shift+Tab")
-    page.keyboard.press("Tab")
-    with page.expect_download() as download:
-        page.keyboard.press("Enter")
-    return download.value
-
-
 def test_every_figure_and_table_is_whole_at_any_width(page, forest_cube, tmp_path):
     open_offline(page, forest_cube, tmp_path)
     plots = page.locator(".plots:not(.trees) .live").all()
@@ -61,10 +48,10 @@ def test_every_figure_and_table_is_whole_at_any_width(page, forest_cube, tmp_pat
     assert len(plots) == 9
     assert trees
     for tree in trees:
-        assert tree.locator("canvas").first.evaluate(_COLOURS) > 10
+        assert tree.locator("canvas").first.evaluate(COLOURS) > 10
     for width in (1280, 768, 390):
         resize(page, width)
-        assert (cut_off(page), page.evaluate(_BROKEN_WORDS)) == ([], [])
+        assert (cut_off(page), page.evaluate(BROKEN_WORDS)) == ([], [])
         assert page.evaluate("document.documentElement.scrollWidth") == width
         if width != 768:  # there the widest are scaled down a little
             assert page.locator(".shrunk").count() == 0
@@ -138,7 +125,6 @@ def test_one_wild_species_does_not_squeeze_the_boxes(page, awkward_cube, wild_tr
     assert max(np.mod(column(page, "high"), 1)) < 0.95
 
 
-@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext on PATH")
 def test_many_species_are_whole_on_a_phone_and_in_print(page, tmp_path):
     cube = evaluate(*labelled_table(SPECIES, trees=6), ["die1va-published"], folds=2)
     page.set_viewport_size(PHONE | {"width": 360})
@@ -149,14 +135,25 @@ def test_many_species_are_whole_on_a_phone_and_in_print(page, tmp_path):
     confusion.get_by_role("button", name="Full size").click()
     assert confusion.locator(".live").evaluate("each => each.scrollWidth > each.clientWidth")
 
-    page.pdf(path=tmp_path / "report.pdf")
-    text = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"], encoding="utf-8")
-    text = " ".join(text.split())
+    text = printed(page)
     for species in SPECIES:
         assert f"The leading traits for {species}" in text
     assert text.count(SPECIES[-1]) > len(SPECIES)  # it labels a row in every species' figure
     assert "Save as" not in text
     assert page.locator("details[open]").count() == 1
+
+
+def test_of_very_many_species_each_is_drawn_beside_its_rivals(page, tmp_path):
+    X, y = labelled_table([f"s{number:02}" for number in range(33)], trees=5, apart=3)
+    quick = make_method("die1va-published", n_sets=1, n_blocks=1, cv=2)
+    cube = evaluate(X, y, {"quick": quick}, folds=2)
+    cube["confusion"][0, 0, 32, 0] = 3
+    open_offline(page, cube, tmp_path)
+    first = page.locator("details[open] figure")
+    assert "beside the 11 species most often confused" in first.inner_text()
+    rows = set(first.locator(".live text").all_text_contents()) & set(y)
+    assert len(rows) == 12 and {"s00", "s32"} <= rows
+    assert len(column(page, "named")) == np.count_nonzero(cube["confusion"].values)
 
 
 def test_names_stay_text(page, awkward_cube, tmp_path):

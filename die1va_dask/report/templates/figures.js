@@ -1,4 +1,4 @@
-// Draws the report's figures to fit the window, saves them, and unfolds the page for print.
+// Draws the report's figures to fit the window, and saves them.
 
 const drawings = JSON.parse(document.getElementById("drawings").textContent);
 const main = document.querySelector("main");
@@ -8,29 +8,6 @@ const pageWidth = () => document.documentElement.clientWidth;
 const NARROW_PIXELS = 760;
 const SETTLING_MILLISECONDS = 250;
 const PNG_SCALE = 6;
-
-// Off the screen, since a figure inside a folded section could not measure itself.
-async function draw(item) {
-  const element = document.getElementById("studio").appendChild(document.createElement("div"));
-  const views = await Bokeh.embed.embed_item(item, element);
-  const [view] = views.roots;
-  const owner = view.model.document;
-  if (!owner.is_idle) await new Promise((done) => owner.idle.connect(done));
-  await view.ready;
-  function discard() {
-    views.clear();
-    element.remove();
-    Bokeh.documents.splice(Bokeh.documents.indexOf(owner), 1);
-  }
-  return { element, view, discard, width: view.bbox.width, height: view.bbox.height };
-}
-
-async function asSvg({ view, width, height }) {
-  const text = await (await view.export("svg").to_blob()).text();
-  const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
-  svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
-  return svg;
-}
 
 // A figure that is wider than the page is shown whole, as a smaller still.
 async function fit(slot, layout, room) {
@@ -58,7 +35,7 @@ async function fitAll() {
   }
 }
 
-async function asPng(svg, { width, height }) {
+async function asPng({ svg, width, height }) {
   const image = new Image();
   image.src = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(svg))}`;
   await image.decode();
@@ -71,15 +48,8 @@ async function asPng(svg, { width, height }) {
 
 // Always the wide layout, drawn anew as vectors so that a PNG can be sharper than the screen.
 async function save(slot, file) {
-  const item = structuredClone(drawings[slot.dataset.figure].wide);
-  item.doc.roots[0].attributes.output_backend = "svg";
-  const drawn = await draw(item);
-  const svg = await asSvg(drawn);
-  drawn.discard();
-  const blob = file.endsWith(".png")
-    ? await asPng(svg, drawn)
-    : new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
-  Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: file }).click();
+  const drawn = await redrawnAsSvg(drawings[slot.dataset.figure].wide);
+  download(file.endsWith(".png") ? await asPng(drawn) : svgBlob(drawn.svg), file);
 }
 
 function wireButtons(slot) {
@@ -87,13 +57,6 @@ function wireButtons(slot) {
   saving.onclick = () => save(slot, saving.dataset.file);
   const enlarging = slot.querySelector(".enlarge");
   enlarging.onclick = () => enlarging.setAttribute("aria-pressed", slot.classList.toggle("enlarged"));
-}
-
-function unfoldForPrint() {
-  const folded = document.querySelectorAll("details:not([open])");
-  const setOpen = (open) => folded.forEach((section) => (section.open = open));
-  setOpen(true);
-  addEventListener("afterprint", () => setOpen(false), { once: true });
 }
 
 // Until the window has kept one width for a moment. A screenshot, too, changes it in passing.
@@ -109,6 +72,5 @@ async function keepFitted() {
 }
 
 slots.forEach(wireButtons);
-addEventListener("beforeprint", unfoldForPrint);
 addEventListener("resize", keepFitted);
 keepFitted();

@@ -50,6 +50,12 @@ function element(tag, text) {
   return Object.assign(document.createElement(tag), { textContent: text });
 }
 
+function addShape(svg, tag, attributes) {
+  const shape = svg.appendChild(document.createElementNS(svg.namespaceURI, tag));
+  for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, value);
+  return shape;
+}
+
 function nameOf(row) {
   return trees.final_species[row] || "Unnamed";
 }
@@ -93,11 +99,7 @@ function drawPicture(picture) {
   svg.replaceChildren();
   svg.toggleAttribute("hidden", !picture);
   if (!picture) return;
-  const add = (tag, attributes) => {
-    const shape = svg.appendChild(document.createElementNS(svg.namespaceURI, tag));
-    for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, value);
-    return shape;
-  };
+  const add = (tag, attributes) => addShape(svg, tag, attributes);
   const [metresPerPixel, png] = picture.split(" ");
   const [columns, rows] = sizeOfPng(png);
   const { left, right, top, ground, mostTicks } = PICTURE;

@@ -43,6 +43,7 @@ class TreePlot {
     byId("zoom-out").addEventListener("click", () => this.move(0, 0, ZOOM_STEP));
     byId("zoom-all").addEventListener("click", () => this.lookAtAll());
     byId("zoom-tree").addEventListener("click", () => this.lookAtPicked());
+    byId("save").addEventListener("click", () => savePlot(this));
     byId("plot").addEventListener("keydown", (event) => this.keyPressed(event));
     for (const entry of document.querySelectorAll(".legend button")) {
       entry.ariaPressed = "false";
@@ -53,6 +54,7 @@ class TreePlot {
 
   resized(plot, marks, ring) {
     if (!plot.inner_width || !plot.inner_height) return;
+    if (this.plot && plot !== this.plot) return; // a copy that is being saved
     if (!this.plot) {
       Object.assign(this, { plot, marks, ring });
       plot.x_range.change.connect(() => this.zoomed());
