@@ -10,6 +10,7 @@ import pytest
 from numpydoc.docscrape import NumpyDocString
 
 import die1va_dask
+from die1va_dask.report import figures, tables
 
 # The deeper names that the manual tells users to import, by module.
 DEEPER = {
@@ -35,6 +36,9 @@ DEEPER = {
         "simulate_forest",
         "write_forest",
     ],
+    "report.figures": figures.__all__,
+    "report.tables": tables.__all__,
+    "report.writing": ["write_report"],
 }
 # The estimators' other methods are scikit-learn's, or are the stages of a fit.
 USERS_METHODS = [

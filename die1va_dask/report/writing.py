@@ -15,7 +15,32 @@ from die1va_dask.tables.writing import write_csv
 
 
 def write_report(cube: xr.Dataset, folder: Path | str) -> Path:
-    """Write `report.html`, which works offline, and the tables behind it. Returns the page."""
+    """Write a study's report, which works offline, and the tables behind it.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    folder : str or Path
+        It gets ``report.html`` and ``tables/``, and is made if need be. An earlier report there is
+        replaced.
+
+    Returns
+    -------
+    Path
+        That of the page.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.writing import write_report
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> page = write_report(cube, "wines")
+    >>> page.as_posix(), (page.parent / "tables" / "methods.csv").exists()
+    ('wines/report.html', True)
+    """
     folder = Path(folder)
     with Replacement() as outputs:
         draft_report(cube, folder, outputs)

@@ -10,7 +10,32 @@ from die1va_dask.report.tables import calibration_table
 
 
 def calibration_figure(cube: xr.Dataset, method: str | None = None, *, narrow: bool = False) -> Any:
-    """The share of held-out predictions that were right, against the probability they stated."""
+    """Draw held-out accuracy against the probability that a method stated.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that has results.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.figures import calibration_figure
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> calibration_figure(cube).xaxis.axis_label
+    'Probability of the named species'
+    """
     table = calibration_table(cube, method)
     table["size"] = 5 + 17 * np.sqrt(table["predictions"] / table["predictions"].max())
     source = style.source(table)

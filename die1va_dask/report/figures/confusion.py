@@ -19,7 +19,34 @@ _MOST_CELLS = 1000  # of more, the empty ones give way to grid lines
 
 
 def confusion_figure(cube: xr.Dataset, method: str | None = None, *, narrow: bool = False) -> Any:
-    """True species in rows and named species in columns, shaded by each row's shares."""
+    """Draw the confusion matrix.
+
+    True species are rows and named species are columns, shaded by each row's shares.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that has results.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.figures import confusion_figure
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> confusion_figure(cube).yaxis.axis_label
+    'True species'
+    """
     table = confusion_table(cube, method)
     names, cells = table.iloc[:-1, 0].tolist(), table.iloc[:, 1:].to_numpy(float)
     size, counts = len(names), cells[:-1, :-1]

@@ -23,7 +23,41 @@ _ROUND_STEPS = (1, 2, 3, 5)
 
 
 def curve_figure(cube: xr.Dataset, parameter: str = N_FEATURES, *, narrow: bool = False) -> Any:
-    """For a study that sweeps `"n_features"` or `"tree_share"`, beside its other methods."""
+    """Draw accuracy against the number of features, or of trees trained on.
+
+    Up to three of the study's other methods are drawn as level lines.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    parameter : str, default="n_features"
+        Or "tree_share". The study must sweep three or more of its values.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    A sweep takes a workflow file.
+
+    >>> import subprocess, sys
+    >>> from pathlib import Path
+    >>> from die1va_dask import open_results
+    >>> from die1va_dask.report.figures import curve_figure
+    >>> _ = Path("study.toml").write_text('''
+    ... data = { generate = "forest", samples = 18, species = 2, cylinders = 100 }
+    ... folds = 2
+    ... method = [{ name = "filter", grid = { n_features = [1, 2, 4] } }]''')
+    >>> command = [sys.executable, "-m", "die1va_dask", "run", "study.toml", "-o", "run"]
+    >>> _ = subprocess.run(command, check=True, capture_output=True)
+    >>> curve_figure(open_results("run")).xaxis.axis_label
+    'Features'
+    """
     if not (curves := curves_of(cube, parameter)):
         raise InputError(
             f"no curve over {parameter!r}: it takes 1 to {MOST_CURVES} methods with a grid of "

@@ -33,10 +33,39 @@ def features_figure(
     *,
     narrow: bool = False,
 ) -> Any:
-    """Box plots by species of the features most chosen for `species`, or for all of them.
+    """Draw box plots, by species, of the features that a method chose.
 
-    `features` names others instead, from those along the cube's `trait`. Boxes hold the middle
-    half of the trees, and whiskers 90% of them. An arrow ends what runs off its panel.
+    Boxes hold the middle half of the trees, and whiskers 90% of them. An arrow ends what runs off
+    its panel.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    species : str or int, default=None
+        The one whose four most chosen features are drawn. None means all together. Of more than 24
+        species, it is drawn beside only the 11 that are most often confused with it.
+    method : str, default=None
+        None means the first that chooses features.
+    features : list of str, default=None
+        Others to draw instead, from ``cube["trait"]``.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.figures import features_figure
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> list(features_figure(cube, 0, features=["proline"]).yaxis.major_label_overrides.values())
+    ['0', '1', '2']
     """
     names = cube["species"].values.tolist()
     if species is not None and species not in names:

@@ -33,7 +33,32 @@ def shown_methods(cube: xr.Dataset, most: int = MOST_ROWS) -> list[str]:
 def methods_figure(
     cube: xr.Dataset, methods: Sequence[str] | None = None, *, narrow: bool = False
 ) -> Any:
-    """Each method's held-out accuracy with its interval and repetitions, beside the apparent."""
+    """Draw each method's held-out accuracy, with its interval, beside the apparent.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    methods : list of str, default=None
+        Those to draw, from the top down. None means up to 24, the most accurate first.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.figures import methods_figure
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter", "logistic"], folds=2)
+    >>> list(methods_figure(cube).yaxis.major_label_overrides.values())
+    ['logistic', 'filter']
+    """
     names = list(methods or shown_methods(cube))
     for name in names or [None]:
         one_method(cube, name)  # refuses one without results
@@ -109,7 +134,34 @@ def _held_out(plot: Any, table: pd.DataFrame, title: str, colour: str, fill: str
 
 
 def strata_figure(cube: xr.Dataset, method: str | None = None, *, narrow: bool = False) -> Any:
-    """Held-out accuracy within each size class and `by` value, or the largest of very many."""
+    """Draw held-out accuracy within each size class and `by` value.
+
+    Of more than 24 kinds of tree, it draws the largest.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that has results.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.figures import strata_figure
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2, size=["proline"])
+    >>> len(strata_figure(cube).yaxis.major_label_overrides)  # the quarters of size
+    4
+    """
     name = one_method(cube, method)["method"].item()
     table = strata_table(cube).set_index("method")
     own = table.loc[[name]].reset_index(drop=True).nlargest(MOST_ROWS, "trees").sort_index()

@@ -21,7 +21,43 @@ def sweep_figure(
     *,
     narrow: bool = False,
 ) -> Any:
-    """Thin lines join methods that differ only in `parameter`, and a bold line is their mean."""
+    """Draw accuracy or time against a swept parameter.
+
+    Thin lines join methods that differ only in `parameter`, and a bold line is their mean.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    parameter : str
+        One of ``cube.attrs["swept"]``.
+    measure : str, default="accuracy"
+        Or "seconds".
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    A sweep takes a workflow file.
+
+    >>> import subprocess, sys
+    >>> from pathlib import Path
+    >>> from die1va_dask import open_results
+    >>> from die1va_dask.report.figures import sweep_figure
+    >>> _ = Path("study.toml").write_text('''
+    ... data = { generate = "forest", samples = 18, species = 2, cylinders = 100 }
+    ... folds = 2
+    ... method = [{ name = "filter", grid = { n_features = [1, 2, 4] } }]''')
+    >>> command = [sys.executable, "-m", "die1va_dask", "run", "study.toml", "-o", "run"]
+    >>> _ = subprocess.run(command, check=True, capture_output=True)
+    >>> sweep_figure(open_results("run"), "n_features", "seconds").yaxis.axis_label
+    'Seconds per repetition'
+    """
     swept = cube.attrs["swept"]
     if parameter not in swept:
         raise InputError(f"{parameter!r} was not swept: choose from {', '.join(swept) or 'none'}")

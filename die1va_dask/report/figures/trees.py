@@ -24,7 +24,33 @@ _COLOUR = "#3d3229"
 
 
 def tree_figure(cube: xr.Dataset, tree_id: str) -> Any:
-    """The tree's first scan or model from its widest side, to scale. It reads its file again."""
+    """Draw a tree from its widest side, to scale.
+
+    It reads the tree's first scan or model again, so the file must be where the run read it.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    tree_id : str
+        One of ``cube["tree_id"]``.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from die1va_dask import evaluate, extract_features
+    >>> from die1va_dask.qsm.simulation import simulate_forest, write_forest
+    >>> from die1va_dask.report.figures import tree_figure
+    >>> write_forest(simulate_forest(30), "plot")
+    >>> store = extract_features("plot/qsms", labels="plot/labels.csv")
+    >>> cube = evaluate(store, methods=["filter"], folds=2)
+    >>> tree_figure(cube, "sim0001").title.text
+    'Tree sim0001'
+    """
     source, _ = _place_of(cube, tree_id)
     return _figures_from(cube, source, [tree_id])[tree_id]
 

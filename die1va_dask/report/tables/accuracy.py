@@ -26,7 +26,31 @@ def long_table(cube: xr.Dataset, dims: tuple[str, ...], **columns: np.ndarray) -
 
 
 def methods_table(cube: xr.Dataset) -> pd.DataFrame:
-    """One row per method. Differences are from the first that has results, on the same trees."""
+    """Tabulate each method's accuracy, with its intervals.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+
+    Returns
+    -------
+    DataFrame
+        One row per method. Differences are from the first that has results, on the same trees.
+        ``_low`` and ``_high`` are the ends of a 95% interval.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import methods_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter", "logistic"], folds=2)
+    >>> methods_table(cube)[["method", "status"]]
+         method    status
+    0    filter  complete
+    1  logistic  complete
+    """
     paired = cube.sel(other=(scored_methods(cube) or cube["method"].values)[0])
     columns = {name: cube[name].values for name in ("status", *cube.attrs["swept"])}
     for name in ("accuracy", "balanced_accuracy"):
@@ -41,13 +65,55 @@ def methods_table(cube: xr.Dataset) -> pd.DataFrame:
 
 
 def repetitions_table(cube: xr.Dataset) -> pd.DataFrame:
-    """One row per method and repetition, empty until all its folds are done."""
+    """Tabulate each repetition's scores and time.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+
+    Returns
+    -------
+    DataFrame
+        One row per method and repetition, empty until all its folds are done.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import repetitions_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2, repeats=3)
+    >>> repetitions_table(cube)["repeat"].tolist()
+    [0, 1, 2]
+    """
     columns = {name: cube[name].values for name in _PER_REPETITION}
     return long_table(cube, ("method", "repeat"), **columns)
 
 
 def species_table(cube: xr.Dataset) -> pd.DataFrame:
-    """One row per method and species, from all held-out predictions so far."""
+    """Tabulate each species' producer accuracy and PPV.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+
+    Returns
+    -------
+    DataFrame
+        One row per method and species, from all held-out predictions so far.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import species_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> species_table(cube)["trees"].tolist()
+    [59.0, 71.0, 48.0]
+    """
     counts = _mean_confusion(cube)
     recall, ppv = _margins(counts)
     return long_table(
@@ -61,10 +127,31 @@ def species_table(cube: xr.Dataset) -> pd.DataFrame:
 
 
 def confusion_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
-    """Held-out trees per repetition, as the thesis lays them out.
+    """Count held-out trees by their true and their named species.
 
-    True species are rows that end in their producer accuracy, named species are columns that end
-    in their PPV, and the total accuracy is in the corner.
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that has results.
+
+    Returns
+    -------
+    DataFrame
+        As the thesis lays it out: true species are rows that end in their producer accuracy, named
+        species are columns that end in their PPV, and the total accuracy is in the corner. Counts
+        are means over repetitions.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import confusion_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> confusion_table(cube).columns.tolist()
+    ['true species', '0', '1', '2', 'producer accuracy']
     """
     counts = _mean_confusion(one_method(cube, method))
     recall, ppv = _margins(counts)
@@ -76,7 +163,29 @@ def confusion_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame
 
 
 def strata_table(cube: xr.Dataset) -> pd.DataFrame:
-    """One row per method and kind of tree: a size class, or a value of a `by` column."""
+    """Tabulate accuracy within kinds of tree.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+
+    Returns
+    -------
+    DataFrame
+        One row per method and kind of tree: a size class, or a value of a `by` column.
+        ``commonest`` is the share of that kind's commonest species.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import strata_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2, size=["proline"])
+    >>> strata_table(cube).groupby("method").size().to_dict()  # the quarters of size
+    {'filter': 4, 'size-only': 4}
+    """
     shape = cube["stratum_accuracy"].shape
     columns = {
         part: np.broadcast_to(cube[f"stratum_{part}"].values, shape)

@@ -14,9 +14,33 @@ _ERRORS_IN_HALF_AN_INTERVAL = 1.96
 
 
 def comparison_table(cube: xr.Dataset) -> pd.DataFrame:
-    """One row per method that has results, the most accurate first.
+    """Say which methods cannot be told from the best.
 
-    `verdict` is empty for a single method, and until each has named every tree.
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+
+    Returns
+    -------
+    DataFrame
+        One row per method that has results, the most accurate first. ``p_value`` allows for all
+        pairs of methods. ``verdict`` is empty for a single method, and until each has named every
+        tree.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import comparison_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, {"guess": DummyClassifier(), "bayes": GaussianNB()}, folds=2)
+    >>> comparison_table(cube)[["method", "verdict"]]
+      method        verdict
+    0  bayes           best
+    1  guess  clearly worse
     """
     ranked = cube.sel({"method": ranked_methods(cube)})
     table = pd.DataFrame({"method": ranked["method"].values.tolist()})

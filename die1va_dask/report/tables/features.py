@@ -14,13 +14,62 @@ _MOST_PER_SPECIES = 100
 
 
 def features_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
-    """Each species' hundred most chosen features, the most chosen first."""
+    """List the features that a method chose most often.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that chooses features.
+
+    Returns
+    -------
+    DataFrame
+        Up to a hundred rows for each species, the most chosen first, with each feature's meaning,
+        its shares of the folds and of the sets, and the direction in which the species differs.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import features_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> chosen = features_table(cube).set_index(["species", "feature"])
+    >>> chosen.loc[(0, "proline"), "differs"]
+    'higher'
+    """
     one = one_method(cube, method, selecting=True)
     return _described(one, *_leading(one["voter_share"].values))
 
 
 def traits_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame | None:
-    """Each species' hundred traits that contribute most on held-out trees, if that was measured."""
+    """List the traits that contribute most on held-out trees.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that chooses features.
+
+    Returns
+    -------
+    DataFrame or None
+        Up to a hundred rows for each species, as in `features_table` but by ``contribution``. None
+        if the run did not measure that.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import traits_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> "proline" in traits_table(cube).query("species == 0")["feature"].tolist()
+    True
+    """
     one = one_method(cube, method, selecting=True)
     if "contribution" not in one or np.isnan(one["contribution"].values).all():
         return None
@@ -64,6 +113,29 @@ def _described(one: xr.Dataset, species: np.ndarray, feature: np.ndarray) -> pd.
 
 
 def families_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
-    """The share of each species' choices that went to each family of features."""
+    """Give the share of a method's choices that went to each family of features.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that chooses features.
+
+    Returns
+    -------
+    DataFrame
+        One row per species and family.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import families_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> families_table(cube)["share"].tolist()  # a table's columns are one family
+    [1.0, 1.0, 1.0]
+    """
     one = one_method(cube, method, selecting=True)
     return long_table(one, ("species", "family"), share=one["family_share"].values)

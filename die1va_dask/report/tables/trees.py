@@ -12,7 +12,31 @@ _BINS = 10
 
 
 def trees_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
-    """One row per tree held out so far, the most often and most surely misnamed first."""
+    """List what each held-out tree was named.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that has results.
+
+    Returns
+    -------
+    DataFrame
+        One row per tree held out so far, the most often and most surely misnamed first.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import trees_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> trees = trees_table(cube)
+    >>> len(trees), trees["times_misnamed"].is_monotonic_decreasing
+    (178, True)
+    """
     probability, labels, first = by_tree(one_method(cube, method))
     held, named = ~np.isnan(probability[..., 0]), probability.argmax(axis=-1)
     wrong, species = held & (named != labels), cube["species"].values
@@ -39,7 +63,31 @@ def trees_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
 
 
 def calibration_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFrame:
-    """Held-out predictions in tenths of the named species' probability, and how many were right."""
+    """Tabulate how often a stated probability is borne out.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that has results.
+
+    Returns
+    -------
+    DataFrame
+        One row for each tenth of the named species' probability that holds any held-out
+        predictions: their number, mean probability and accuracy.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import calibration_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> int(calibration_table(cube)["predictions"].sum())
+    178
+    """
     probability, labels, _ = by_tree(one_method(cube, method))
     held = ~np.isnan(probability[..., 0])
     stated, right = probability.max(axis=-1)[held], (probability.argmax(axis=-1) == labels)[held]
@@ -57,7 +105,30 @@ def calibration_table(cube: xr.Dataset, method: str | None = None) -> pd.DataFra
 
 
 def left_out_table(cube: xr.Dataset) -> pd.DataFrame:
-    """Trees by the reason that they took no part, then each model that could not be read."""
+    """List the trees and files that took no part.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+
+    Returns
+    -------
+    DataFrame
+        One row for each reason that trees were left out, then one for each model that could not be
+        read.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.tables import left_out_table
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2, min_trees=50)
+    >>> left_out_table(cube)[["reason", "trees"]]
+                                   reason  trees
+    0  a species with fewer than 50 trees     48
+    """
     rows = [
         (entry["reason"], entry["trees"], entry["samples"], ", ".join(entry["species"]), "")
         for entry in cube.attrs["left_out"]
