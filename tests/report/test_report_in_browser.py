@@ -6,8 +6,10 @@ import pytest
 from PIL import Image
 from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
+from typer.testing import CliRunner
 
 from die1va_dask import evaluate, make_method
+from die1va_dask.cli.main import app
 from die1va_dask.cli.summary import cube_lines
 from die1va_dask.report.writing import write_report
 from tests.report.browsing import (
@@ -113,6 +115,25 @@ def test_the_best_comes_first_and_the_headline_stays_with_the_first(page, tmp_pa
     assert "compared with the most accurate" in account
 
 
+def test_the_methods_tell_of_ratios_trees_left_out_and_options(page, tmp_path):
+    X, y = labelled_table(["ash", "oak", "yew"], apart=0.8)
+    (X + 10).assign(species=["", *y[1:]])[:-8].to_csv(table := tmp_path / "trees.csv", index=False)
+    options = "--ratios --method filter --set filter.n_features=2 --folds 3 --seed 7 --ignore forks"
+    arguments = "evaluate", str(table), *options.split(), "-o", str(tmp_path / "run")
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    page.goto((tmp_path / "run" / "report.html").as_uri())
+    account = page.locator("#account").inner_text()
+    for words in (
+        "10 ratios that we added",
+        "1 tree without a species label",
+        "4 trees of a species with fewer than 5 trees (which removed yew)",
+        "not used as features: forks",
+        "kept the 2 features ranked highest",
+        "3-fold cross-validation (seed 7)",
+    ):
+        assert words in account
+
+
 @pytest.mark.parametrize("wild_trees", [2, 5], ids=["whisker", "box"])
 def test_one_wild_species_does_not_squeeze_the_boxes(page, awkward_cube, wild_trees, tmp_path):
     cube = awkward_cube.copy(deep=True)
@@ -150,7 +171,7 @@ def test_of_very_many_species_each_is_drawn_beside_its_rivals(page, tmp_path):
     cube["confusion"][0, 0, 32, 0] = 3
     open_offline(page, cube, tmp_path)
     first = page.locator("details[open] figure")
-    assert "beside the 11 species most often confused" in first.inner_text()
+    assert "beside the 11 species most easily confused" in first.inner_text()
     rows = set(first.locator(".live text").all_text_contents()) & set(y)
     assert len(rows) == 12 and {"s00", "s32"} <= rows
     assert len(column(page, "named")) == np.count_nonzero(cube["confusion"].values)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from die1va_dask.analysis.metrics import known_mean
 from die1va_dask.errors import InputError
 from die1va_dask.report.choosing import one_method
 from die1va_dask.report.figures import style
@@ -44,7 +45,7 @@ def features_figure(
         A study's results, from `evaluate` or `open_results`.
     species : str or int, default=None
         The one whose four most chosen features are drawn. None means all together. Of more than 24
-        species, it is drawn beside only the 11 that are most often confused with it.
+        species, it is drawn beside only the 11 that are most easily confused with it.
     method : str, default=None
         None means the first that chooses features.
     features : list of str, default=None
@@ -148,8 +149,11 @@ def _shown_species(cube: xr.Dataset, species: Any, method: str | None) -> np.nda
     if species is None or cube.sizes["species"] <= MOST_SPECIES:
         return np.arange(cube.sizes["species"])
     own = cube["species"].values.tolist().index(species)
-    counts = one_method(cube, method, selecting=True)["confusion"].values
-    confused = (counts[:, own] + counts[:, :, own]).sum(axis=0, dtype=float)
+    one = one_method(cube, method, selecting=True)
+    counts = one["confusion"].values.sum(axis=0)
+    given = one["probability"].values[:, one["true_species"].values == species]
+    # The probability, which is under 1, only settles ties.
+    confused = counts[own] + counts[:, own] + np.nan_to_num(known_mean(np.vstack(given), axis=0))
     confused[own] = np.inf
     return np.sort(np.argsort(-confused, kind="stable")[: RIVALS + 1])
 
