@@ -56,7 +56,7 @@ def show(tmp_path):
 
 
 def settle(page):
-    page.evaluate(f"{_PLOT}.ready")
+    page.evaluate(f"painted({_PLOT})")
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 

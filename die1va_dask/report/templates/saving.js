@@ -1,5 +1,12 @@
 // What both offline pages need to save a figure, and to be printed.
 
+const PAINTING_MILLISECONDS = 1000;
+
+// On a busy machine bokeh can replace a paint that is overdue, and then never says that it is ready.
+function painted(view) {
+  return Promise.race([view.ready, new Promise((done) => setTimeout(done, PAINTING_MILLISECONDS))]);
+}
+
 // Off the screen, since a figure inside a folded section could not measure itself.
 async function draw(item) {
   const element = document.getElementById("studio").appendChild(document.createElement("div"));
@@ -7,7 +14,7 @@ async function draw(item) {
   const [view] = views.roots;
   const owner = view.model.document;
   if (!owner.is_idle) await new Promise((done) => owner.idle.connect(done));
-  await view.ready;
+  await painted(view);
   function discard() {
     views.clear();
     element.remove();
