@@ -153,7 +153,9 @@ def _shown_species(cube: xr.Dataset, species: Any, method: str | None) -> np.nda
     counts = one["confusion"].values.sum(axis=0)
     given = one["probability"].values[:, one["true_species"].values == species]
     # The probability, which is under 1, only settles ties.
-    confused = counts[own] + counts[:, own] + np.nan_to_num(known_mean(np.vstack(given), axis=0))
+    confused = (
+        counts[own] + counts[:, own] + np.nan_to_num(known_mean(given.reshape(-1, len(counts)), 0))
+    )
     confused[own] = np.inf
     return np.sort(np.argsort(-confused, kind="stable")[: RIVALS + 1])
 

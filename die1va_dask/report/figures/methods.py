@@ -60,8 +60,6 @@ def methods_figure(
     ['logistic', 'filter']
     """
     names = list(methods or shown_methods(cube))
-    for name in names or [None]:
-        one_method(cube, name)  # refuses one without results
     return judged_methods_figure(cube, names, comparison_table(cube), narrow=narrow)
 
 
