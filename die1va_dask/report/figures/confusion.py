@@ -15,10 +15,38 @@ from die1va_dask.report.wording import percent
 _WIDTH, _NARROW_WIDTH = 690, 175
 _WIDEST_CELL, _NARROWEST_CELL = 170, 23
 _EDGE = 56
+_MOST_CELLS = 1000  # of more, the empty ones give way to grid lines
 
 
 def confusion_figure(cube: xr.Dataset, method: str | None = None, *, narrow: bool = False) -> Any:
-    """True species in rows and named species in columns, shaded by each row's shares."""
+    """Draw the confusion matrix.
+
+    True species are rows and named species are columns, shaded by each row's shares.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that has results.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.figures import confusion_figure
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> confusion_figure(cube).yaxis.axis_label
+    'True species'
+    """
     table = confusion_table(cube, method)
     names, cells = table.iloc[:-1, 0].tolist(), table.iloc[:, 1:].to_numpy(float)
     size, counts = len(names), cells[:-1, :-1]
@@ -44,10 +72,11 @@ def confusion_figure(cube: xr.Dataset, method: str | None = None, *, narrow: boo
     style.name_ticks(plot.yaxis[0], [*rows, "PPV"])
     for axis in plot.axis:
         axis.update(axis_line_color=None, major_tick_line_color=None, major_tick_out=0)
-    plot.grid.visible = False
+    plot.grid.visible = sparse = counts.size > _MOST_CELLS
 
-    y, x = np.indices(counts.shape).reshape(2, -1)
-    shares = np.nan_to_num(share(counts, counts.sum(axis=1, keepdims=True))).ravel()
+    y, x = np.nonzero((counts > 0) | (not sparse))
+    trees = counts[y, x]
+    shares = np.nan_to_num(share(trees, counts.sum(axis=1)[y]))
     data = {
         "x": x,
         "y": y,
@@ -58,14 +87,14 @@ def confusion_figure(cube: xr.Dataset, method: str | None = None, *, narrow: boo
     }
     squares = plot.rect("x", "y", 1, 1, fill_color="fill", line_color="white", source=data)
     style.explain_on_hover(plot, squares, true="@true", named="@named", share_of_row="@share{0.0%}")
-    shown, font = np.flatnonzero(counts), 13 if roomy else 11 if cell >= 32 else 9
+    shown, font = np.flatnonzero(trees), 13 if roomy else 11 if cell >= 32 else 9
     whole = not (counts % 1).any()
     style.write(
         plot,
         font,
         x=x[shown],
         y=y[shown],
-        text=[f"{n:.{int(not whole and (roomy or n < 10))}f}" for n in counts.flat[shown]],
+        text=[f"{n:.{int(not whole and (roomy or n < 10))}f}" for n in trees[shown]],
         text_color=["white" if each > 0.6 else style.INK for each in shares[shown]],
     )
 

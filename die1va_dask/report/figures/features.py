@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from die1va_dask.analysis.metrics import known_mean
 from die1va_dask.errors import InputError
 from die1va_dask.report.choosing import one_method
 from die1va_dask.report.figures import style
 from die1va_dask.report.tables.trees import tree_codes
 
 PANELS = 4
+MOST_SPECIES, RIVALS = 24, 11
+"""Of more species, one is shown only beside its rivals, or a report would grow by their square."""
 _PANEL_PIXELS = 190
 _FILLED = 0.84
 _TICK_PIXELS = 24
@@ -31,10 +34,39 @@ def features_figure(
     *,
     narrow: bool = False,
 ) -> Any:
-    """Box plots by species of the features most chosen for `species`, or for all of them.
+    """Draw box plots, by species, of the features that a method chose.
 
-    `features` names others instead, from those along the cube's `trait`. Boxes hold the middle
-    half of the trees, and whiskers 90% of them. An arrow ends what runs off its panel.
+    Boxes hold the middle half of the trees, and whiskers 90% of them. An arrow ends what runs off
+    its panel.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    species : str or int, default=None
+        The one whose four most chosen features are drawn. None means all together. Of more than 24
+        species, it is drawn beside only the 11 that are most easily confused with it.
+    method : str, default=None
+        None means the first that chooses features.
+    features : list of str, default=None
+        Others to draw instead, from ``cube["trait"]``.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.figures import features_figure
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2)
+    >>> list(features_figure(cube, 0, features=["proline"]).yaxis.major_label_overrides.values())
+    ['0', '1', '2']
     """
     names = cube["species"].values.tolist()
     if species is not None and species not in names:
@@ -42,9 +74,11 @@ def features_figure(
     features = list(features or _most_chosen(cube, species, method))
     if unknown := set(features) - set(cube["trait"].values):
         raise InputError(f"the cube keeps no values of {min(unknown)!r}: see its `trait`")
+    shown = _shown_species(cube, species, method)
+    names = [names[place] for place in shown]
     grid = _Grid(names, features, narrow, f"traits of {'all' if species is None else species}")
     boxes = []
-    for panel, quantiles in enumerate(_quantiles(cube, features)):
+    for panel, quantiles in enumerate(_quantiles(cube, features, shown)):
         places, ticks = _fit_panel(quantiles)
         left, top = grid.add_panel(panel, ticks)
         own = pd.DataFrame(left + places.clip(*_ENDS), columns=list(_QUANTILES)).assign(
@@ -110,13 +144,30 @@ class _Grid:
         return plot
 
 
-def _quantiles(cube: xr.Dataset, features: list[str]) -> np.ndarray:
-    """Features by species by `_QUANTILES`, with each tree counted once."""
+def _shown_species(cube: xr.Dataset, species: Any, method: str | None) -> np.ndarray:
+    """Their places along `species`, in order."""
+    if species is None or cube.sizes["species"] <= MOST_SPECIES:
+        return np.arange(cube.sizes["species"])
+    own = cube["species"].values.tolist().index(species)
+    one = one_method(cube, method, selecting=True)
+    counts = one["confusion"].values.sum(axis=0)
+    given = one["probability"].values[:, one["true_species"].values == species]
+    # The probability, which is under 1, only settles ties.
+    confused = (
+        counts[own] + counts[:, own] + np.nan_to_num(known_mean(given.reshape(-1, len(counts)), 0))
+    )
+    confused[own] = np.inf
+    return np.sort(np.argsort(-confused, kind="stable")[: RIVALS + 1])
+
+
+def _quantiles(cube: xr.Dataset, features: list[str], shown: np.ndarray) -> np.ndarray:
+    """Features by the `shown` species by `_QUANTILES`, with each tree counted once."""
     trees, labels, _ = tree_codes(cube)
-    values = pd.DataFrame(cube["trait_values"].sel(trait=features).values)
-    by_tree = values.where(np.isfinite(values)).groupby(trees).mean()
-    quantiles = by_tree.groupby(labels).quantile(list(_QUANTILES.values())).to_numpy()
-    return quantiles.reshape(cube.sizes["species"], len(_QUANTILES), -1).transpose(2, 0, 1)
+    rows = np.isin(labels[trees], shown)
+    values = pd.DataFrame(cube["trait_values"].sel(trait=features).values[rows])
+    by_tree = values.where(np.isfinite(values)).groupby(trees[rows]).mean()
+    quantiles = by_tree.groupby(labels[by_tree.index]).quantile(list(_QUANTILES.values()))
+    return quantiles.to_numpy().reshape(len(shown), len(_QUANTILES), -1).transpose(2, 0, 1)
 
 
 def _draw_boxes(plot: Any, data: pd.DataFrame) -> None:

@@ -33,14 +33,45 @@ def shown_methods(cube: xr.Dataset, most: int = MOST_ROWS) -> list[str]:
 def methods_figure(
     cube: xr.Dataset, methods: Sequence[str] | None = None, *, narrow: bool = False
 ) -> Any:
-    """Each method's held-out accuracy with its interval and repetitions, beside the apparent."""
+    """Draw each method's held-out accuracy, with its interval, beside the apparent.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    methods : list of str, default=None
+        Those to draw, from the top down. None means up to 24, the most accurate first.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.figures import methods_figure
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter", "logistic"], folds=2)
+    >>> list(methods_figure(cube).yaxis.major_label_overrides.values())
+    ['logistic', 'filter']
+    """
     names = list(methods or shown_methods(cube))
+    return judged_methods_figure(cube, names, comparison_table(cube), narrow=narrow)
+
+
+def judged_methods_figure(
+    cube: xr.Dataset, names: list[str], comparison: pd.DataFrame, *, narrow: bool = False
+) -> Any:
+    """The `methods_figure`, for a caller that has the `comparison_table` already."""
     table = methods_table(cube).set_index("method").loc[names].reset_index()
     table = table.filter(regex="^method$|accuracy").assign(y=range(len(names)))
     source = style.source(table)
     plot = _row_frame(names, narrow, padding=16, saved_as="methods")
     style.as_percent(plot.xaxis[0], "Accuracy")
-    comparison = comparison_table(cube)
     worse = table["method"].isin(comparison["method"][comparison["verdict"] == WORSE])
     _held_out(plot, table[~worse], "held out, 95% interval", style.BLUE, style.BLUE)
     _held_out(plot, table[worse], "clearly worse than the best", style.GREY, "white")
@@ -101,7 +132,34 @@ def _held_out(plot: Any, table: pd.DataFrame, title: str, colour: str, fill: str
 
 
 def strata_figure(cube: xr.Dataset, method: str | None = None, *, narrow: bool = False) -> Any:
-    """Held-out accuracy within each size class and `by` value, or the largest of very many."""
+    """Draw held-out accuracy within each size class and `by` value.
+
+    Of more than 24 kinds of tree, it draws the largest.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A study's results, from `evaluate` or `open_results`.
+    method : str, default=None
+        None means the first that has results.
+    narrow : bool, default=False
+        Whether to lay it out for a phone.
+
+    Returns
+    -------
+    bokeh.plotting.figure
+        For `bokeh.io.show`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from die1va_dask import evaluate
+    >>> from die1va_dask.report.figures import strata_figure
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> cube = evaluate(X, y, ["filter"], folds=2, size=["proline"])
+    >>> len(strata_figure(cube).yaxis.major_label_overrides)  # the quarters of size
+    4
+    """
     name = one_method(cube, method)["method"].item()
     table = strata_table(cube).set_index("method")
     own = table.loc[[name]].reset_index(drop=True).nlargest(MOST_ROWS, "trees").sort_index()
