@@ -122,7 +122,8 @@ def position_gives_species(places: np.ndarray, labels: np.ndarray) -> Iterator[F
             "position",
             skill,
             "Position alone tells much of the species: neighbours tend to be of one species, and "
-            "they fall in different folds. Hold out whole areas with --block METRES or --group.",
+            "they fall in different folds. Hold out whole areas with --block METRES or --group "
+            "(in Python, block= or groups=).",
         )
 
 
@@ -214,14 +215,15 @@ def giveaways(
             "giveaway",
             skill,
             f"The column {name!r} alone gives the species away. If it is a code, or was worked "
-            "out from the species, --ignore it.",
+            "out from the species, --ignore it (in Python, drop it).",
         )
     for name, skill in giving_away(is_ratio & ~built_on(names, set(columns))).items():
         yield Finding(
             "giveaway",
             skill,
             f"The ratio {name!r} alone gives the species away. If one of its columns was worked "
-            "out from the species, as biomass is from wood density, --ignore that column.",
+            "out from the species, as biomass is from wood density, --ignore that column "
+            "(in Python, drop it).",
         )
 
 

@@ -10,8 +10,10 @@ from die1va_dask.errors import InputError
 from die1va_dask.inputs.contents import OWN_COLUMNS, column_names
 from die1va_dask.runtime.arrays import read_matrix
 
+_RENAMED = ". If it holds the species, ids or groups, call it species, tree_id or group here"
 
-def match_name(name: str, names: Sequence[str], option: str) -> int:
+
+def match_name(name: str, names: Sequence[str], option: str, advice: str = "") -> int:
     """An exact match wins over one that ignores case and stray spaces."""
     if name in names:
         return names.index(name)
@@ -20,7 +22,7 @@ def match_name(name: str, names: Sequence[str], option: str) -> int:
         return loose[0]
     near = [names[i] for i in loose] or get_close_matches(name, names, 3, 0.5)
     hint = f": did you mean {' or '.join(map(repr, near))}?" if near else ""
-    raise InputError(f"{option}: there is no column {name!r}{hint}")
+    raise InputError(f"{option}: there is no column {name!r}{hint or advice}")
 
 
 def feature_values(dataset: xr.Dataset, places: Sequence[int]) -> np.ndarray:
@@ -30,7 +32,8 @@ def feature_values(dataset: xr.Dataset, places: Sequence[int]) -> np.ndarray:
 
 def text_column(dataset: xr.Dataset, name: str, option: str) -> np.ndarray:
     """A column as text, be it field data, part of the store, or a feature."""
-    place, fields = match_name(name, column_names(dataset), option), dataset.sizes["field"]
+    place = match_name(name, column_names(dataset), option, _RENAMED)
+    fields = dataset.sizes["field"]
     if place < fields:
         return dataset["fields"].values[:, place]
     if (place := place - fields) < len(OWN_COLUMNS):
