@@ -17,6 +17,7 @@ from die1va_dask.runtime.events import logging_to
 from die1va_dask.study.names import EVENTS_NAME, REPORT_NAME
 from tests.report import browsing
 
+_TURNS = 5
 _RUN_SECONDS = 15
 _WYTHAM = (
     "--label species --id Tree_ID --ignore stem_count,stemlocx_m,stemlocy_m,QSM_iteration --ratios "
@@ -42,7 +43,7 @@ def _wytham(table: Path, run: Path) -> Iterator[Figure]:
 
 
 def _watching(log: Path) -> Iterator[Figure]:
-    """A watched run between two that are not, which cancels a drift in the machine's speed."""
+    """Watched runs take turns with others, which cancels a drift in the machine's speed."""
     from playwright.sync_api import sync_playwright
 
     rng = np.random.default_rng(0)
@@ -54,25 +55,26 @@ def _watching(log: Path) -> Iterator[Figure]:
             evaluate(X, y, ["die1va-published"], repeats=repeats)
 
     repeats = max(round(2 * _RUN_SECONDS / best_of(partial(run, 2), repeats=2)), 1)
-    before = best_of(partial(run, repeats), repeats=1)
-    with sync_playwright() as playwright, serving(log) as address:
-        page = browsing.launch(playwright).new_page()
-        page.goto(address)
-        browsing.wait_until_drawn(page)
-        spent = _processor_seconds_of_page()
-        watched = best_of(partial(run, repeats), repeats=1)
-        spent = _processor_seconds_of_page() - spent
-        page.get_by_role("cell", name=f"{6 * repeats} of {6 * repeats}").wait_for()
-    alone = (before + best_of(partial(run, repeats), repeats=1)) / 2
-    slowdown = watched / alone - 1
+    alone, watched, shares = [best_of(partial(run, repeats), repeats=1)], [], []
+    for _ in range(_TURNS):
+        with sync_playwright() as playwright, serving(log) as address:
+            page = browsing.launch(playwright).new_page()
+            page.goto(address)
+            browsing.wait_until_drawn(page)
+            spent = _processor_seconds_of_page()
+            watched.append(best_of(partial(run, repeats), repeats=1))
+            shares.append((_processor_seconds_of_page() - spent) / watched[-1])
+            page.get_by_role("cell", name=f"{6 * repeats} of {6 * repeats}").wait_for()
+        alone.append(best_of(partial(run, repeats), repeats=1))
+    slowdowns = 2 * np.array(watched) / np.add(alone[:-1], alone[1:]) - 1
     yield Figure(
         "Slowdown of a run while Chromium on the same machine shows its live page",
-        f"{slowdown:+.1%} ({watched:.1f} s against {alone:.1f} s)",
+        f"{np.median(slowdowns):+.1%} (from {slowdowns.min():+.1%} to {slowdowns.max():+.1%})",
         "3%",
-        slowdown < 0.03,
+        np.median(slowdowns) < 0.03,
     )
     work = "Processor time of Chromium and the page's server meanwhile"
-    yield at_most(work, 100 * spent / watched, 4, "% of a core")
+    yield at_most(work, 100 * np.median(shares), 4, "% of a core")
 
 
 def _processor_seconds_of_page() -> float:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from die1va_dask.errors import InputError
+from die1va_dask.estimators.blockwise import for_each_block
 from die1va_dask.models.reading.portrait import in_words
 from die1va_dask.models.reading.reasons import Explainer, Reasons, leading_pair
 
@@ -62,10 +63,13 @@ def why(model: "StagedClassifier", X: Any) -> pd.DataFrame:
     if not hasattr(model, "ensemble_"):
         raise InputError(f"only die1va's own fitted classifiers can say why, not {model!r:.60}")
     portrait = getattr(model, "portrait_", None)
-    explainer, parts = Explainer(model.ensemble_, portrait), []
-    for raw in model.used_blocks(X):
+    explainer = Explainer(model.ensemble_, portrait)
+
+    def explain(raw: np.ndarray) -> tuple[np.ndarray, ...]:
         pairs = leading_pair(model.ensemble_.judge(raw)[0])
-        parts.append((pairs, *explainer.reasons(raw, pairs)))
+        return pairs, *explainer.reasons(raw, pairs)
+
+    parts = for_each_block(explain, model.used_blocks(X))
     pairs, *rest = map(np.concatenate, zip(*parts, strict=True))
     reasons = Reasons(*rest)
     rows, ranks = np.nonzero(reasons.effects > 0)

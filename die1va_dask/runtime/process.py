@@ -4,10 +4,12 @@ Fits may overlap in a user's threads. If each put back what it saw at its start,
 would restore another's change.
 """
 
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ContextDecorator, ExitStack, contextmanager
+from functools import lru_cache
 from threading import Lock
 from typing import Any
 
@@ -47,10 +49,16 @@ def _warning_filters() -> Iterator[None]:
     warnings.filters = found
 
 
+@lru_cache(1)
+def _loaded_libraries(modules: int) -> ThreadpoolController:
+    """Finding them outlasts a small prediction. More come only with more `modules`."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def _blas_limit() -> Iterator[ThreadpoolController]:
     """Dask owns the cores, and a sum must not depend on how many there are."""
-    libraries = ThreadpoolController()
+    libraries = _loaded_libraries(len(sys.modules))
     blas, limit = libraries.select(user_api="blas"), ExitStack()
     # threadpoolctl lets only the thread that set OpenBLAS's limit lift it, so one thread does both.
     with ThreadPoolExecutor(1) as keeper:

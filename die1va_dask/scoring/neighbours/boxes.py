@@ -34,7 +34,7 @@ from die1va_dask.scoring.neighbours.layout import (
 
 _ROWS_FOR_SPREAD = 16
 _SLOT_BITS = 32
-_RINGS = (0.1, 1.0)  # of the radius: the nearest leaves come first, and may rule out the rest
+_RINGS = (0.25, 1.0)  # of the radius: the nearest leaves come first, and may rule out the rest
 
 
 class _Leaves(NamedTuple):

@@ -23,12 +23,15 @@ from die1va_dask.lanes import (
 from die1va_dask.scoring.neighbours.exact import make_scratch, row_cost
 from die1va_dask.scoring.neighbours.layout import INF, ZERO, Layout, gather, lengthen, slack
 
+_SLOTS_AT_ONCE = 8  # they share each read of the other rows, which may not fit in the cache
+_GROUP = 2  # features whose terms are bounded together: a cheaper floor, and a little lower
+
 
 @kernel
 def removal_costs(values: np.ndarray, base: np.ndarray, layout: Layout) -> np.ndarray:
     """The cost without each feature of the sorted `base`."""
     size, width, manhattan = len(base), len(layout.rows), layout.manhattan
-    columns = np.empty((size, width), np.float32)
+    columns = np.zeros((size + -size % _GROUP, width), np.float32)  # in whole groups
     gather(values, base, layout.rows, columns)
     by_slot = np.zeros((width, padded(size)), np.float32)
     for slot in range(width):
@@ -36,18 +39,23 @@ def removal_costs(values: np.ndarray, base: np.ndarray, layout: Layout) -> np.nd
             by_slot[slot, column] = columns[column, slot]
     costs = np.zeros(size, np.int64)
     scratch, picks = make_scratch(layout, size), np.empty(size - 1, np.int64)
-    sums, near = np.empty((2, width), np.float32), np.empty(width, np.int64)
+    whole = np.empty((_SLOTS_AT_ONCE, width), np.float32)
+    shortest, near = np.empty_like(whole), np.empty(width, np.int64)
     margin = slack(size)
     for slot in range(width):
         if layout.rows[slot] < 0:
             continue
-        count = _shortlist(columns, layout, slot, sums, near)
+        place = slot % _SLOTS_AT_ONCE
+        if not place:
+            _measure(columns, layout, slot, whole, shortest)
+        count = _shortlist(whole[place], shortest[place], margin, near)
         for block in range(0, size, LANES):
             here = load(by_slot, (slot, block))
             own_low = own_high = other_low = other_high = splat(INF)
             for j in near[:count]:
                 term = lengthen(splat(ZERO), load(by_slot, (j, block)) - here, manhattan)
-                low, high = splat(sums[0, j] / margin) - term, splat(sums[0, j] * margin) - term
+                low = splat(whole[place, j] / margin) - term
+                high = splat(whole[place, j] * margin) - term
                 if layout.segments[j] == layout.segments[slot]:
                     own_low, own_high = minimum(own_low, low), minimum(own_high, high)
                 else:
@@ -64,26 +72,41 @@ def removal_costs(values: np.ndarray, base: np.ndarray, layout: Layout) -> np.nd
 
 
 @kernel
-def _shortlist(
-    columns: np.ndarray, layout: Layout, slot: int, sums: np.ndarray, near: np.ndarray
-) -> int:
+def _measure(
+    columns: np.ndarray, layout: Layout, first: int, whole: np.ndarray, shortest: np.ndarray
+) -> None:
+    """From a few slots to all: the whole distance, and a floor under it after any one removal."""
+    folds, manhattan = layout.folds, layout.manhattan
+    shrink = splat(np.float32(1) / slack(len(columns)))
+    queries = columns[:, first : first + len(whole)].T.copy()
+    for block in range(0, len(folds), LANES):
+        for place in range(len(whole)):
+            if layout.rows[first + place] < 0:
+                break
+            own_fold = splat(folds[first + place])
+            summed = where_equal(load(folds, block), own_fold, splat(INF), splat(ZERO))
+            largest = splat(ZERO)
+            for group in range(len(columns) // _GROUP):
+                terms = splat(ZERO)
+                for step in range(_GROUP):
+                    column = np.uint64(group * _GROUP + step)
+                    gap = load(columns, (column, block)) - splat(queries[np.uint64(place), column])
+                    terms = lengthen(terms, gap, manhattan)
+                summed, largest = summed + terms, maximum(largest, terms)
+            store(whole, (place, block), summed)
+            store(shortest, (place, block), summed * shrink - largest)
+
+
+@kernel
+def _shortlist(whole: np.ndarray, shortest: np.ndarray, margin: float, near: np.ndarray) -> int:
     """Fill `near` with the slots that some removal could make nearest, and count them."""
-    folds, manhattan, margin = layout.folds, layout.manhattan, slack(len(columns))
     nearest = splat(INF)
     for block in range(0, len(near), LANES):
-        whole = where_equal(load(folds, block), splat(folds[slot]), splat(INF), splat(ZERO))
-        largest = splat(ZERO)
-        for column in range(len(columns)):
-            gap = load(columns, (column, block)) - splat(columns[column, slot])
-            term = lengthen(splat(ZERO), gap, manhattan)
-            whole, largest = whole + term, maximum(largest, term)
-        store(sums, (0, block), whole)
-        store(sums, (1, block), whole / splat(margin) - largest)
-        nearest = minimum(nearest, whole)
+        nearest = minimum(nearest, load(whole, block))
     ceiling = splat(least(nearest) * margin + np.float32(1e-30))
     count = 0
     for block in range(0, len(near), LANES):
-        bits = less(load(sums, (1, block)), ceiling)
+        bits = less(load(shortest, block), ceiling)
         while bits:
             near[count] = block + lowest_bit(bits)
             count += 1
