@@ -41,7 +41,9 @@ def predict(
     rules, by = settings["exclude"] or (), settings["by"] or ()
     needed, named = needed_features(model), [*columns_named(rules), *by]
     with computing(settings):
-        dataset = load_data(data, options, features=needed, also=named, need_labels=False)
+        dataset = load_data(
+            data, options, features=needed, also=named, need_labels=False, pictures=False
+        )
     announce(dataset, say)
     if excluded := excluded_by_rule(dataset, rules):
         for rule, rows in excluded.items():

@@ -21,6 +21,7 @@ def load_data(
     features: Sequence[str] | None = None,
     also: Sequence[str] = (),
     need_labels: bool = True,
+    pictures: bool = True,
 ) -> xr.Dataset:
     """The features and labels of the data, as in the feature store.
 
@@ -29,7 +30,7 @@ def load_data(
     With `features`, the result has those, in that order, and then any that `also` names.
     """
     given = Given(as_paths(paths), options.tree_field)
-    wanted = WantedFeatures(features, also, options.families)
+    wanted = WantedFeatures(features, also, options.families, pictures)
     source = source_of(given)
     if not isinstance(source, MeasuredSource):
         dataset = source.read(given, options, wanted, need_labels)

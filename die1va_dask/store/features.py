@@ -100,7 +100,12 @@ def open_features(path: Path | str) -> xr.Dataset:
     >>> store["tree_id"].values.tolist()
     ['sim0001', 'sim0002', 'sim0003']
     """
-    dataset = FEATURE_STORE.open(user_path(path), lazy=["features"])
+    return read_store(user_path(path), pictures=True)
+
+
+def read_store(path: Path, pictures: bool) -> xr.Dataset:
+    """The trees' pictures take more memory than all else that is not left on disk."""
+    dataset = FEATURE_STORE.open(path, ["features"], without=[] if pictures else [PICTURE.name])
     refuse_newer_catalogue(dataset, path)
     return dataset
 

@@ -78,7 +78,9 @@ class Schema:
                     f"{variable.name}({', '.join(variable.dims)}) of type {variable.kind}"
                 )
 
-    def open(self, path: Path | str, lazy: Sequence[str] = ()) -> xr.Dataset:
+    def open(
+        self, path: Path | str, lazy: Sequence[str] = (), without: Sequence[str] = ()
+    ) -> xr.Dataset:
         """Read a store of this kind. Its `lazy` variables stay on disk, as Dask arrays."""
         attrs = self._root_attributes(path)
         store = CheckedStore(Path(path).absolute(), attrs.get(CHECKSUMS))
@@ -86,6 +88,7 @@ class Schema:
             store.check_presence(self.never_blank(attrs))
             dataset = xr.open_zarr(store, consolidated=False, chunks=None, zarr_format=3)
             self.check(dataset, "it")
+            dataset = dataset.drop_vars(without, errors="ignore")
             for name, variable in dataset.variables.items():
                 if name in lazy:
                     key = f"read-{uuid.uuid4().hex}"

@@ -21,6 +21,7 @@ from die1va_dask.errors import InputError
 _FORMULA = re.compile(r"(?![-+]\d+([.,]\d+)?\Z)'*\s*[=+\-@\t\r＝＋－＠]")
 _OTHER_FORMATS = {".xls", ".xlsm", ".ods", ".zarr", ".json", ".html", ".mat", ".nc", ".h5", ".zip"}
 _OTHER_FORMATS |= {".gpkg", ".shp", ".geojson", ".feather", ".pkl", ".rds", ".rdata", ".pdf"}
+_TEXT_ROWS = 2048  # at once, since pandas holds their text several times over
 _SHEET_ROWS, _SHEET_COLUMNS = 2**20, 2**14
 _MOST_SHEET_CELLS = 20_000_000  # about 250 MB, and more than Excel is any use with
 _TEXT_CELLS = 2**18  # numbers that are turned into text at a time
@@ -77,6 +78,11 @@ def write_csv(
 
 
 def _text_lines(frame: pd.DataFrame, separator: str) -> list[str]:
+    parts = (frame.iloc[start : start + _TEXT_ROWS] for start in range(0, len(frame), _TEXT_ROWS))
+    return [line for part in parts for line in _lines_of_part(part, separator)]
+
+
+def _lines_of_part(frame: pd.DataFrame, separator: str) -> list[str]:
     frame = frame.copy(deep=False)
     for place, dtype in enumerate(frame.dtypes):
         if dtype.kind == "b":  # the one spelling that R, Excel and pandas all read as a flag
@@ -85,9 +91,8 @@ def _text_lines(frame: pd.DataFrame, separator: str) -> list[str]:
             cells = [_defuse(c) if isinstance(c, str) else c for c in frame.iloc[:, place]]
             frame.isetitem(place, np.array(cells, dtype=object))
     end = _LINE_END + "\0"  # a cell may hold a line break, but reading it removed any NUL
-    return frame.to_csv(sep=separator, lineterminator=end, index=False, header=False).split(end)[
-        :-1
-    ]
+    text = frame.to_csv(sep=separator, lineterminator=end, index=False, header=False)
+    return text.split(end)[:-1]
 
 
 def _number_lines(blocks: Iterable[np.ndarray], separator: str) -> Iterator[str]:

@@ -14,7 +14,7 @@ from die1va_dask.inputs.labels.joining import identify_models, label_rows
 from die1va_dask.inputs.labels.reading import Labels
 from die1va_dask.inputs.options import InputOptions
 from die1va_dask.inputs.sources.interface import Given, ReadSource, WantedFeatures
-from die1va_dask.store.features import FEATURE_STORE, open_features
+from die1va_dask.store.features import FEATURE_STORE, read_store
 from die1va_dask.store.schema import stored_kind
 
 
@@ -30,7 +30,7 @@ class FeatureStore(ReadSource):
             raise InputError(f"{path} is a store, and cannot be given with other data")
         options.refuse_table_options()
         options.refuse_cloud_options()
-        dataset = open_features(path)
+        dataset = read_store(path, wanted.pictures)
         uses = wanted.field_uses([*uses_behind(held_features(dataset)), *options.uses()])
         labels = options.read_labels(uses, need_labels)
         if labels is None:

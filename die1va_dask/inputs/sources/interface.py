@@ -47,6 +47,8 @@ class WantedFeatures:
     """Names that a user typed, in any case. Those that are features follow the required ones."""
     families: Sequence[str] = ()
     """If any are named, and no features are required, only theirs are wanted."""
+    pictures: bool = True
+    """Whether a store's pictures of its trees are wanted too."""
 
     def among(self, names: np.ndarray, families: np.ndarray, holder: object) -> np.ndarray | slice:
         """Where they stand in `names`, the features of `holder`."""
