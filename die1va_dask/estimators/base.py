@@ -296,8 +296,7 @@ class StagedClassifier(ClassifierMixin, StagedEstimator):
         array = store_array(X)
         if array is not None and is_stored(array) and hasattr(self, "feature_names_in_"):
             return row_blocks(array.data, self._used_among(array["feature"].values))
-        values = self.used_values(X)
-        return in_blocks(values)
+        return in_blocks(self.used_values(X))
 
     @keeping_warning_filters
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -25,10 +25,11 @@ from die1va_dask.study.columns import feature_values, match_name
 from die1va_dask.study.exclusion import excluded_by_rule
 from die1va_dask.study.positions import find_positions, own_positions
 from die1va_dask.study.settings import CohortOptions
+from die1va_dask.tables.text import option
 
 _FEW_FEATURES = 10  # among so few, such as counts or presences, all zeros is an ordinary row
 _GLANCE_FEATURES = 256  # within one chunk of a store, and enough to clear nearly every row
-_POSITION = '--position X,Y (in Python, position="X,Y")'
+_POSITION = option("position", "X,Y")
 
 
 @dataclass(frozen=True)
@@ -140,9 +141,9 @@ def select_cohort(dataset: xr.Dataset, options: CohortOptions, fewest: int = 2) 
 def ruled_out(dataset: xr.Dataset, options: CohortOptions) -> dict[str, np.ndarray]:
     """The samples that the user asks to leave out, as a mask for each reason."""
     reasons = excluded_by_rule(dataset, options.exclude)
-    for option, feature in (("min_height", "TreeHeight"), ("min_branches", "NumberBranches")):
-        if (least := getattr(options, option)) is not None:
-            place = match_name(feature, dataset["feature"].values.tolist(), option)
+    for setting, feature in (("min_height", "TreeHeight"), ("min_branches", "NumberBranches")):
+        if (least := getattr(options, setting)) is not None:
+            place = match_name(feature, dataset["feature"].values.tolist(), setting)
             reasons[f"{feature} up to {least:g}"] = feature_values(dataset, [place])[:, 0] <= least
     return reasons
 

@@ -22,6 +22,7 @@ from die1va_dask.study.cohort import Cohort
 from die1va_dask.study.columns import text_column
 from die1va_dask.study.names import SIZE_ONLY, TREE_SHARE
 from die1va_dask.study.settings import Design
+from die1va_dask.tables.text import option
 
 _FEWEST_TRAINING_TREES = 2  # of a species, whatever the share: inner folds need two
 
@@ -80,8 +81,7 @@ class MethodChoice:
         if self.name == SIZE_ONLY and "columns" not in self.params | self.swept:
             if cohort.sizes.columns.empty:
                 raise InputError(
-                    "size-only needs the table's size columns: add --size COL,COL (in Python, "
-                    'size="COL,COL")'
+                    f"size-only needs the table's size columns: add {option('size', 'COL,COL')}"
                 )
             return self.make(columns=cohort.sizes.columns.tolist())
         return self.make()

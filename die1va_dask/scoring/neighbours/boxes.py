@@ -34,6 +34,7 @@ from die1va_dask.scoring.neighbours.layout import (
 
 _ROWS_FOR_SPREAD = 16
 _SLOT_BITS = 32
+_SLOT_MASK = 2**_SLOT_BITS - 1
 _RINGS = (0.25, 1.0)  # of the radius: the nearest leaves come first, and may rule out the rest
 
 
@@ -143,16 +144,16 @@ def _in_tree_order(columns: np.ndarray, layout: Layout) -> Layout:
     """Halve each class's rows again and again, between leaves, along their widest feature."""
     rows, segments, folds, costs, starts, counts, classes, weights, k, manhattan = layout
     # A key holds a slot and, above it, the slot's value in the feature that is being split.
-    keys, slot_mask = np.arange(len(rows)), (1 << _SLOT_BITS) - 1
+    keys = np.arange(len(rows))
     waiting = [(starts[each], starts[each] + counts[each]) for each in range(len(counts))]
     while waiting:
         start, end = waiting.pop()
         if end - start <= LANES or not len(columns):
             continue
         part = keys[start:end]
-        bits = columns[_widest(columns, part, slot_mask)].view(np.int32)
+        bits = columns[_widest(columns, part)].view(np.int32)
         for place in range(len(part)):
-            slot = part[place] & slot_mask
+            slot = part[place] & _SLOT_MASK
             value = np.int64(bits[np.uint64(slot)])
             rising = value ^ (value >> 31 & 0x7FFFFFFF)  # a negative float's bits fall as it rises
             part[place] = rising << _SLOT_BITS | slot
@@ -160,20 +161,20 @@ def _in_tree_order(columns: np.ndarray, layout: Layout) -> Layout:
         _partition(part, half)
         waiting.append((start, start + half))
         waiting.append((start + half, end))
-    slots = keys & slot_mask
+    slots = keys & _SLOT_MASK
     moved = rows[slots], segments, folds[slots], costs[slots]
     return Layout(*moved, starts, counts, classes, weights, k, manhattan)
 
 
 @inlined
-def _widest(columns: np.ndarray, keys: np.ndarray, slot_mask: int) -> int:
+def _widest(columns: np.ndarray, keys: np.ndarray) -> int:
     """The column in which a few of these slots lie farthest from one another."""
     widest, greatest, step = 0, ZERO, len(keys) // _ROWS_FOR_SPREAD
     for column in range(len(columns)):
         spread = ZERO
         for place in range(_ROWS_FOR_SPREAD // 2):
             one, another = keys[place * step], keys[len(keys) - 1 - place * step]
-            spread += abs(columns[column, one & slot_mask] - columns[column, another & slot_mask])
+            spread += abs(columns[column, one & _SLOT_MASK] - columns[column, another & _SLOT_MASK])
         if spread > greatest:
             widest, greatest = column, spread
     return widest
